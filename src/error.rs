@@ -1,0 +1,116 @@
+//! The one error type.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// A `Result` whose error is unionscan's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. It displays as plain sentences that name the file, the cause and the fix.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    path: Option<Arc<str>>,
+    column: Option<String>,
+}
+
+/// The class of an [`Error`], for programs that react to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An option or argument is wrong.
+    InvalidArgument,
+    /// The filter cannot be parsed, or a literal does not suit its column.
+    InvalidFilter,
+    /// The query names a column that no file has.
+    UnknownColumn,
+    /// A needed column has types that no rule unifies.
+    TypeConflict,
+    /// A value cannot be returned exactly in its column's type.
+    Conversion,
+    /// A path or bucket does not exist, or no file matches.
+    NotFound,
+    /// The system or the store refused access.
+    PermissionDenied,
+    /// Reading failed, on disk or on the network.
+    Io,
+    /// A file was changed or removed during the scan.
+    Changed,
+    /// A file is truncated, damaged, or neither Parquet nor ORC.
+    Corrupt,
+    /// A file's footer, or a needed column, is encrypted.
+    Encrypted,
+    /// The files belong to a table format, or use something that this build cannot read.
+    Unsupported,
+    /// One of the [`Limits`](crate::Limits) was exceeded.
+    LimitExceeded,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), path: None, column: None }))
+    }
+
+    /// Damage in a file. `cause` continues the sentence "the file is damaged:".
+    #[cold]
+    pub(crate) fn corrupt(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Corrupt, format!("the file is damaged: {cause}"))
+    }
+
+    /// Names the file, unless one is named already.
+    pub(crate) fn in_file(mut self, path: &str) -> Self {
+        self.0.path.get_or_insert_with(|| path.into());
+        self
+    }
+
+    /// Names the column, unless one is named already.
+    pub(crate) fn in_column(mut self, name: &str) -> Self {
+        self.0.column.get_or_insert_with(|| name.into());
+        self
+    }
+
+    /// Adds a sentence that says what to do.
+    pub(crate) fn with_fix(mut self, fix: impl fmt::Display) -> Self {
+        self.0.message = format!("{}. {fix}", self.0.message);
+        self
+    }
+
+    /// The class of this error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The path or URL that the error is about, without any credentials.
+    pub fn path(&self) -> Option<&str> {
+        self.0.path.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(path) = &self.0.path {
+            write!(f, "{path}: ")?;
+        }
+        if let Some(column) = &self.0.column {
+            write!(f, "column {column}: ")?;
+        }
+        f.write_str(&self.0.message)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.0.kind)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Arrow refuses to build an array only from parts that contradict each other, and those come from a file.
+pub(crate) fn malformed(error: arrow::error::ArrowError) -> Error {
+    Error::corrupt(error)
+}

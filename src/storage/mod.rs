@@ -1,0 +1,1 @@
+//! Listing files and reading ranges of them.
