@@ -1,0 +1,95 @@
+//! Reading ranges of one version of a file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::IoCounters;
+use super::local::LocalFile;
+use super::source::{Location, Source};
+use crate::{Error, Result};
+
+/// A second read of a local file is cheap, so its tail is just enough for a usual footer.
+const LOCAL_TAIL: u64 = 4 << 10;
+
+/// A view of a file. For a remote one it holds the bytes that were fetched, until its last clone drops.
+#[derive(Clone)]
+pub(crate) struct OpenFile {
+    source: Arc<Source>,
+    io: Arc<IoCounters>,
+    content: Content,
+}
+
+#[derive(Clone)]
+pub(super) enum Content {
+    Local(Arc<LocalFile>),
+    Memory(Bytes),
+}
+
+impl OpenFile {
+    pub(super) fn new(source: Arc<Source>, io: Arc<IoCounters>, content: Content) -> Self {
+        Self { source, io, content }
+    }
+
+    pub fn len(&self) -> u64 {
+        match &self.content {
+            Content::Local(file) => file.len(),
+            Content::Memory(bytes) => bytes.len() as u64,
+        }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.source.is_remote()
+    }
+
+    /// The last bytes, as many as are worth reading before the footer's size is known.
+    pub async fn tail(&self) -> Result<Bytes> {
+        self.read(self.len().saturating_sub(LOCAL_TAIL)..self.len())
+    }
+
+    /// A view whose [`read`](Self::read) needs no request for `ranges`, nor for what this one holds.
+    pub async fn fetch(&self, _ranges: &[Range<u64>]) -> Result<OpenFile> {
+        Ok(self.clone())
+    }
+
+    /// Blocks on a request if the file is remote and the range was not fetched.
+    pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        self.check_bounds(&range)?;
+        if range.is_empty() {
+            return Ok(Bytes::new());
+        }
+        let bytes = match &self.content {
+            Content::Local(file) => file.read(range, &self.io),
+            Content::Memory(bytes) => {
+                let bytes = bytes.slice(range.start as usize..range.end as usize);
+                self.io.add(1, bytes.len());
+                Ok(bytes)
+            }
+        };
+        bytes.map_err(|error| error.in_file(self.source.path()))
+    }
+
+    /// Fails if what was read so far may come from two versions. Each remote request is pinned, so it checks itself.
+    pub fn check_unchanged(&self) -> Result<()> {
+        match &self.source.location {
+            Location::Local(local) => local.check_unchanged().map_err(|error| error.in_file(self.source.path())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Keeps a local file's handle for the source's next open, if the process can spare a descriptor.
+    pub fn park(self) {
+        if let (Location::Local(local), Content::Local(file)) = (&self.source.location, self.content) {
+            local.park(file);
+        }
+    }
+
+    fn check_bounds(&self, range: &Range<u64>) -> Result<()> {
+        if range.start <= range.end && range.end <= self.len() {
+            return Ok(());
+        }
+        let cause = format!("it refers to bytes {} to {}, but has only {}", range.start, range.end, self.len());
+        Err(Error::corrupt(cause).in_file(self.source.path()))
+    }
+}

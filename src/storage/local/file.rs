@@ -1,0 +1,173 @@
+//! Opening and reading a local file, and noticing that it changed.
+
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::time::UNIX_EPOCH;
+
+use bytes::Bytes;
+
+use super::{descriptor_limit, failure, is_missing};
+use crate::storage::saved::{FileVersion, SavedLocation, SavedPath};
+use crate::storage::{IoCounters, changed, removed};
+use crate::{Error, Result};
+
+/// How many more handles the process may park. Linux stalls a threaded process each time that its descriptor table
+/// grows, first at 64, which costs more than opening files twice.
+static PARKING_PLACES: LazyLock<AtomicUsize> = LazyLock::new(|| AtomicUsize::new((descriptor_limit() / 4).min(32)));
+
+pub(in crate::storage) struct LocalSource {
+    /// Absolute and free of links.
+    real_path: Box<Path>,
+    /// The version in the split that this came from.
+    planned: Option<FileVersion>,
+    first_opened: OnceLock<Stamp>,
+    parked: Mutex<Option<Parked>>,
+}
+
+pub(in crate::storage) struct LocalFile {
+    handle: File,
+    len: u64,
+}
+
+struct Parked(Arc<LocalFile>);
+
+impl Drop for Parked {
+    fn drop(&mut self) {
+        PARKING_PLACES.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+/// A version, with what tells it from a rewrite that kept the size and the time of modification.
+#[derive(Clone, Copy, PartialEq)]
+struct Stamp {
+    version: FileVersion,
+    #[cfg(unix)]
+    inode_and_change_time: (u64, i64, i64),
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+        let modified_nanos = match metadata.modified().unwrap_or(UNIX_EPOCH).duration_since(UNIX_EPOCH) {
+            Ok(after) => after.as_nanos() as i64,
+            Err(before) => (before.duration().as_nanos() as i64).wrapping_neg(),
+        };
+        Self {
+            version: FileVersion { size: metadata.len(), modified_nanos },
+            #[cfg(unix)]
+            inode_and_change_time: (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+}
+
+impl LocalSource {
+    pub fn new(real_path: PathBuf, planned: Option<FileVersion>) -> Self {
+        Self { real_path: real_path.into(), planned, first_opened: OnceLock::new(), parked: Mutex::new(None) }
+    }
+
+    pub fn real_path(&self) -> &Path {
+        &self.real_path
+    }
+
+    pub fn save(&self) -> SavedLocation {
+        let version = self.first_opened.get().map(|stamp| stamp.version).or(self.planned);
+        SavedLocation::Local { file: SavedPath::new(&self.real_path), version }
+    }
+
+    pub fn open(&self) -> Result<Arc<LocalFile>> {
+        let parked = self.parked.lock().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(parked) = parked {
+            self.check_unchanged()?;
+            return Ok(parked.0.clone());
+        }
+        let handle = open_without_waiting(&self.real_path).map_err(|error| self.cannot_open(&error))?;
+        let metadata = handle.metadata().map_err(|error| self.cannot_open(&error))?;
+        self.check(&metadata)?;
+        Ok(Arc::new(LocalFile { handle, len: metadata.len() }))
+    }
+
+    pub fn check_unchanged(&self) -> Result<()> {
+        self.check(&fs::metadata(&self.real_path).map_err(|error| self.cannot_open(&error))?)
+    }
+
+    pub fn park(&self, file: Arc<LocalFile>) {
+        if PARKING_PLACES.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |free| free.checked_sub(1)).is_ok() {
+            *self.parked.lock().unwrap_or_else(PoisonError::into_inner) = Some(Parked(file));
+        }
+    }
+
+    fn check(&self, metadata: &Metadata) -> Result<()> {
+        let stamp = Stamp::of(metadata);
+        let is_same = metadata.is_file()
+            && self.planned.is_none_or(|planned| planned == stamp.version)
+            && *self.first_opened.get_or_init(|| stamp) == stamp;
+        if is_same { Ok(()) } else { Err(changed()) }
+    }
+
+    fn cannot_open(&self, error: &io::Error) -> Error {
+        match (is_missing(error), self.planned) {
+            (false, _) => failure("open the file", error),
+            (true, None) => removed(),
+            (true, Some(_)) => {
+                removed().with_fix(format_args!("Each machine that runs a split needs {}", self.real_path.display()))
+            }
+        }
+    }
+}
+
+impl LocalFile {
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub fn read(&self, range: Range<u64>, io: &IoCounters) -> Result<Bytes> {
+        let cannot_read = |error: io::Error| failure("read the file", &error);
+        let wanted = usize::try_from(range.end - range.start).unwrap_or(usize::MAX);
+        let mut buffer = Vec::new();
+        buffer.try_reserve_exact(wanted).map_err(|error| cannot_read(error.into()))?;
+        while buffer.len() < wanted {
+            let offset = range.start + buffer.len() as u64;
+            match append_at(&self.handle, &mut buffer, offset) {
+                Ok(0) => return Err(changed()),
+                Ok(count) => io.add(1, count),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(cannot_read(error)),
+            }
+        }
+        buffer.truncate(wanted);
+        Ok(buffer.into())
+    }
+}
+
+/// A plain open would wait for a writer if a pipe has taken the file's place since the listing.
+#[cfg(unix)]
+fn open_without_waiting(path: &Path) -> io::Result<File> {
+    use rustix::fs::{Mode, OFlags};
+    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
+    Ok(rustix::io::retry_on_intr(|| rustix::fs::open(path, flags, Mode::empty()))?.into())
+}
+
+#[cfg(not(unix))]
+fn open_without_waiting(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
+/// Reads into the spare capacity of `buffer`.
+#[cfg(unix)]
+fn append_at(file: &File, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize> {
+    Ok(rustix::io::pread(file, rustix::buffer::spare_capacity(buffer), offset)?)
+}
+
+#[cfg(windows)]
+fn append_at(file: &File, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize> {
+    let filled = buffer.len();
+    buffer.resize(buffer.capacity(), 0);
+    let count = std::os::windows::fs::FileExt::seek_read(file, &mut buffer[filled..], offset);
+    buffer.truncate(filled + count.as_ref().map_or(0, |count| *count));
+    count
+}

@@ -1,0 +1,249 @@
+//! Finding the local files that a path names.
+
+use std::ffi::OsStr;
+use std::fs::{self, FileType};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{LocalSource, failure, is_missing};
+use crate::storage::names::{self, TableFormat};
+use crate::storage::no_match;
+use crate::storage::pattern::{Pattern, Progress};
+use crate::storage::source::{Location, Source};
+use crate::{Error, ErrorKind, Result};
+
+/// Lists the paths of one scan.
+pub(in crate::storage) struct Lister {
+    raw_files: bool,
+    /// Resolving links costs a system call for each name in a path, so files share their directory's result.
+    real_directories: HashMap<PathBuf, PathBuf>,
+}
+
+/// A file or directory, by the path that led to it and by the one without links.
+struct Place {
+    given: PathBuf,
+    real: PathBuf,
+}
+
+impl Place {
+    fn child(&self, name: &OsStr) -> Place {
+        let join = |directory: &Path| {
+            let mut path = PathBuf::with_capacity(directory.as_os_str().len() + 1 + name.len());
+            path.push(directory);
+            path.push(name);
+            path
+        };
+        Place { given: join(&self.given), real: join(&self.real) }
+    }
+
+    fn shown(&self) -> String {
+        if self.given.as_os_str().is_empty() { ".".into() } else { self.given.to_string_lossy().into() }
+    }
+
+    fn into_source(self, named_directly: bool) -> Source {
+        let path = self.given.into_os_string().into_string().unwrap_or_else(|path| path.to_string_lossy().into());
+        Source::new(path, named_directly, Location::Local(LocalSource::new(self.real, None)))
+    }
+}
+
+impl Lister {
+    pub fn new(raw_files: bool) -> Self {
+        Self { raw_files, real_directories: HashMap::default() }
+    }
+
+    /// The files in scan order. Only a directory may have none.
+    pub fn list(&mut self, path: &Path) -> Result<Vec<Source>> {
+        let decoded = from_file_url(path)?;
+        let path = decoded.as_deref().unwrap_or(path);
+        self.list_path(path).map_err(|error| error.in_file(&path.to_string_lossy()))
+    }
+
+    fn list_path(&mut self, path: &Path) -> Result<Vec<Source>> {
+        if path.as_os_str().is_empty() {
+            return Err(Error::new(ErrorKind::InvalidArgument, "a path is empty").in_file("\"\""));
+        }
+        let (file_type, real) = match fs::symlink_metadata(path) {
+            Ok(metadata) if metadata.is_file() => (metadata.file_type(), self.real_file(path)?),
+            Ok(metadata) if metadata.is_dir() => (metadata.file_type(), resolve(path)?),
+            Ok(_) => (follow(path)?, resolve(path)?),
+            Err(error) => {
+                let glob = path.to_string_lossy();
+                return match Pattern::parse(&glob)? {
+                    Some((directory, pattern)) => self.list_glob(path, directory, &pattern),
+                    None => Err(failure("open the path", &error)),
+                };
+            }
+        };
+        let place = Place { given: path.into(), real };
+        if file_type.is_dir() {
+            Walk::new(&Pattern::everything(), self.raw_files).run(place)
+        } else if file_type.is_file() {
+            Ok(vec![place.into_source(true)])
+        } else {
+            Err(Error::new(ErrorKind::InvalidArgument, "this is a pipe, socket or device")
+                .with_fix("Parquet and ORC are read from their end, so save the data to a file first"))
+        }
+    }
+
+    fn list_glob(&self, glob: &Path, directory: &str, pattern: &Pattern) -> Result<Vec<Source>> {
+        let real = match fs::canonicalize(Path::new(".").join(directory)) {
+            Ok(real) => real,
+            Err(error) if is_missing(&error) => return Err(no_match(glob)),
+            Err(error) => return Err(failure("open the path", &error)),
+        };
+        let sources = Walk::new(pattern, self.raw_files).run(Place { given: directory.into(), real })?;
+        if sources.is_empty() { Err(no_match(glob)) } else { Ok(sources) }
+    }
+
+    fn real_file(&mut self, path: &Path) -> Result<PathBuf> {
+        let (Some(directory), Some(name)) = (path.parent(), path.file_name()) else { return resolve(path) };
+        if !self.real_directories.contains_key(directory) {
+            self.real_directories.insert(directory.into(), resolve(&Path::new(".").join(directory))?);
+        }
+        Ok(self.real_directories[directory].join(name))
+    }
+}
+
+/// The path of a `file://` URL. It is percent-decoded, unless it exists as typed.
+fn from_file_url(path: &Path) -> Result<Option<PathBuf>> {
+    let Some((_, rest)) = path.to_str().and_then(names::split_scheme) else { return Ok(None) };
+    let rest = rest.strip_prefix("localhost").unwrap_or(rest);
+    if !rest.starts_with('/') {
+        return Err(Error::new(ErrorKind::InvalidArgument, "a file URL cannot name a host or a relative path")
+            .with_fix("Write file:///absolute/path, with three slashes")
+            .in_file(&names::without_secrets(&path.to_string_lossy())));
+    }
+    let rest = if cfg!(windows) { &rest[1..] } else { rest };
+    Ok(Some(if Path::new(rest).exists() { rest.into() } else { names::decode(rest).into() }))
+}
+
+fn follow(link: &Path) -> Result<FileType> {
+    fs::metadata(link).map(|metadata| metadata.file_type()).map_err(|error| failure("follow the link", &error))
+}
+
+/// Some paths that open have no form without links, such as `/dev/fd/3` for a file in memory.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(|error| failure("open the path", &error))
+}
+
+/// Something to visit.
+struct Entry {
+    place: Place,
+    progress: Progress,
+    /// The error to give if a file is chosen here, inside a table format's directory.
+    refusal: Option<Arc<Error>>,
+}
+
+/// A walk under one directory.
+struct Walk<'a> {
+    pattern: &'a Pattern,
+    raw_files: bool,
+    directories: Vec<Entry>,
+    /// Links wait until all else is found, so that `current -> day=5` does not take the place of its partition.
+    links: Vec<Entry>,
+    entered: HashSet<(PathBuf, Progress)>,
+    files: Vec<Place>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(pattern: &'a Pattern, raw_files: bool) -> Self {
+        let (directories, links, entered, files) = Default::default();
+        Self { pattern, raw_files, directories, links, entered, files }
+    }
+
+    fn run(mut self, root: Place) -> Result<Vec<Source>> {
+        self.directories.push(Entry { place: root, progress: self.pattern.start(), refusal: None });
+        self.enter_directories()?;
+        if !self.links.is_empty() {
+            self.follow_links()?;
+        }
+        self.files.sort_unstable_by(|a, b| a.given.as_os_str().cmp(b.given.as_os_str()));
+        Ok(self.files.into_iter().map(|file| file.into_source(false)).collect())
+    }
+
+    fn enter_directories(&mut self) -> Result<()> {
+        while let Some(directory) = self.directories.pop() {
+            if self.entered.insert((directory.place.real.clone(), directory.progress.clone())) {
+                self.enter(&directory).map_err(|error| error.in_file(&directory.place.shown()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, directory: &Entry) -> Result<()> {
+        let unreadable = |error| failure("read the directory", &error);
+        let mut refusal = directory.refusal.clone();
+        let mut children = Vec::new();
+        for child in fs::read_dir(&directory.place.real).map_err(unreadable)? {
+            let child = child.map_err(unreadable)?;
+            let (file_name, file_type) = (child.file_name(), child.file_type().map_err(unreadable)?);
+            let name = file_name.to_string_lossy();
+            if !self.raw_files
+                && !file_type.is_file()
+                && let Some(format) = TableFormat::marked_by(&name, |test| holds(&child.path(), test))
+            {
+                refusal = Some(Arc::new(format.refusal(&directory.place.shown())));
+            }
+            if !names::is_hidden(&name, !file_type.is_file())
+                && let Some(progress) = self.pattern.advance(&directory.progress, &name)
+            {
+                children.push((directory.place.child(&file_name), progress, file_type));
+            }
+        }
+        for (place, progress, file_type) in children {
+            self.visit(Entry { place, progress, refusal: refusal.clone() }, file_type)?;
+        }
+        Ok(())
+    }
+
+    /// Pipes, sockets and devices hold no stored data, so they are passed over.
+    fn visit(&mut self, entry: Entry, file_type: FileType) -> Result<()> {
+        if file_type.is_symlink() {
+            self.links.push(entry);
+        } else if file_type.is_dir() {
+            self.directories.push(entry);
+        } else if file_type.is_file() && entry.progress == Progress::Matched {
+            if let Some(refusal) = entry.refusal {
+                return Err(Error::clone(&refusal));
+            }
+            self.files.push(entry.place);
+        }
+        Ok(())
+    }
+
+    fn follow_links(&mut self) -> Result<()> {
+        while !self.links.is_empty() {
+            // Sorted, so that the same one of two links to a place wins on every run.
+            let mut links = std::mem::take(&mut self.links);
+            links.sort_unstable_by(|a, b| a.place.given.as_os_str().cmp(b.place.given.as_os_str()));
+            for link in links {
+                let shown = link.place.shown();
+                self.follow_link(link).map_err(|error| error.in_file(&shown))?;
+            }
+        }
+        let mut seen = HashSet::default();
+        self.files.retain(|file| seen.insert(file.real.clone()));
+        Ok(())
+    }
+
+    fn follow_link(&mut self, mut link: Entry) -> Result<()> {
+        let file_type = match follow(&link.place.real) {
+            Err(error) if link.progress != Progress::Matched && error.kind() == ErrorKind::NotFound => return Ok(()),
+            result => result.map_err(|error| error.with_fix("Mend or remove the link"))?,
+        };
+        let name = link.place.given.file_name().unwrap_or_default().to_string_lossy();
+        if names::is_hidden(&name, file_type.is_dir()) {
+            return Ok(());
+        }
+        link.place.real = resolve(&link.place.real)?;
+        self.visit(link, file_type)?;
+        self.enter_directories()
+    }
+}
+
+fn holds(directory: &Path, test: fn(&str) -> bool) -> bool {
+    let mut entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    entries.any(|entry| test(&entry.file_name().to_string_lossy()))
+}

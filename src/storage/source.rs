@@ -1,0 +1,86 @@
+//! A file that was listed.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::file::{Content, OpenFile};
+use super::local::LocalSource;
+use super::saved::{SavedLocation, SavedSource};
+use super::{IoCounters, names};
+use crate::Result;
+
+/// One file of a scan. Its listing or its first open fixes its version.
+pub(crate) struct Source {
+    path: Box<str>,
+    named_directly: bool,
+    pub(super) location: Location,
+}
+
+pub(super) enum Location {
+    Local(LocalSource),
+    Memory(Bytes),
+}
+
+/// Equal for two spellings of one file.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Identity<'a> {
+    Local(&'a OsStr),
+    Memory(&'a str),
+}
+
+impl Source {
+    pub(super) fn new(path: String, named_directly: bool, location: Location) -> Self {
+        Self { path: path.into(), named_directly, location }
+    }
+
+    /// The path as it was given, with the part found under it, and without credentials.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// False for a file found under a directory or wildcard.
+    pub fn named_directly(&self) -> bool {
+        self.named_directly
+    }
+
+    pub fn is_remote(&self) -> bool {
+        !matches!(self.location, Location::Local(_) | Location::Memory(_))
+    }
+
+    /// The `key=value` directories of the path, decoded. `None` is Hive's NULL.
+    pub fn partitions(&self) -> Vec<(String, Option<String>)> {
+        names::partitions(&self.path)
+    }
+
+    pub fn save(&self) -> SavedSource {
+        let location = match &self.location {
+            Location::Local(local) => local.save(),
+            Location::Memory(bytes) => SavedLocation::memory(bytes),
+        };
+        SavedSource { path: self.path().into(), named_directly: self.named_directly, location }
+    }
+
+    pub async fn open(self: &Arc<Self>, io: &Arc<IoCounters>) -> Result<OpenFile> {
+        let content = match &self.location {
+            Location::Local(local) => Content::Local(local.open().map_err(|error| error.in_file(&self.path))?),
+            Location::Memory(bytes) => Content::Memory(bytes.clone()),
+        };
+        Ok(OpenFile::new(self.clone(), io.clone(), content))
+    }
+
+    pub(super) fn identity(&self) -> Identity<'_> {
+        match &self.location {
+            Location::Local(local) => Identity::Local(local.real_path().as_os_str()),
+            Location::Memory(_) => Identity::Memory(&self.path),
+        }
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.path).finish()
+    }
+}
