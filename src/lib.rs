@@ -11,6 +11,6 @@ pub use arrow;
 pub use object_store;
 
 pub use error::{Error, ErrorKind, Result};
-pub use filter::Filter;
+pub use filter::{Column, Comparand, Filter, Literal, col};
 pub use limits::Limits;
 pub use warning::{Warning, WarningKind};
