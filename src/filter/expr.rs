@@ -19,7 +19,12 @@ pub(crate) enum Expr {
     IsNull(Operand),
     In(Operand, Vec<Operand>),
     /// `pattern` must bind to a text literal or NULL.
-    Like { value: Operand, pattern: Operand, escape: Option<char>, ignore_case: bool },
+    Like {
+        value: Operand,
+        pattern: Operand,
+        escape: Option<char>,
+        ignore_case: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

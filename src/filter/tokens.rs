@@ -58,7 +58,9 @@ impl Tokens {
         }
         let mut ahead: Vec<_> = (spanned.into_iter())
             .filter(|spanned| !matches!(spanned.token, Token::Whitespace(_)))
-            .map(|spanned| (spanned.token, offsets.advance_to(spanned.span.start)..offsets.advance_to(spanned.span.end)))
+            .map(|spanned| {
+                (spanned.token, offsets.advance_to(spanned.span.start)..offsets.advance_to(spanned.span.end))
+            })
             .collect();
         ahead.reverse();
         Ok(Self { sql: sql.into(), ahead, taken_to: 0 })

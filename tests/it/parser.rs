@@ -14,7 +14,10 @@ fn refusal(sql: &str) -> unionscan::Error {
 fn every_form_parses_with_sql_precedence() {
     for (sql, meaning) in [
         ("a == 1 and b <> 2 AND c != 3", "a = 1 AND b != 2 AND c != 3"),
-        ("a<-1 or -2<=a or a>+3 or a>=-.5 or a=5. or a=1E-3", "a < -1 OR -2 <= a OR a > 3 OR a >= -0.5 OR a = 5.0 OR a = 1E-3"),
+        (
+            "a<-1 or -2<=a or a>+3 or a>=-.5 or a=5. or a=1E-3",
+            "a < -1 OR -2 <= a OR a > 3 OR a >= -0.5 OR a = 5.0 OR a = 1E-3",
+        ),
         ("a or b and not c or d", "a OR (b AND NOT c) OR d"),
         ("(a or b) and c", "(a OR b) AND c"),
         ("not a = 1 and b", "NOT (a = 1) AND b"),
@@ -40,7 +43,8 @@ fn every_form_parses_with_sql_precedence() {
 
 #[test]
 fn keywords_of_other_sql_are_column_names() {
-    let names = "date time timestamp user order value interval current_date select from end like _col0 größe 名前 x e n";
+    let names =
+        "date time timestamp user order value interval current_date select from end like _col0 größe 名前 x e n";
     for name in names.split(' ') {
         let expected = col(name).eq(1).or(col("a").lt(col(name))).or(col(name).is_null());
         assert_eq!(parse(&format!("{name} = 1 OR a < {name} OR {name} IS NULL")).to_string(), expected.to_string());
@@ -168,7 +172,8 @@ fn deep_filters_are_refused_without_overflowing_the_stack() {
 }
 
 fn random_text(random: &mut fastrand::Rng) -> String {
-    let pieces = ["a", "x", "not", "NULL", "date", "in", "é", "1", ".", " ", "'", "\"", "`", "\\", "\n", "\r", "--", "?"];
+    let pieces =
+        ["a", "x", "not", "NULL", "date", "in", "é", "1", ".", " ", "'", "\"", "`", "\\", "\n", "\r", "--", "?"];
     (0..random.usize(..3)).map(|_| random.choice(pieces).unwrap()).collect()
 }
 
