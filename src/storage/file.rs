@@ -25,6 +25,8 @@ pub(crate) struct OpenFile {
 pub(super) enum Content {
     Local(Arc<LocalFile>),
     Memory(Bytes),
+    #[cfg(feature = "cloud")]
+    Remote(super::remote::RemoteFile),
 }
 
 impl OpenFile {
@@ -36,6 +38,8 @@ impl OpenFile {
         match &self.content {
             Content::Local(file) => file.len(),
             Content::Memory(bytes) => bytes.len() as u64,
+            #[cfg(feature = "cloud")]
+            Content::Remote(file) => file.len(),
         }
     }
 
@@ -45,11 +49,21 @@ impl OpenFile {
 
     /// The last bytes, as many as are worth reading before the footer's size is known.
     pub async fn tail(&self) -> Result<Bytes> {
+        #[cfg(feature = "cloud")]
+        if let Content::Remote(file) = &self.content {
+            return file.tail(&self.io).await.map_err(|error| error.in_file(self.source.path()));
+        }
         self.read(self.len().saturating_sub(LOCAL_TAIL)..self.len())
     }
 
     /// A view whose [`read`](Self::read) needs no request for `ranges`, nor for what this one holds.
-    pub async fn fetch(&self, _ranges: &[Range<u64>]) -> Result<OpenFile> {
+    pub async fn fetch(&self, ranges: &[Range<u64>]) -> Result<OpenFile> {
+        ranges.iter().try_for_each(|range| self.check_bounds(range))?;
+        #[cfg(feature = "cloud")]
+        if let Content::Remote(file) = &self.content {
+            let file = file.fetch(ranges, &self.io).await.map_err(|error| error.in_file(self.source.path()))?;
+            return Ok(Self::new(self.source.clone(), self.io.clone(), Content::Remote(file)));
+        }
         Ok(self.clone())
     }
 
@@ -66,6 +80,8 @@ impl OpenFile {
                 self.io.add(1, bytes.len());
                 Ok(bytes)
             }
+            #[cfg(feature = "cloud")]
+            Content::Remote(file) => file.read(range, &self.io),
         };
         bytes.map_err(|error| error.in_file(self.source.path()))
     }

@@ -7,16 +7,22 @@ mod file;
 mod local;
 mod names;
 mod pattern;
+#[cfg(feature = "cloud")]
+mod remote;
+#[cfg(not(feature = "cloud"))]
+#[path = "no_remote.rs"]
+mod remote;
 mod saved;
 mod source;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
+use futures::{StreamExt, TryStreamExt};
 
 pub(crate) use file::OpenFile;
 pub(crate) use local::max_open_files;
@@ -24,6 +30,7 @@ pub(crate) use saved::SavedSource;
 pub(crate) use source::Source;
 
 use crate::{Error, ErrorKind, Result};
+use remote::Remotes;
 use saved::SavedLocation;
 use source::Location;
 
@@ -76,30 +83,37 @@ impl IoCounters {
 /// Finds files.
 pub(crate) struct Storage {
     memory: HashMap<String, Bytes>,
+    remotes: Remotes,
 }
 
 impl Storage {
+    /// Starts no thread and opens no connection.
     pub fn new(options: &StorageOptions) -> Result<Storage> {
-        Ok(Storage { memory: options.memory.iter().cloned().collect() })
+        Ok(Storage { memory: options.memory.iter().cloned().collect(), remotes: Remotes::new(options)? })
     }
 
     /// The files that `paths` name, each once, in scan order.
-    pub async fn list(&self, paths: &[PathBuf], raw_files: bool, _io: &Arc<IoCounters>) -> Result<Vec<Arc<Source>>> {
+    pub async fn list(&self, paths: &[PathBuf], raw_files: bool, io: &Arc<IoCounters>) -> Result<Vec<Arc<Source>>> {
+        let is_remote = |text: &str| !self.memory.contains_key(text) && self.remotes.serves(text);
+        let texts = paths.iter().map(|path| path.to_string_lossy());
+        let urls: Vec<String> = texts.filter(|text| is_remote(text)).map(String::from).collect();
+        let listings = futures::stream::iter(urls).map(|url| self.remotes.list(url, raw_files, io.clone()));
+        let mut listings = listings.buffered(self.max_requests());
         let mut lister = local::Lister::new(raw_files);
         let mut sources = Vec::new();
         for path in paths {
             let text = path.to_string_lossy();
             if let Some(bytes) = self.memory.get(&*text) {
                 sources.push(Source::new(text.into(), true, Location::Memory(bytes.clone())));
-            } else if names::is_remote(&text) {
-                return Err(needs_cloud(&text));
+            } else if is_remote(&text) {
+                sources.extend(listings.try_next().await?.into_iter().flatten());
             } else {
                 sources.append(&mut lister.list(path)?);
             }
         }
         if sources.is_empty() {
             return Err(match paths.first() {
-                Some(path) => no_match(path),
+                Some(path) => no_match(&names::without_secrets(&path.to_string_lossy())),
                 None => Error::new(ErrorKind::NotFound, "no file matches, as no path was given"),
             });
         }
@@ -126,26 +140,31 @@ impl Storage {
                 }
                 Location::Memory(bytes.clone())
             }
+            SavedLocation::Remote { url, is_signed: true, credentials, .. } if credentials.is_empty() => {
+                return Err(Error::new(
+                    ErrorKind::InvalidArgument,
+                    "a stored split does not keep a URL's query or password",
+                )
+                .with_fix("Name the file by its bucket's URL, and give each machine the credentials")
+                .in_file(url));
+            }
+            SavedLocation::Remote { url, version, credentials, .. } => {
+                self.remotes.restore(url, version.clone(), credentials)?
+            }
         };
         Ok(Arc::new(Source::new(saved.path.clone(), saved.named_directly, location)))
     }
 
     /// How many requests to object stores may be in flight.
     pub fn max_requests(&self) -> usize {
-        64
+        self.remotes.max_requests()
     }
 }
 
-fn needs_cloud(url: &str) -> Error {
-    Error::new(ErrorKind::Unsupported, "this build reads local files only")
-        .with_fix("Build unionscan with its `cloud` feature to read URLs")
-        .in_file(&names::without_secrets(url))
-}
-
-fn no_match(path: &Path) -> Error {
+fn no_match(path: &str) -> Error {
     Error::new(ErrorKind::NotFound, "no file matches")
         .with_fix("Check the path; names that start with `_` or `.` are read only when named in full")
-        .in_file(&names::without_secrets(&path.to_string_lossy()))
+        .in_file(path)
 }
 
 fn changed() -> Error {

@@ -20,26 +20,28 @@ pub(super) fn is_remote(text: &str) -> bool {
 }
 
 /// Whether the scheme's paths are percent-encoded and may carry a query. A bucket's keys are taken as typed.
-pub(super) fn is_web(scheme: &str) -> bool {
+fn is_web(scheme: &str) -> bool {
     scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
 }
 
 /// `text` without a URL's user, password and query.
 pub(super) fn without_secrets(text: &str) -> String {
-    let Some((scheme, rest)) = split_scheme(text) else { return text.into() };
-    let (rest, _) = split_query(scheme, rest);
-    let authority = rest.split('/').next().unwrap_or(rest);
+    split_secrets(text).0
+}
+
+/// The URL that may be shown, its `user:password` and its query.
+pub(super) fn split_secrets(text: &str) -> (String, Option<&str>, Option<&str>) {
+    let Some((scheme, rest)) = split_scheme(text) else { return (text.into(), None, None) };
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
     // In `abfss://container@account…` the user's place holds the container.
     let names_container = ["abfs", "abfss", "az"].contains(&&*scheme.to_ascii_lowercase()) && !authority.contains(':');
-    let start = match authority.rfind('@') {
-        Some(at) if !names_container => at + 1,
-        // A password with a slash in it.
-        None if authority.split_once(':').is_some_and(|(_, port)| !is_port(port)) && !authority.starts_with('[') => {
-            rest.find('@').map_or(0, |at| at + 1)
-        }
-        _ => 0,
+    let ends_in_password = !authority.starts_with('[') && authority.split_once(':').is_some_and(|(_, p)| !is_port(p));
+    let at = match authority.rfind('@') {
+        Some(at) => Some(at).filter(|_| !names_container),
+        None => rest.find('@').filter(|_| ends_in_password),
     };
-    format!("{scheme}://{}", &rest[start..])
+    let (location, query) = split_query(scheme, &rest[at.map_or(0, |at| at + 1)..]);
+    (format!("{scheme}://{location}"), at.map(|at| &rest[..at]), query)
 }
 
 fn is_port(text: &str) -> bool {
@@ -47,14 +49,15 @@ fn is_port(text: &str) -> bool {
 }
 
 /// Splits off a URL's query. In a bucket `?` is a wildcard, unless `name=value` pairs follow it.
-pub(super) fn split_query<'a>(scheme: &str, rest: &'a str) -> (&'a str, Option<&'a str>) {
+fn split_query<'a>(scheme: &str, rest: &'a str) -> (&'a str, Option<&'a str>) {
     if is_web(scheme) {
         let rest = rest.split('#').next().unwrap_or(rest);
         return rest.split_once('?').map_or((rest, None), |(path, query)| (path, Some(query)));
     }
     let is_query = |query: &str| {
         query.split_once('=').is_some_and(|(name, value)| {
-            !name.is_empty() && !name.contains(['/', '?']) && (value.contains('&') || !value.contains('/'))
+            let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+            is_name && (value.contains('&') || !value.contains('/'))
         })
     };
     match rest.match_indices('?').find(|(at, _)| is_query(&rest[at + 1..])) {
@@ -114,6 +117,10 @@ pub(super) enum TableFormat {
 }
 
 impl TableFormat {
+    /// The names that [`marked_by`](Self::marked_by) looks for.
+    #[cfg(feature = "cloud")]
+    pub const MARKERS: [&str; 3] = ["_delta_log", ".hoodie", "metadata"];
+
     /// The format of a directory that has the subdirectory `name`. `holds` tests the names inside that.
     pub fn marked_by(name: &str, holds: impl FnOnce(fn(&str) -> bool) -> bool) -> Option<Self> {
         match name {

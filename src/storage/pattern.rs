@@ -38,8 +38,11 @@ impl Pattern {
     /// Splits a glob into its fixed directory, which is empty or ends in a separator, and the rest.
     /// Gives `None` for a path without wildcards.
     pub fn parse(glob: &str) -> Result<Option<(&str, Self)>> {
-        let Some(wildcard) = glob.find(['*', '?', '[', '{']) else { return Ok(None) };
-        let (directory, rest) = glob.split_at(glob[..wildcard].rfind(is_separator).map_or(0, |slash| slash + 1));
+        let fixed = Self::fixed_start(glob);
+        if fixed == glob {
+            return Ok(None);
+        }
+        let (directory, rest) = glob.split_at(fixed.rfind(is_separator).map_or(0, |slash| slash + 1));
         let mut steps = Vec::new();
         for mut alternative in expand_braces(rest)? {
             if alternative.ends_with(is_separator) {
@@ -59,6 +62,11 @@ impl Pattern {
             steps.push(Step::End);
         }
         Ok(Some((directory, Self { steps })))
+    }
+
+    /// All that comes before the first wildcard.
+    pub fn fixed_start(glob: &str) -> &str {
+        glob.split(['*', '?', '[', '{']).next().unwrap_or(glob)
     }
 
     pub fn start(&self) -> Progress {

@@ -1,5 +1,6 @@
 //! A source as it is stored in a split. Other releases read this, so fields are only ever added.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -16,8 +17,23 @@ pub(crate) struct SavedSource {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum SavedLocation {
-    Local { file: SavedPath, version: Option<FileVersion> },
-    Memory { size: u64, tail_crc32: u32 },
+    Local {
+        file: SavedPath,
+        version: Option<FileVersion>,
+    },
+    Memory {
+        size: u64,
+        tail_crc32: u32,
+    },
+    Remote {
+        url: String,
+        version: Option<ObjectVersion>,
+        /// Whether the URL is of no use without its `credentials`.
+        is_signed: bool,
+        /// Kept only for a split that stays in its process.
+        #[serde(skip)]
+        credentials: UrlCredentials,
+    },
 }
 
 impl SavedLocation {
@@ -34,6 +50,34 @@ pub(super) struct FileVersion {
     pub size: u64,
     /// Since 1970.
     pub modified_nanos: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct ObjectVersion {
+    pub size: u64,
+    pub etag: Option<String>,
+    /// Since 1970. It tells versions apart where there is no tag.
+    pub modified_seconds: Option<i64>,
+}
+
+/// The parts of a URL that are never shown or stored.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct UrlCredentials {
+    /// With its password.
+    pub user: Option<String>,
+    pub query: Option<String>,
+}
+
+impl UrlCredentials {
+    pub fn is_empty(&self) -> bool {
+        self.user.is_none() && self.query.is_none()
+    }
+}
+
+impl fmt::Debug for UrlCredentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("UrlCredentials")
+    }
 }
 
 /// An absolute path, as bytes where it is not UTF-8.

@@ -22,6 +22,8 @@ pub(crate) struct Source {
 pub(super) enum Location {
     Local(LocalSource),
     Memory(Bytes),
+    #[cfg(feature = "cloud")]
+    Remote(Arc<super::remote::RemoteSource>),
 }
 
 /// Equal for two spellings of one file.
@@ -29,6 +31,8 @@ pub(super) enum Location {
 pub(super) enum Identity<'a> {
     Local(&'a OsStr),
     Memory(&'a str),
+    #[cfg(feature = "cloud")]
+    Remote((&'a str, &'a str, Option<&'a str>)),
 }
 
 impl Source {
@@ -59,22 +63,28 @@ impl Source {
         let location = match &self.location {
             Location::Local(local) => local.save(),
             Location::Memory(bytes) => SavedLocation::memory(bytes),
+            #[cfg(feature = "cloud")]
+            Location::Remote(remote) => remote.save(&self.path),
         };
         SavedSource { path: self.path().into(), named_directly: self.named_directly, location }
     }
 
     pub async fn open(self: &Arc<Self>, io: &Arc<IoCounters>) -> Result<OpenFile> {
         let content = match &self.location {
-            Location::Local(local) => Content::Local(local.open().map_err(|error| error.in_file(&self.path))?),
-            Location::Memory(bytes) => Content::Memory(bytes.clone()),
+            Location::Local(local) => local.open().map(Content::Local),
+            Location::Memory(bytes) => Ok(Content::Memory(bytes.clone())),
+            #[cfg(feature = "cloud")]
+            Location::Remote(remote) => remote.open(io).await.map(Content::Remote),
         };
-        Ok(OpenFile::new(self.clone(), io.clone(), content))
+        Ok(OpenFile::new(self.clone(), io.clone(), content.map_err(|error| error.in_file(&self.path))?))
     }
 
     pub(super) fn identity(&self) -> Identity<'_> {
         match &self.location {
             Location::Local(local) => Identity::Local(local.real_path().as_os_str()),
             Location::Memory(_) => Identity::Memory(&self.path),
+            #[cfg(feature = "cloud")]
+            Location::Remote(remote) => Identity::Remote(remote.identity()),
         }
     }
 }

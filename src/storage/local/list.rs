@@ -90,11 +90,11 @@ impl Lister {
     fn list_glob(&self, glob: &Path, directory: &str, pattern: &Pattern) -> Result<Vec<Source>> {
         let real = match fs::canonicalize(Path::new(".").join(directory)) {
             Ok(real) => real,
-            Err(error) if is_missing(&error) => return Err(no_match(glob)),
+            Err(error) if is_missing(&error) => return Err(no_match(&glob.to_string_lossy())),
             Err(error) => return Err(failure("open the path", &error)),
         };
         let sources = Walk::new(pattern, self.raw_files).run(Place { given: directory.into(), real })?;
-        if sources.is_empty() { Err(no_match(glob)) } else { Ok(sources) }
+        if sources.is_empty() { Err(no_match(&glob.to_string_lossy())) } else { Ok(sources) }
     }
 
     fn real_file(&mut self, path: &Path) -> Result<PathBuf> {

@@ -1,0 +1,38 @@
+//! What a URL means in a build without the `cloud` feature: an error.
+
+use std::sync::Arc;
+
+use super::saved::{ObjectVersion, UrlCredentials};
+use super::source::{Location, Source};
+use super::{IoCounters, StorageOptions, names};
+use crate::{Error, ErrorKind, Result};
+
+pub(super) struct Remotes;
+
+impl Remotes {
+    pub fn new(_: &StorageOptions) -> Result<Self> {
+        Ok(Self)
+    }
+
+    pub fn max_requests(&self) -> usize {
+        1
+    }
+
+    pub fn serves(&self, path: &str) -> bool {
+        names::is_remote(path)
+    }
+
+    pub async fn list(&self, url: String, _raw_files: bool, _: Arc<IoCounters>) -> Result<Vec<Source>> {
+        Err(unsupported(&url))
+    }
+
+    pub fn restore(&self, url: &str, _: Option<ObjectVersion>, _: &UrlCredentials) -> Result<Location> {
+        Err(unsupported(url))
+    }
+}
+
+fn unsupported(url: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, "this build reads local files only")
+        .with_fix("Build unionscan with its `cloud` feature to read URLs")
+        .in_file(&names::without_secrets(url))
+}

@@ -1,0 +1,121 @@
+//! Files in object stores and on web servers.
+
+mod address;
+mod aws;
+mod bucket;
+mod failure;
+mod list;
+mod object;
+mod providers;
+mod ranges;
+mod retry;
+mod runtime;
+mod settings;
+mod transport;
+mod web;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
+use object_store::ObjectStore;
+
+pub(super) use object::{RemoteFile, RemoteSource};
+
+use super::saved::{ObjectVersion, UrlCredentials};
+use super::source::{Location, Source};
+use super::{IoCounters, StorageOptions, local, names};
+use crate::{Error, ErrorKind, Result};
+use address::{Address, Service};
+use bucket::Bucket;
+use object::TailBudget;
+use runtime::PerProcess;
+use settings::Settings;
+
+/// At 30 ms a request, this is about the rate that S3 allows under one prefix.
+const DEFAULT_MAX_REQUESTS: usize = 256;
+
+/// The buckets and servers that one [`Storage`](super::Storage) has met.
+pub(super) struct Remotes {
+    shared: Arc<Shared>,
+    /// The caller's stores by URL prefix, longest first.
+    stores: Vec<(String, Arc<dyn ObjectStore>)>,
+    /// By root, and by the signature in the URL where that is part of the client.
+    buckets: Mutex<HashMap<(String, Option<String>), Arc<Bucket>>>,
+}
+
+/// What all buckets of a storage have in common.
+struct Shared {
+    settings: Settings,
+    max_requests: usize,
+    turns: PerProcess<tokio::sync::Semaphore>,
+    tails: Arc<TailBudget>,
+}
+
+impl Remotes {
+    pub fn new(options: &StorageOptions) -> Result<Self> {
+        let max_requests = match options.max_requests {
+            Some(0) => return Err(Error::new(ErrorKind::InvalidArgument, "--max-requests must be at least 1")),
+            Some(count) => count.min(tokio::sync::Semaphore::MAX_PERMITS),
+            None => (local::descriptor_limit() / 4).clamp(1, DEFAULT_MAX_REQUESTS),
+        };
+        let settings = Settings::new(options)?;
+        let trimmed = |(prefix, store): &(String, _)| (prefix.trim_end_matches('/').to_string(), Arc::clone(store));
+        // Reversed, so that the later of two stores for one prefix wins.
+        let mut stores: Vec<_> = options.stores.iter().rev().map(trimmed).collect();
+        stores.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
+        let shared = Shared { settings, max_requests, turns: PerProcess::default(), tails: Arc::default() };
+        Ok(Self { shared: Arc::new(shared), stores, buckets: Mutex::default() })
+    }
+
+    pub fn max_requests(&self) -> usize {
+        self.shared.max_requests
+    }
+
+    pub fn serves(&self, path: &str) -> bool {
+        names::is_remote(path) || self.given_store(path).is_some()
+    }
+
+    /// The files in scan order. Only a prefix that holds nothing but hidden names may have none.
+    pub async fn list(&self, url: String, raw_files: bool, io: Arc<IoCounters>) -> Result<Vec<Source>> {
+        let (url, credentials) = address::split_credentials(&url);
+        let listing = async {
+            let (bucket, address) = self.locate(&url, credentials)?;
+            if bucket.is_web() {
+                return Ok(vec![address.source(&address.key, true, RemoteSource::new(bucket, &address, &address.key))]);
+            }
+            runtime::spawn(list::list(bucket, address, raw_files, io))?.await
+        };
+        listing.await.map_err(|error| error.in_file(&url))
+    }
+
+    pub fn restore(&self, url: &str, version: Option<ObjectVersion>, credentials: &UrlCredentials) -> Result<Location> {
+        let (bucket, address) = self.locate(url, credentials.clone()).map_err(|error| error.in_file(url))?;
+        let source = RemoteSource::new(bucket, &address, &address.key);
+        Ok(Location::Remote(Arc::new(match version {
+            Some(version) => source.pinned(version),
+            None => source,
+        })))
+    }
+
+    fn given_store(&self, url: &str) -> Option<&(String, Arc<dyn ObjectStore>)> {
+        let is_under =
+            |prefix: &str| url.strip_prefix(prefix).is_some_and(|key| key.is_empty() || key.starts_with('/'));
+        self.stores.iter().find(|(prefix, _)| is_under(prefix))
+    }
+
+    fn locate(&self, url: &str, credentials: UrlCredentials) -> Result<(Arc<Bucket>, Address)> {
+        let (service, address) = match self.given_store(url) {
+            Some((prefix, store)) => (Service::Given(store.clone()), Address::under(prefix, url, credentials)),
+            None => Address::parse(url, credentials)?,
+        };
+        let signature = address.credentials.query.clone().filter(|_| matches!(service, Service::Azure));
+        let name = (address.root.clone(), signature.clone());
+        let mut buckets = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(bucket) = buckets.get(&name) {
+            return Ok((bucket.clone(), address));
+        }
+        let bucket = Arc::new(Bucket::new(service, &address.root, signature, self.shared.clone())?);
+        buckets.insert(name, bucket.clone());
+        Ok((bucket, address))
+    }
+}

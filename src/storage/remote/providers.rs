@@ -1,0 +1,137 @@
+//! Building each provider's client from the environment and the options.
+
+use std::sync::Arc;
+
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
+use object_store::client::{HttpClient, HttpConnector};
+use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
+use object_store::list::PaginatedListStore;
+use object_store::{ClientOptions, ObjectStore, RetryConfig};
+
+use super::aws;
+use super::settings::{Settings, variable};
+use super::transport::Connector;
+use crate::{Error, ErrorKind, Result};
+
+#[derive(Clone)]
+pub(super) enum Client {
+    /// A provider's bucket, which lists by pages and under any prefix.
+    Paged(Arc<dyn ObjectStore>, Arc<dyn PaginatedListStore>),
+    Given(Arc<dyn ObjectStore>),
+    Web(HttpClient),
+}
+
+fn paged(store: object_store::Result<impl ObjectStore + PaginatedListStore>, settings: &Settings) -> Result<Client> {
+    let store = Arc::new(store.map_err(|error| invalid(&settings.redact(&error.to_string())))?);
+    Ok(Client::Paged(store.clone(), store))
+}
+
+/// We retry ourselves, to cover stalls and listings too and to count each request.
+fn no_retries() -> RetryConfig {
+    RetryConfig { max_retries: 0, ..Default::default() }
+}
+
+pub(super) fn s3(bucket: &str, config: aws::Config, settings: &Settings) -> Result<Client> {
+    use AmazonS3ConfigKey as Key;
+    check_endpoint(config.get(&Key::Endpoint).cloned())?;
+    for key in [Key::AccessKeyId, Key::Token] {
+        check_header(key.as_ref(), config.get(&key).cloned())?;
+    }
+    if config.get(&Key::Region).is_some_and(|region| !is_word(region)) {
+        return Err(invalid("the region must be a name such as eu-west-1"));
+    }
+    let builder =
+        config.into_iter().fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value));
+    let builder = builder.with_bucket_name(bucket).with_retry(no_retries()).with_http_connector(Connector::ForBuckets);
+    paged(builder.build(), settings)
+}
+
+pub(super) fn is_word(name: &str) -> bool {
+    name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+}
+
+pub(super) fn google(root: &str, settings: &Settings) -> Result<Client> {
+    let mut builder = GoogleCloudStorageBuilder::from_env();
+    for (key, value) in Settings::client_defaults().chain(settings.options()) {
+        builder = builder.with_config(key, value);
+    }
+    if settings.anonymous {
+        builder = builder.with_skip_signature(true);
+    }
+    check_endpoint(builder.get_config_value(&GoogleConfigKey::BaseUrl))?;
+    check_header("bearer_token", builder.get_config_value(&GoogleConfigKey::BearerToken))?;
+    paged(builder.with_url(root).with_retry(no_retries()).with_http_connector(Connector::ForBuckets).build(), settings)
+}
+
+pub(super) fn azure(root: &str, signature: Option<&str>, settings: &Settings) -> Result<Client> {
+    let mut builder = MicrosoftAzureBuilder::from_env();
+    for (key, value) in azure_tool_variables() {
+        if builder.get_config_value(&key).is_none() {
+            builder = builder.with_config(key, value);
+        }
+    }
+    for (key, value) in Settings::client_defaults().chain(settings.options()) {
+        builder = builder.with_config(key, value);
+    }
+    if let Some(signature) = signature {
+        builder = builder.with_config(AzureConfigKey::SasKey, signature);
+        builder = builder.with_config(AzureConfigKey::CredentialType, "sas_token");
+    } else if settings.anonymous {
+        builder = builder.with_skip_signature(true);
+    }
+    check_endpoint(builder.get_config_value(&AzureConfigKey::Endpoint))?;
+    for key in [AzureConfigKey::AccountName, AzureConfigKey::Token] {
+        check_header(key.as_ref(), builder.get_config_value(&key))?;
+    }
+    paged(builder.with_url(root).with_retry(no_retries()).with_http_connector(Connector::ForBuckets).build(), settings)
+}
+
+/// The variables of Azure's own command line, which `object_store` does not read.
+fn azure_tool_variables() -> Vec<(AzureConfigKey, String)> {
+    let names =
+        [("AZURE_STORAGE_ACCOUNT", AzureConfigKey::AccountName), ("AZURE_STORAGE_KEY", AzureConfigKey::AccessKey)];
+    let mut found: Vec<_> = names.into_iter().filter_map(|(name, key)| Some((key, variable(name)?))).collect();
+    let connection = variable("AZURE_STORAGE_CONNECTION_STRING").unwrap_or_default();
+    for (name, value) in connection.split(';').filter_map(|part| part.split_once('=')) {
+        let key = match name.trim() {
+            "AccountName" => AzureConfigKey::AccountName,
+            "AccountKey" => AzureConfigKey::AccessKey,
+            "SharedAccessSignature" => AzureConfigKey::SasKey,
+            "BlobEndpoint" => AzureConfigKey::Endpoint,
+            "UseDevelopmentStorage" => AzureConfigKey::UseEmulator,
+            _ => continue,
+        };
+        found.push((key, value.into()));
+    }
+    found
+}
+
+pub(super) fn web(settings: &Settings) -> Result<Client> {
+    let pairs = Settings::client_defaults().chain(settings.options());
+    let options = pairs.fold(ClientOptions::new(), |options, (key, value)| options.with_config(key, value));
+    Connector::ForWeb.connect(&options).map(Client::Web).map_err(|error| invalid(&settings.redact(&error.to_string())))
+}
+
+/// The clients panic on an endpoint that gives no valid request.
+fn check_endpoint(endpoint: Option<String>) -> Result<()> {
+    let is_valid = |text: &String| {
+        let is_plain = |url: url::Url| matches!(url.scheme(), "http" | "https") && url.query().is_none();
+        text.contains("://") && text.parse::<http::Uri>().is_ok() && url::Url::parse(text).is_ok_and(is_plain)
+    };
+    if endpoint.as_ref().is_none_or(is_valid) {
+        return Ok(());
+    }
+    Err(invalid("the endpoint must be a URL such as https://host or http://host:9000"))
+}
+
+fn check_header(name: &str, value: Option<String>) -> Result<()> {
+    if value.is_none_or(|value| value.chars().all(|c| c.is_ascii_graphic())) {
+        return Ok(());
+    }
+    Err(invalid(&format!("{name} holds a space, a line break or another character that it cannot have")))
+}
+
+fn invalid(cause: &str) -> Error {
+    Error::new(ErrorKind::InvalidArgument, format!("the store's settings are wrong: {cause}"))
+}
