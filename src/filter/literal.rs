@@ -69,9 +69,12 @@ macro_rules! convert {
 
 convert!(bool => |value| Value::Boolean(value));
 convert!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize => |value| Value::Number(value.to_string()));
-convert!(f32, f64 => |value| float(value.into()));
-convert!(char, &str, &String, String => |value| Value::Text(value.into()));
-convert!(&[u8], Vec<u8> => |value| Value::Bytes(value.into()));
+convert!(f32 => |value| float(value.into()));
+convert!(f64 => |value| float(value));
+convert!(char, &str, &String => |value| Value::Text(value.into()));
+convert!(String => |value| Value::Text(value));
+convert!(&[u8] => |value| Value::Bytes(value.into()));
+convert!(Vec<u8> => |value| Value::Bytes(value));
 
 impl<const N: usize> From<&[u8; N]> for Literal {
     fn from(value: &[u8; N]) -> Self {
