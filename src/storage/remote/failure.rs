@@ -69,8 +69,13 @@ impl Failure {
             Outcome::Refused(refusal) => Self::of_refusal(&refusal, &bucket.service),
             Outcome::NoAnswer { server, cause } => {
                 let message = format!("cannot reach the endpoint {server}: {}", redact(&cause.unwrap_or_default()));
-                let error = Error::new(ErrorKind::Io, message).with_fix("Check the endpoint and the network");
-                Self { cause: Cause::Passing, error }
+                // The TLS library's error arrives as text only.
+                let (cause, fix) = if message.contains("invalid peer certificate") {
+                    (Cause::Lasting, "Check the endpoint, or add its certificate authority to the system's")
+                } else {
+                    (Cause::Passing, "Check the endpoint and the network")
+                };
+                Self { cause, error: Error::new(ErrorKind::Io, message).with_fix(fix) }
             }
             Outcome::Misconfigured(cause) => {
                 let message = format!("the store's settings are wrong: {}", redact(&cause));
@@ -114,7 +119,7 @@ impl Failure {
             error: Error::new(kind, format!("{what} ({answer})")).with_fix(fix),
         };
         let denied = |what| explain(Cause::Lasting, PermissionDenied, what, sign_in(service));
-        let is_misdirected = matches!(status.as_u16(), 301 | 307 | 400) && !is_about_the_key(code);
+        let is_misdirected = status.is_redirection() || is_about_the_region(code);
         if let Some(region) = refusal.region.as_ref().filter(|_| is_misdirected && matches!(service, Service::S3)) {
             let what = format!("the region is wrong: the bucket is in {region}");
             return explain(
@@ -128,12 +133,14 @@ impl Failure {
             (_, "NoSuchBucket" | "ContainerNotFound" | "InvalidBucketName") => {
                 explain(Cause::Lasting, NotFound, "the bucket does not exist", "Check its name and the endpoint")
             }
-            (_, "AuthorizationHeaderMalformed" | "InvalidRegion" | "PermanentRedirect") => {
+            (_, code) if is_about_the_region(code) => {
                 explain(Cause::Lasting, InvalidArgument, "the region is wrong", "Set AWS_REGION to the bucket's region")
             }
             (_, "InvalidAccessKeyId") => denied("the access key is not known"),
             (_, "SignatureDoesNotMatch" | "AuthenticationFailed") => denied("the secret key or signature is wrong"),
-            (_, code) if is_about_the_key(code) => denied("the session token is wrong or has expired"),
+            (_, "ExpiredToken" | "InvalidToken" | "InvalidTokenId" | "TokenRefreshRequired") => {
+                denied("the session token is wrong or has expired")
+            }
             (_, "RequestTimeTooSkewed") => {
                 explain(Cause::Lasting, PermissionDenied, "this machine's clock is wrong", "Set the clock")
             }
@@ -161,8 +168,11 @@ impl From<Error> for Failure {
     }
 }
 
-fn is_about_the_key(code: &str) -> bool {
-    matches!(code, "ExpiredToken" | "InvalidToken" | "InvalidTokenId" | "TokenRefreshRequired")
+fn is_about_the_region(code: &str) -> bool {
+    matches!(
+        code,
+        "AuthorizationHeaderMalformed" | "IllegalLocationConstraintException" | "InvalidRegion" | "PermanentRedirect"
+    )
 }
 
 fn is_passing(status: StatusCode, code: &str) -> bool {

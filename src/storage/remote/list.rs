@@ -27,6 +27,7 @@ pub(super) async fn list(
     raw_files: bool,
     io: Arc<IoCounters>,
 ) -> Result<Vec<Source>> {
+    Path::parse(&address.key).map_err(|error| unusable_key(&error))?;
     let listing = Listing { bucket, address, raw_files, io };
     let found = match Pattern::parse(&listing.address.key) {
         Ok(Some((directory, pattern))) => listing.glob(directory, &pattern).await?,

@@ -39,9 +39,11 @@ pub(super) struct Remotes {
     shared: Arc<Shared>,
     /// The caller's stores by URL prefix, longest first.
     stores: Vec<(String, Arc<dyn ObjectStore>)>,
-    /// By root, and by the signature in the URL where that is part of the client.
-    buckets: Mutex<HashMap<(String, Option<String>), Arc<Bucket>>>,
+    buckets: Mutex<HashMap<BucketName, Arc<Bucket>>>,
 }
+
+/// A root, with the signature in its URL where that is part of the client.
+type BucketName = (String, Option<String>);
 
 /// What all buckets of a storage have in common.
 struct Shared {
