@@ -1,0 +1,70 @@
+//! Picking values by position, and making room for NULLs.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, GenericByteViewArray, PrimitiveArray, UInt32Array,
+    downcast_primitive_array, new_null_array,
+};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::{ByteViewType, DataType};
+
+use super::{bits, vectorized};
+use crate::error::{Result, malformed};
+
+pub(crate) fn gather<T: Copy>(values: &[T], positions: &[u32]) -> Vec<T> {
+    positions.iter().map(|&position| values[position as usize]).collect()
+}
+
+/// Whether every code can index a dictionary of `len` entries.
+pub(crate) fn all_below(codes: &[u32], len: usize) -> bool {
+    let largest = vectorized(
+        #[inline(always)]
+        || codes.iter().fold(0, |largest, &code| largest.max(code)),
+    );
+    codes.is_empty() || (largest as usize) < len
+}
+
+/// The entries of `array` at `positions`. The result has `nulls`, whatever `array` has.
+pub(crate) fn gather_array(array: &dyn Array, positions: &[u32], nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    if array.is_empty() || array.data_type().is_null() {
+        return Ok(new_null_array(array.data_type(), positions.len()));
+    }
+    Ok(downcast_primitive_array! {
+        array => like(array, gather(array.values(), positions), nulls),
+        DataType::BinaryView => gather_views(array.as_binary_view(), positions, nulls),
+        DataType::Utf8View => gather_views(array.as_string_view(), positions, nulls),
+        _ => arrow::compute::take(array, &UInt32Array::new(positions.to_vec().into(), nulls), None).map_err(malformed)?,
+    })
+}
+
+/// The values of `dense`, which has no NULLs, moved to the valid slots of `nulls`.
+pub(crate) fn spread_array(dense: &dyn Array, nulls: NullBuffer) -> Result<ArrayRef> {
+    Ok(downcast_primitive_array! {
+        dense => like(dense, bits::spread(dense.values(), nulls.inner()), Some(nulls)),
+        DataType::Boolean => Arc::new(BooleanArray::new(bits::expand(dense.as_boolean().values(), nulls.inner()), Some(nulls))),
+        _ => {
+            let in_order: Vec<u32> = (0..dense.len() as u32).collect();
+            gather_array(dense, &bits::spread(&in_order, nulls.inner()), Some(nulls))?
+        }
+    })
+}
+
+fn like<T: ArrowPrimitiveType>(
+    model: &PrimitiveArray<T>,
+    values: Vec<T::Native>,
+    nulls: Option<NullBuffer>,
+) -> ArrayRef {
+    Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(model.data_type().clone()))
+}
+
+fn gather_views<T: ByteViewType>(
+    array: &GenericByteViewArray<T>,
+    positions: &[u32],
+    nulls: Option<NullBuffer>,
+) -> ArrayRef {
+    assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == positions.len()));
+    let views = gather(array.views(), positions);
+    // SAFETY: every view comes from a valid array with the same buffers, and `nulls` has the right length.
+    Arc::new(unsafe { GenericByteViewArray::<T>::new_unchecked(views.into(), array.data_buffers().clone(), nulls) })
+}

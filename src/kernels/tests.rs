@@ -1,0 +1,121 @@
+//! Each kernel against a naive loop, on the vector path and on the portable one.
+
+use arrow::array::{Array, AsArray, BinaryViewArray};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
+use fastrand::Rng;
+use memchr::memmem::Finder;
+
+use super::unpack::{LSB_FIRST, MSB_FIRST, unpack, value_at};
+use super::views::ViewBuilder;
+use super::{PORTABLE_ONLY, bits, gather, views};
+
+fn on_both_paths(check: impl Fn(&mut Rng)) {
+    for portable in [false, true] {
+        PORTABLE_ONLY.set(portable);
+        (0..20).for_each(|seed| check(&mut Rng::with_seed(seed)));
+    }
+}
+
+fn random_bits(rng: &mut Rng, len: usize) -> BooleanBuffer {
+    let (density, offset) = (rng.u8(..=10), rng.usize(..70));
+    (0..len + offset).map(|_| rng.u8(..10) < density).collect::<BooleanBuffer>().slice(offset, len)
+}
+
+#[test]
+fn unpacking_equals_reading_bit_by_bit() {
+    on_both_paths(|rng| {
+        for width in 0..=64 {
+            let count = rng.usize(..90);
+            let data: Vec<u8> = (0..(count * width).div_ceil(8)).map(|_| rng.u8(..)).collect();
+            let bit = |at: usize, shift: usize| u64::from(data[at / 8] >> shift & 1);
+            let (mut low, mut high) = (vec![0; count], vec![0; count]);
+            if width <= 32 {
+                unpack::<LSB_FIRST>(&data, width, &mut low);
+                unpack::<MSB_FIRST>(&data, width, &mut high);
+            }
+            for i in 0..count {
+                let span = i * width..(i + 1) * width;
+                let lsb = span.clone().rev().fold(0, |value, at| value << 1 | bit(at, at % 8));
+                let msb = span.fold(0, |value, at| value << 1 | bit(at, 7 - at % 8));
+                assert_eq!(
+                    (value_at::<LSB_FIRST>(&data, width, i), value_at::<MSB_FIRST>(&data, width, i)),
+                    (lsb, msb)
+                );
+                assert!(width > 32 || (u64::from(low[i]), u64::from(high[i])) == (lsb, msb), "width {width}");
+            }
+        }
+    });
+}
+
+#[test]
+fn bitmap_kernels_equal_naive_loops() {
+    on_both_paths(|rng| {
+        let len = rng.usize(..400);
+        let (values, mask) = (random_bits(rng, len), random_bits(rng, len));
+        let kept: Vec<u32> = (0..len as u32).filter(|&i| mask.value(i as usize)).collect();
+        assert_eq!((bits::positions(&mask), bits::count(&mask)), (kept.clone(), kept.len()));
+        let compressed = bits::compress(&values, &mask);
+        assert_eq!(compressed, kept.iter().map(|&i| values.value(i as usize)).collect());
+        assert_eq!(bits::expand(&compressed, &mask), &values & &mask);
+        let spread = bits::spread(&kept, &mask);
+        assert_eq!(spread, (0..len as u32).map(|i| if mask.value(i as usize) { i } else { 0 }).collect::<Vec<_>>());
+        assert_eq!(bits::test_each(&spread, |i| i % 3 == 1), spread.iter().map(|i| i % 3 == 1).collect());
+        assert!(gather::all_below(&kept, len));
+        assert!(kept.last().is_none_or(|&last| !gather::all_below(&kept, last as usize)));
+    });
+}
+
+#[test]
+fn views_hold_find_and_validate_their_values() {
+    on_both_paths(|rng| {
+        let alphabet: &[u8] =
+            [&b"ab"[..], b"abababababababababababababababababababababababababab\xc3\xa9"][rng.usize(..2)];
+        let data: Vec<u8> = (0..600).map(|_| alphabet[rng.usize(..alphabet.len())]).collect();
+        let mut spans: Vec<_> =
+            (0..60).map(|_| rng.usize(..=600)).map(|at| (at, rng.usize(..=(600 - at).min(30)))).collect();
+        spans[..30].sort_unstable();
+        let (buffer, mut builder) = (Buffer::from(data.clone()), ViewBuilder::default());
+        assert!(builder.extend(&buffer, spans[..20].iter().copied()));
+        assert!(!builder.extend(&buffer, [(0, 20), (590, 11)].into_iter()));
+        assert!(builder.extend(&buffer, spans[20..].iter().copied()));
+        let array = builder.finish();
+        array.to_data().validate_full().unwrap();
+        let values: Vec<&[u8]> = spans.iter().map(|&(at, len)| &data[at..at + len]).collect();
+        assert_eq!(array, BinaryViewArray::from(values.clone()));
+        for needle in values.iter().take(20) {
+            let contains = |value: &&[u8]| needle.is_empty() || value.windows(needle.len()).any(|part| part == *needle);
+            assert_eq!(views::equal_to(&array, needle), values.iter().map(|value| value == needle).collect());
+            assert_eq!(views::containing(&array, &Finder::new(needle)), values.iter().map(contains).collect());
+        }
+        assert_eq!(views::to_text(&array).err(), values.iter().position(|value| str::from_utf8(value).is_err()));
+
+        let valid: BooleanBuffer = (0..120).map(|i| i % 2 == 1).collect();
+        let spread = gather::spread_array(&array, NullBuffer::new(valid)).unwrap();
+        spread.to_data().validate_full().unwrap();
+        assert_eq!(spread.as_binary_view(), &values.iter().flat_map(|&value| [None, Some(value)]).collect());
+    });
+}
+
+#[cfg(feature = "orc")]
+#[test]
+fn varints_decode_to_what_was_encoded() {
+    use super::varint;
+    on_both_paths(|rng| {
+        let values: Vec<i64> = (0..300).map(|i| rng.i64(..) >> if i == 250 { 0 } else { rng.u32(9..64) }).collect();
+        let (mut bytes, mut ends) = (Vec::new(), vec![0]);
+        for value in &values {
+            let mut rest = (value << 1 ^ value >> 63) as u64;
+            while rest >= 0x80 {
+                bytes.push(rest as u8 | 0x80);
+                rest >>= 7;
+            }
+            bytes.push(rest as u8);
+            ends.push(bytes.len());
+        }
+        let mut out = vec![0; rng.usize(..300)];
+        let (read, done) = varint::decode_short(&bytes, &mut out);
+        assert!(done >= out.len().min(230));
+        assert_eq!((read, &out[..done]), (ends[done], &values[..done]));
+        assert_eq!(varint::skip(&bytes, out.len()), (ends[out.len()], out.len()));
+    });
+}

@@ -1,0 +1,118 @@
+//! Bit unpacking. Parquet packs from the least significant bit, ORC from the most significant.
+//!
+//! Bytes past the end of `data` read as zero: callers check lengths, and may ask for a few values too many so that
+//! the vector loop needs no scalar tail.
+
+pub(crate) const LSB_FIRST: bool = false;
+pub(crate) const MSB_FIRST: bool = true;
+
+#[inline(always)]
+fn load<const N: usize>(data: &[u8], at: usize) -> [u8; N] {
+    let rest = data.get(at..).unwrap_or_default();
+    match rest.first_chunk() {
+        Some(bytes) => *bytes,
+        None => std::array::from_fn(|i| rest.get(i).copied().unwrap_or(0)),
+    }
+}
+
+/// Value number `index`, for a `width` of 0 to 64.
+#[inline(always)]
+pub(crate) fn value_at<const MSB: bool>(data: &[u8], width: usize, index: usize) -> u64 {
+    let (byte, bit) = (index * width / 8, index * width % 8);
+    match (width, MSB) {
+        (0, _) => 0,
+        (..=56, true) => (u64::from_be_bytes(load(data, byte)) << bit) >> (64 - width),
+        (..=56, false) => (u64::from_le_bytes(load(data, byte)) >> bit) & (u64::MAX >> (64 - width)),
+        (_, true) => ((u128::from_be_bytes(load(data, byte)) << bit) >> (128 - width)) as u64,
+        (_, false) => (u128::from_le_bytes(load(data, byte)) >> bit) as u64 & (u64::MAX >> (64 - width)),
+    }
+}
+
+/// Fills `out` with values of `width` bits, 0 to 32.
+#[inline]
+pub(crate) fn unpack<const MSB: bool>(data: &[u8], width: usize, out: &mut [u32]) {
+    let done = unpack_vectors::<MSB>(data, width, out);
+    for (index, value) in out.iter_mut().enumerate().skip(done) {
+        *value = value_at::<MSB>(data, width, index) as u32;
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn unpack_vectors<const MSB: bool>(_: &[u8], _: usize, _: &mut [u32]) -> usize {
+    0
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline]
+fn unpack_vectors<const MSB: bool>(data: &[u8], width: usize, out: &mut [u32]) -> usize {
+    match &avx2::PLANS[MSB as usize][width] {
+        // SAFETY: the processor has AVX2.
+        Some(plan) if super::has_avx2() => unsafe { avx2::unpack(data, width, plan, out) },
+        _ => 0,
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    /// How to move each of eight values into a lane: which four bytes hold it, and how far it is then shifted.
+    #[derive(Clone, Copy)]
+    pub struct Plan {
+        shuffle: [u8; 32],
+        shifts: [u32; 8],
+    }
+
+    pub static PLANS: [[Option<Plan>; 33]; 2] = [plans(false), plans(true)];
+
+    const fn plans(msb: bool) -> [Option<Plan>; 33] {
+        let (mut plans, mut width) = ([None; 33], 1);
+        while width <= 32 {
+            plans[width] = plan(width, msb);
+            width += 1;
+        }
+        plans
+    }
+
+    /// `None` if a value can straddle five bytes.
+    const fn plan(width: usize, msb: bool) -> Option<Plan> {
+        let (mut plan, mut lane) = (Plan { shuffle: [0; 32], shifts: [0; 8] }, 0);
+        while lane < 8 {
+            let bit = lane * width - if lane < 4 { 0 } else { width / 2 * 8 };
+            if bit % 8 + width > 32 {
+                return None;
+            }
+            plan.shifts[lane] = if msb { 32 - width - bit % 8 } else { bit % 8 } as u32;
+            let mut byte = 0;
+            while byte < 4 {
+                plan.shuffle[lane * 4 + byte] = (bit / 8 + if msb { 3 - byte } else { byte }) as u8;
+                byte += 1;
+            }
+            lane += 1;
+        }
+        Some(plan)
+    }
+
+    /// Unpacks whole groups of eight while both slices last, and returns the number of values.
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    pub fn unpack(data: &[u8], width: usize, plan: &Plan, out: &mut [u32]) -> usize {
+        // SAFETY: both arrays are 32 bytes long.
+        let (shuffle, shifts) = unsafe {
+            (_mm256_loadu_si256(plan.shuffle.as_ptr().cast()), _mm256_loadu_si256(plan.shifts.as_ptr().cast()))
+        };
+        let mask = _mm256_set1_epi32((u32::MAX >> (32 - width)) as i32);
+        let (mut read, mut done) = (0, 0);
+        while done + 8 <= out.len() && read + width / 2 + 16 <= data.len() {
+            // SAFETY: the loop's condition keeps both 16-byte loads and the 8-value store inside their slices.
+            unsafe {
+                let low = data.as_ptr().add(read);
+                let bytes = _mm256_loadu2_m128i(low.add(width / 2).cast(), low.cast());
+                let values = _mm256_and_si256(_mm256_srlv_epi32(_mm256_shuffle_epi8(bytes, shuffle), shifts), mask);
+                _mm256_storeu_si256(out.as_mut_ptr().add(done).cast(), values);
+            }
+            (read, done) = (read + width, done + 8);
+        }
+        done
+    }
+}
