@@ -1,0 +1,296 @@
+//! Converting flat values from a file's type to the unified one. Nothing changes in silence.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, FixedSizeBinaryArray, StringViewArray, new_null_array};
+use arrow::buffer::Buffer;
+use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, TimeUnit, i256};
+
+use super::keys::{Clock, Domain, Keys, array_of, key, keys_of, raw_values, typed_array};
+use super::text::{format_float, format_key, parse_key};
+use super::unify::unify_flat;
+use super::{Kind, Values, cast_option, type_name};
+use crate::error::{Error, ErrorKind, Result, malformed};
+use crate::kernels::gather::gather_array;
+use crate::kernels::{vectorized, views};
+
+/// Whether values go from one type to the other without being asked to, each only if it arrives unchanged.
+fn is_implicit(from: &Kind, to: &DataType) -> bool {
+    from.is_null() || from.flat_type().is_some_and(|from| unify_flat(&[from, to.clone()]).is_some())
+}
+
+pub(crate) fn is_bytes(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Utf8View | DataType::BinaryView | DataType::FixedSizeBinary(_))
+}
+
+/// An array whose type [`is_bytes`], in the one layout that filters and casts work on.
+pub(crate) fn as_bytes(array: &dyn Array) -> BinaryViewArray {
+    match array.data_type() {
+        DataType::BinaryView => array.as_binary_view().clone(),
+        DataType::Utf8View => array.as_string_view().clone().to_binary_view(),
+        _ => array.as_fixed_size_binary().iter().collect(),
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct FlatConversion {
+    column: String,
+    from: Kind,
+    to: DataType,
+    /// The user asked for it, so values may round.
+    explicit: bool,
+    /// Set if every key is multiplied by this, and nothing else happens.
+    factor: Option<i128>,
+}
+
+impl FlatConversion {
+    /// `None` if no value could convert.
+    pub fn new(column: &str, from: &Kind, to: &DataType, explicit: bool) -> Option<Self> {
+        let (from_keys, to_keys) = (Keys::of_kind(from), Keys::of(to));
+        let castable = match (from_keys, to_keys) {
+            (Some(from), Some(to)) => {
+                from.domain.converts_to(to.domain) || counts_time(from, to) || counts_time(to, from)
+            }
+            (Some(_), None) => matches!(to, DataType::Utf8View | DataType::BinaryView),
+            (None, _) => from.flat_type().is_some_and(|from| is_bytes(&from)) && (to_keys.is_some() || is_bytes(to)),
+        };
+        let factor = from_keys.zip(to_keys).and_then(|(from, to)| match (from.domain, to.domain) {
+            (Domain::Decimal { scale: from }, Domain::Decimal { scale: to }) => {
+                10i128.checked_pow(u32::try_from(to.checked_sub(from)?).ok()?)
+            }
+            (Domain::Temporal(a, from), Domain::Temporal(b, to)) if a == b && from >= to => Some((from / to).into()),
+            _ => None,
+        });
+        (is_implicit(from, to) || explicit && castable).then(|| Self {
+            column: column.into(),
+            from: from.clone(),
+            to: to.clone(),
+            explicit,
+            factor,
+        })
+    }
+
+    /// The key that `value` converts to, if the conversion keeps order.
+    pub fn monotone(&self) -> Option<impl Fn(i256) -> i256> {
+        let (from, to) = Keys::of_kind(&self.from).zip(Keys::of(&self.to))?;
+        let converts = from.domain.converts_to(to.domain);
+        // Overflow in a narrower float lands beyond infinity, out of order, so here it counts as infinity.
+        let clamp = move |value: i256| {
+            if let Domain::Float(width) = to.domain
+                && !to.contains(value)
+            {
+                value.signum() * key(width.infinity())
+            } else {
+                value
+            }
+        };
+        (to.domain != Domain::Boolean || from == to)
+            .then_some(move |value| if converts { clamp(from.domain.convert(value, to.domain).key) } else { value })
+    }
+
+    /// Whether every value arrives, and arrives unchanged.
+    pub fn is_lossless(&self) -> bool {
+        match (Keys::of_kind(&self.from), Keys::of(&self.to)) {
+            (Some(from), Some(to)) => match (from.domain, to.domain) {
+                (Domain::Float(from), Domain::Float(to)) => from <= to,
+                (_, Domain::Float(_)) => self.to == DataType::Float64 && from.is_integer() && from.max <= key(u32::MAX),
+                _ => {
+                    from == to
+                        || self.factor.is_some()
+                            && [from.min, from.max]
+                                .iter()
+                                .all(|&end| to.contains(from.domain.convert(end, to.domain).key))
+                }
+            },
+            (None, None) => self.to == DataType::BinaryView || self.from == Kind::Flat(self.to.clone()),
+            _ => self.from.is_null(),
+        }
+    }
+
+    pub fn apply(&self, values: &Values) -> Result<ArrayRef> {
+        // An entry that no returned row uses must not fail the scan, so a failure here only means the slower way.
+        if let Values::Coded { dictionary, codes, nulls } = values
+            && (dictionary.entries.len() <= codes.len() * 4 || dictionary.converted.get().is_some())
+            && let Some(entries) = dictionary.converted.get_or_init(|| self.convert(&dictionary.entries).ok())
+        {
+            return gather_array(entries, codes, nulls.clone());
+        }
+        self.convert(&values.flatten()?)
+    }
+
+    pub fn convert(&self, array: &ArrayRef) -> Result<ArrayRef> {
+        if self.from.is_null() || array.data_type().is_null() {
+            return Ok(new_null_array(&self.to, array.len()));
+        }
+        match (Keys::of_kind(&self.from), Keys::of(&self.to)) {
+            (Some(_), Some(_)) if *array.data_type() == self.to && self.factor.is_none_or(|factor| factor == 1) => {
+                Ok(array.clone())
+            }
+            (Some(from), Some(to)) => self.quickly(array, from, to).unwrap_or_else(|| self.key_by_key(array, from, to)),
+            (Some(from), None) => self.format(array, from),
+            (None, _) if *array.data_type() == self.to => Ok(array.clone()),
+            (None, Some(to)) => self.parse(&as_bytes(array), to),
+            (None, None) => self.relabel(as_bytes(array)),
+        }
+    }
+
+    /// The common widenings, as one loop. `None` leaves the work, and the error, to the general way.
+    fn quickly(&self, array: &ArrayRef, from: Keys, to: Keys) -> Option<Result<ArrayRef>> {
+        if self.to.is_floating() && self.is_lossless()
+            || array.data_type().is_integer() && self.to.is_integer() && self.is_lossless()
+        {
+            return Some(arrow::compute::cast(array, &self.to).map_err(malformed));
+        }
+        let (source, target) = (array.data_type(), self.to.primitive_width()?);
+        let buffer =
+            match (source.primitive_width().filter(|_| !source.is_unsigned_integer())?, target, self.factor, to.domain)
+            {
+                (8, 8, None, Domain::Float(_)) if from.is_integer() => {
+                    within::<i64, f64>(array, -(1 << 53), 1 << 53, |value| value as f64)?
+                }
+                (8, 8, None, Domain::Temporal(Clock::Instant, 1000))
+                    if from.domain == Domain::Temporal(Clock::Instant, 1) =>
+                {
+                    let nanos = raw_values::<i64>(array);
+                    (self.explicit || nanos.iter().all(|nanos| nanos % 1000 == 0))
+                        .then(|| nanos.iter().map(|nanos| nanos.div_euclid(1000)).collect())?
+                }
+                (width, _, Some(factor), _) => {
+                    let (low, high) = (to.min.to_i128()? / factor, to.max.to_i128()? / factor);
+                    let (low32, high32) = (low.max(i32::MIN.into()) as i32, high.min(i32::MAX.into()) as i32);
+                    let (low64, high64) = (low.max(i64::MIN.into()) as i64, high.min(i64::MAX.into()) as i64);
+                    match (width, target) {
+                        _ if width == target && factor == 1 && to.contains(from.min) && to.contains(from.max) => {
+                            array.to_data().buffers()[0].clone()
+                        }
+                        (4, 8) => within(array, low32, high32, |value| i64::from(value).wrapping_mul(factor as i64))?,
+                        (8, 8) => within(array, low64, high64, |value| value.wrapping_mul(factor as i64))?,
+                        (4, 16) => within(array, low32, high32, |value| i128::from(value).wrapping_mul(factor))?,
+                        (8, 16) if factor == 1 => within::<i64, i128>(array, low64, high64, i128::from)?,
+                        (8, 16) => within(array, low64, high64, |value| i128::from(value).wrapping_mul(factor))?,
+                        (16, 16) => within(array, low, high, |value: i128| value.wrapping_mul(factor))?,
+                        _ => return None,
+                    }
+                }
+                _ => return None,
+            };
+        Some(typed_array(&self.to, buffer, array.len(), array.nulls().cloned()))
+    }
+
+    fn key_by_key(&self, array: &ArrayRef, from: Keys, to: Keys) -> Result<ArrayRef> {
+        let mut keys = keys_of(array);
+        // Between an integer and a time, the count stays as it is.
+        let domain = if from.domain.converts_to(to.domain) { to.domain } else { from.domain };
+        for (row, value) in keys.iter_mut().enumerate() {
+            let converted = from.domain.convert(*value, domain);
+            *value = match (to.contains(converted.key), converted.exact || self.explicit) {
+                _ if array.is_null(row) => i256::ZERO,
+                (true, true) => converted.key,
+                (fits, _) => return Err(self.refuse(&format_key(*value, from.domain), fits)),
+            };
+        }
+        if array.data_type().is_floating() && self.to.is_floating() {
+            // Keys have only one zero.
+            return arrow::compute::cast(array, &self.to).map_err(malformed);
+        }
+        array_of(&keys, &self.to, array.nulls().cloned())
+    }
+
+    fn format(&self, array: &ArrayRef, from: Keys) -> Result<ArrayRef> {
+        let zone = if matches!(self.from.flat_type(), Some(DataType::Timestamp(_, Some(_)))) { "+00:00" } else { "" };
+        let text: StringViewArray = if let Domain::Float(width) = from.domain {
+            let doubles = arrow::compute::cast(array, &DataType::Float64).map_err(malformed)?;
+            doubles.as_primitive::<Float64Type>().iter().map(|value| Some(format_float(value?, width))).collect()
+        } else {
+            keys_of(array)
+                .into_iter()
+                .enumerate()
+                .map(|(row, value)| array.is_valid(row).then(|| format_key(value, from.domain) + zone))
+                .collect()
+        };
+        Ok(if self.to == DataType::Utf8View { Arc::new(text) } else { Arc::new(text.to_binary_view()) })
+    }
+
+    fn parse(&self, bytes: &BinaryViewArray, to: Keys) -> Result<ArrayRef> {
+        let parse = |value: &[u8]| {
+            let parsed = str::from_utf8(value).ok().and_then(|text| parse_key(text, to.domain));
+            parsed.filter(|&key| to.contains(key)).ok_or_else(|| self.refuse(&quoted(value), false))
+        };
+        let keys = bytes.iter().map(|value| value.map_or(Ok(i256::ZERO), parse)).collect::<Result<Vec<_>>>()?;
+        array_of(&keys, &self.to, bytes.nulls().cloned())
+    }
+
+    fn relabel(&self, bytes: BinaryViewArray) -> Result<ArrayRef> {
+        Ok(match self.to {
+            DataType::Utf8View => Arc::new(views::to_text(&bytes).map_err(|row| {
+                let message = format!(
+                    "the value {} is not UTF-8. Read its bytes with {}",
+                    quoted(bytes.value(row)),
+                    cast_option(&self.column, "binary")
+                );
+                Error::new(ErrorKind::Conversion, message).in_column(&self.column)
+            })?),
+            DataType::FixedSizeBinary(width) => {
+                match bytes.iter().flatten().find(|value| value.len() != width as usize) {
+                    Some(value) => return Err(self.refuse(&quoted(value), false)),
+                    None => Arc::new(
+                        FixedSizeBinaryArray::try_from_sparse_iter_with_size(bytes.iter(), width).map_err(malformed)?,
+                    ),
+                }
+            }
+            _ => Arc::new(bytes),
+        })
+    }
+
+    #[cold]
+    fn refuse(&self, value: &str, in_range: bool) -> Error {
+        let to = type_name(&self.to);
+        let other = match (&self.to, self.from.flat_type()) {
+            (DataType::Timestamp(TimeUnit::Nanosecond, zone), Some(from)) if from.is_temporal() => {
+                type_name(&DataType::Timestamp(TimeUnit::Microsecond, zone.clone()))
+            }
+            (_, Some(from)) if matches!(self.from, Kind::Flat(_)) || in_range => type_name(&from),
+            _ => "string".into(),
+        };
+        let (cause, rounding) = match in_range {
+            true => {
+                ("cannot be held exactly by", format!(", or allow rounding with {}", cast_option(&self.column, &to)))
+            }
+            false => ("does not fit", String::new()),
+        };
+        let fix = format!("Choose another type, as with {}{rounding}", cast_option(&self.column, &other));
+        Error::new(ErrorKind::Conversion, format!("the value {value} {cause} {to}. {fix}")).in_column(&self.column)
+    }
+}
+
+/// An explicit cast takes an integer for a count of the time type's unit, and the reverse.
+fn counts_time(integer: Keys, time: Keys) -> bool {
+    integer.is_integer() && matches!(time.domain, Domain::Temporal(..))
+}
+
+fn quoted(value: &[u8]) -> String {
+    let head = &value[..value.len().min(60)];
+    let more = if head.len() < value.len() { "…" } else { "" };
+    str::from_utf8(head).map_or_else(
+        |_| format!("\"{}{more}\"", head.escape_ascii()),
+        |text| format!("\"{}{more}\"", text.escape_debug()),
+    )
+}
+
+/// Maps every slot, if all lie in `low..=high`.
+fn within<F: ArrowNativeType, T: ArrowNativeType>(
+    array: &dyn Array,
+    low: F,
+    high: F,
+    map: impl Fn(F) -> T,
+) -> Option<Buffer> {
+    let values = raw_values::<F>(array);
+    let values: &[F] = &values;
+    vectorized(
+        #[inline(always)]
+        || {
+            let fits = values.iter().fold(true, |fits, value| fits & (low <= *value) & (*value <= high));
+            fits.then(|| Buffer::from_vec(values.iter().map(|&value| map(value)).collect::<Vec<T>>()))
+        },
+    )
+}

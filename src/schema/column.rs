@@ -1,0 +1,265 @@
+//! The unified schema.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, Fields, Schema, UnionFields, UnionMode};
+
+use super::{Extension, FieldIndex, FileField, Kind, without_layout};
+use crate::error::{Error, ErrorKind, Result};
+
+const EXTENSION_NAME: &str = "ARROW:extension:name";
+const EXTENSION_METADATA: &str = "ARROW:extension:metadata";
+
+/// A column of the unified schema, or a part of one.
+#[derive(Clone, Debug)]
+pub(crate) struct Column {
+    pub name: String,
+    pub shape: Shape,
+    pub children: Vec<Column>,
+    pub extension: Option<Extension>,
+    /// Only this spelling of the name matches.
+    pub exact_name: bool,
+    /// The user chose the type, so values may round and the filter sees them converted.
+    pub cast: bool,
+    /// A partition column of strings that are all digits, which also compare as numbers.
+    pub digits: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Shape {
+    Flat(DataType),
+    Struct,
+    List,
+    Map,
+    Union,
+    /// Each type that was seen, with one file that has it, and the type to cast to.
+    Conflict {
+        seen: Vec<(String, String)>,
+        fix: &'static str,
+    },
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, shape: Shape, children: Vec<Column>) -> Self {
+        Self { name: name.into(), shape, children, extension: None, exact_name: false, cast: false, digits: false }
+    }
+
+    pub fn from_arrow(field: &Field, case_sensitive: bool) -> Self {
+        let (shape, children) = match without_layout(field.data_type()) {
+            DataType::Struct(fields) => (Shape::Struct, Self::siblings(&fields, case_sensitive)),
+            DataType::List(item) => {
+                (Shape::List, vec![Self::from_arrow(&item.as_ref().clone().with_name("item"), case_sensitive)])
+            }
+            DataType::Map(entries, _) => (Shape::Map, Self::from_arrow(&entries, case_sensitive).children),
+            DataType::Union(members, _) => {
+                (Shape::Union, members.iter().map(|(_, member)| Self::from_arrow(member, case_sensitive)).collect())
+            }
+            flat => (Shape::Flat(flat), Vec::new()),
+        };
+        let extension = field.metadata().get(EXTENSION_NAME).map(|name| Extension {
+            name: name.clone(),
+            metadata: field.metadata().get(EXTENSION_METADATA).cloned(),
+            list_length: if let DataType::FixedSizeList(_, length) = field.data_type() { Some(*length) } else { None },
+        });
+        Self { extension, exact_name: case_sensitive, ..Self::new(field.name(), shape, children) }
+    }
+
+    fn siblings(fields: &Fields, case_sensitive: bool) -> Vec<Self> {
+        let index = FieldIndex::new(fields.iter().map(|field| field.name().as_str()));
+        let column = |field: &Arc<Field>| Self {
+            exact_name: case_sensitive || index.has_several_spellings(field.name()),
+            ..Self::from_arrow(field, case_sensitive)
+        };
+        fields.iter().map(column).collect()
+    }
+
+    /// How a file would hold this column, if it had exactly this type.
+    pub fn as_file_field(&self) -> FileField {
+        let kind = match &self.shape {
+            Shape::Flat(data_type) => Kind::Flat(data_type.clone()),
+            Shape::Struct => Kind::Struct,
+            Shape::List => Kind::List,
+            Shape::Map => Kind::Map,
+            Shape::Union => Kind::Union,
+            Shape::Conflict { .. } => Kind::Flat(DataType::Null),
+        };
+        FileField::new(&self.name, 0, kind, self.children.iter().map(Self::as_file_field).collect())
+    }
+
+    /// A conflict shows as the null type: check for those first.
+    pub fn data_type(&self) -> DataType {
+        let fields = || self.children.iter().map(Self::field);
+        let named = |index: usize, name: &str| self.children[index].field().with_name(name);
+        match &self.shape {
+            Shape::Flat(data_type) => data_type.clone(),
+            Shape::Struct => DataType::Struct(fields().collect()),
+            Shape::List => match self.extension.as_ref().and_then(|extension| extension.list_length) {
+                Some(length) => DataType::FixedSizeList(named(0, "item").into(), length),
+                None => DataType::List(named(0, "item").into()),
+            },
+            Shape::Map => {
+                let entries =
+                    Field::new_struct("entries", vec![named(0, "key").with_nullable(false), named(1, "value")], false);
+                DataType::Map(entries.into(), false)
+            }
+            Shape::Union => {
+                DataType::Union((0..=i8::MAX).zip(fields().map(Arc::new)).collect::<UnionFields>(), UnionMode::Sparse)
+            }
+            Shape::Conflict { .. } => DataType::Null,
+        }
+    }
+
+    pub fn field(&self) -> Field {
+        let mut metadata = HashMap::new();
+        if let Some(extension) = &self.extension {
+            metadata.insert(EXTENSION_NAME.to_owned(), extension.name.clone());
+            metadata.insert(EXTENSION_METADATA.to_owned(), extension.metadata.clone().unwrap_or_default());
+        }
+        Field::new(&self.name, self.data_type(), true).with_metadata(metadata)
+    }
+
+    /// Adds the conflicts in and below this column, which is called `name`.
+    pub fn conflicts<'a>(&'a self, name: &str, found: &mut Vec<(String, &'a Column)>) {
+        if matches!(self.shape, Shape::Conflict { .. }) && !found.iter().any(|(known, _)| known == name) {
+            found.push((name.to_owned(), self));
+        }
+        self.children.iter().for_each(|child| child.conflicts(&format!("{name}.{}", child.name), found));
+    }
+
+    /// Fails with all of `found`, if there are any.
+    pub fn report_conflicts(found: &[(String, &Column)]) -> Result<()> {
+        let (mut lines, mut fixes) = (String::new(), Vec::new());
+        for (name, column) in found {
+            if let Shape::Conflict { seen, fix } = &column.shape {
+                let seen: Vec<_> = seen.iter().map(|(name, path)| format!("{name} in {path}")).collect();
+                lines += &format!("\n  {name} is {}", seen.join(", and "));
+                fixes.push(cast_option(name, fix));
+            }
+        }
+        if fixes.is_empty() {
+            return Ok(());
+        }
+        let subject = if fixes.len() == 1 { "a column has".into() } else { format!("{} columns have", fixes.len()) };
+        let message = format!(
+            "{subject} types that cannot be unified:{lines}\nSelect other columns, or choose a type with {}",
+            fixes.join(" ")
+        );
+        Err(Error::new(ErrorKind::TypeConflict, message))
+    }
+}
+
+/// The option that sets a column's type, ready to paste into a shell.
+pub(crate) fn cast_option(column: &str, type_name: &str) -> String {
+    let argument = format!("{column}={type_name}");
+    if argument.chars().all(|c| c.is_alphanumeric() || "=_.-:".contains(c)) {
+        return format!("--cast {argument}");
+    }
+    format!("--cast '{}'", argument.replace('\'', r"'\''"))
+}
+
+/// The columns of a scan's one table.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Table {
+    pub columns: Vec<Column>,
+    pub case_sensitive: bool,
+}
+
+/// Looks up the names that a query uses.
+pub(crate) struct Names<'a> {
+    table: &'a Table,
+    index: FieldIndex<'a>,
+}
+
+impl Table {
+    pub fn from_arrow(schema: &Schema, case_sensitive: bool) -> Self {
+        Self { columns: Column::siblings(schema.fields(), case_sensitive), case_sensitive }
+    }
+
+    pub fn names(&self) -> Names<'_> {
+        Names { table: self, index: index_of(&self.columns) }
+    }
+
+    /// The columns along `path`, from the top.
+    pub fn along<'a>(&'a self, path: &[usize]) -> impl Iterator<Item = &'a Column> {
+        path.iter().scan(&self.columns, |level, &index| {
+            let column = &level[index];
+            *level = &column.children;
+            Some(column)
+        })
+    }
+
+    pub fn at(&self, path: &[usize]) -> &Column {
+        path[1..].iter().fold(&self.columns[path[0]], |column, &index| &column.children[index])
+    }
+
+    pub fn name_of(&self, path: &[usize]) -> String {
+        self.along(path).map(|column| column.name.as_str()).collect::<Vec<_>>().join(".")
+    }
+
+    /// Sets the type of the column at `path`.
+    pub fn cast(&mut self, path: &[usize], to: &DataType) {
+        fn mark(column: &mut Column) {
+            column.cast = true;
+            column.children.iter_mut().for_each(mark);
+        }
+        let column = path[1..].iter().fold(&mut self.columns[path[0]], |column, &index| &mut column.children[index]);
+        let cast = Column::from_arrow(&Field::new(&column.name, to.clone(), true), self.case_sensitive);
+        *column = Column { exact_name: column.exact_name, ..cast };
+        mark(column);
+    }
+}
+
+fn index_of(columns: &[Column]) -> FieldIndex<'_> {
+    FieldIndex::new(columns.iter().map(|column| column.name.as_str()))
+}
+
+impl Names<'_> {
+    /// The column called `name`, or else the struct field that its dots lead to. A conflict on the way ends the path.
+    pub fn find(&self, name: &str) -> Option<Vec<usize>> {
+        self.find_among(&self.table.columns, &self.index, name, false)
+    }
+
+    /// Like [`Names::find`], but also into lists (`item`) and maps (`key`, `value`).
+    pub fn find_part(&self, name: &str) -> Option<Vec<usize>> {
+        self.find_among(&self.table.columns, &self.index, name, true)
+    }
+
+    fn find_among(&self, columns: &[Column], index: &FieldIndex<'_>, name: &str, parts: bool) -> Option<Vec<usize>> {
+        let find = |name| index.find(name, self.table.case_sensitive);
+        find(name).map(|position| vec![position]).or_else(|| {
+            name.rmatch_indices('.').find_map(|(dot, _)| {
+                let position = find(&name[..dot])?;
+                let Column { shape, children, .. } = &columns[position];
+                let below = match shape {
+                    Shape::Conflict { .. } if !parts => Vec::new(),
+                    _ if parts || *shape == Shape::Struct => {
+                        self.find_among(children, &index_of(children), &name[dot + 1..], parts)?
+                    }
+                    _ => return None,
+                };
+                Some([vec![position], below].concat())
+            })
+        })
+    }
+
+    /// Says that `name` is unknown, and suggests the nearest one.
+    pub fn unknown(&self, name: &str) -> String {
+        fn collect(columns: &[Column], prefix: &str, names: &mut Vec<String>) {
+            for column in columns {
+                names.push(format!("{prefix}{}", column.name));
+                if column.shape == Shape::Struct {
+                    collect(&column.children, &format!("{prefix}{}.", column.name), names);
+                }
+            }
+        }
+        let mut names = Vec::new();
+        collect(&self.table.columns, "", &mut names);
+        let head = |name: &str| name.chars().take(100).collect::<String>().to_lowercase();
+        let typed = head(name);
+        match names.iter().min_by_key(|known| strsim::osa_distance(&head(known), &typed)) {
+            Some(nearest) => format!("no file has a column {name}. Did you mean {nearest}?"),
+            None => format!("no file has a column {name}"),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Building a unified column, nested or not, from a file's values.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayData, ArrayRef, ListArray, MapArray, StringViewArray, StructArray, UnionArray, make_array,
+    new_null_array,
+};
+use arrow::buffer::OffsetBuffer;
+use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::error::ArrowError;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+
+use super::{
+    Column, FieldIndex, FileField, FlatConversion, Kind, Layout, Nested, Shape, Values, cast_option, type_name, unify,
+};
+use crate::error::{Error, ErrorKind, Result, malformed};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Conversion {
+    Flat(FlatConversion),
+    /// The file has only NULLs here.
+    Null(DataType),
+    /// For each part of `to`, the file's child that supplies it.
+    Nested {
+        name: String,
+        to: DataType,
+        parts: Vec<(Option<usize>, Conversion)>,
+    },
+    /// Nested values cast to text.
+    Printed(Box<Conversion>, DataType),
+}
+
+impl Conversion {
+    /// Fails only for a cast or a given schema: every file converts to the schema that it helped to make.
+    pub fn plan(from: &FileField, to: &Column, name: &str) -> Result<Self> {
+        let part = |index: Option<usize>, part: &Column| -> Result<_> {
+            let plan = |index: usize| Self::plan(&from.children[index], part, &format!("{name}.{}", part.name));
+            Ok((index, index.map_or_else(|| Ok(Self::Null(part.data_type())), plan)?))
+        };
+        let nested = |parts: Result<Vec<_>>| Ok(Self::Nested { name: name.into(), to: to.data_type(), parts: parts? });
+        match (&from.kind, &to.shape) {
+            (Kind::Flat(DataType::Null), _) => return Ok(Self::Null(to.data_type())),
+            (Kind::Struct, Shape::Struct) => {
+                let index = FieldIndex::of(&from.children);
+                return nested(
+                    to.children.iter().map(|child| part(index.find(&child.name, child.exact_name), child)).collect(),
+                );
+            }
+            (Kind::List, Shape::List) | (Kind::Map, Shape::Map) | (Kind::Union, Shape::Union)
+                if from.children.len() == to.children.len() =>
+            {
+                return nested(to.children.iter().enumerate().map(|(index, child)| part(Some(index), child)).collect());
+            }
+            (kind, Shape::Flat(text @ (DataType::Utf8View | DataType::BinaryView))) if kind.is_nested() && to.cast => {
+                let own = unify(&[(std::slice::from_ref(from), "")], true, &mut |_, _| {});
+                return Ok(Self::Printed(Box::new(Self::plan(from, &own[0], name)?), text.clone()));
+            }
+            (kind, Shape::Flat(data_type)) => {
+                if let Some(conversion) = FlatConversion::new(name, kind, data_type, to.cast) {
+                    return Ok(Self::Flat(conversion));
+                }
+            }
+            _ => {}
+        }
+        let (from, to) = (from.type_name(), type_name(&to.data_type()));
+        let message = format!(
+            "this file has {from}, which does not convert to {to}. Choose a type with {}",
+            cast_option(name, "string")
+        );
+        Err(Error::new(ErrorKind::TypeConflict, message).in_column(name))
+    }
+
+    pub fn apply(&self, values: &Values) -> Result<ArrayRef> {
+        match (self, values) {
+            (Self::Flat(conversion), _) => conversion.apply(values),
+            (Self::Null(data_type), _) => Ok(new_null_array(data_type, values.len())),
+            (Self::Nested { name, to, parts }, Values::Nested(nested)) => {
+                let part = |(index, conversion): &(Option<usize>, Self)| {
+                    conversion.apply(index.map_or(values, |index| &nested.children[index]))
+                };
+                assemble(to, nested, parts.iter().map(part).collect::<Result<_>>()?)
+                    .map_err(|error| error.in_column(name))
+            }
+            (Self::Nested { .. }, _) => Err(Error::corrupt("a nested column holds flat values")),
+            (Self::Printed(conversion, text), _) => {
+                let array = conversion.apply(values)?;
+                let unprintable = |error| {
+                    Error::new(ErrorKind::Conversion, format!("a nested value cannot be written as text: {error}"))
+                };
+                let formatter =
+                    ArrayFormatter::try_new(&array, &FormatOptions::new().with_null("NULL")).map_err(unprintable)?;
+                let nulls = array.logical_nulls();
+                let print = |row| {
+                    nulls
+                        .as_ref()
+                        .is_none_or(|nulls| nulls.is_valid(row))
+                        .then(|| formatter.value(row).try_to_string())
+                        .transpose()
+                };
+                let printed =
+                    (0..array.len()).map(print).collect::<Result<StringViewArray, _>>().map_err(unprintable)?;
+                Ok(if *text == DataType::Utf8View { Arc::new(printed) } else { Arc::new(printed.to_binary_view()) })
+            }
+        }
+    }
+}
+
+fn assemble(to: &DataType, nested: &Nested, mut parts: Vec<ArrayRef>) -> Result<ArrayRef> {
+    let nulls = nested.nulls.clone();
+    let offsets = |lengths: &[u32]| OffsetBuffer::from_lengths(lengths.iter().map(|&length| length as usize));
+    Ok(match (to, &nested.layout) {
+        (DataType::Struct(fields), _) => {
+            Arc::new(StructArray::try_new_with_length(fields.clone(), parts, nulls, nested.len).map_err(malformed)?)
+        }
+        (DataType::List(item) | DataType::FixedSizeList(item, _), Layout::Lengths(lengths)) => {
+            let list = ListArray::try_new(item.clone(), offsets(lengths), parts.remove(0), nulls).map_err(malformed)?;
+            let strictly = arrow::compute::CastOptions { safe: false, ..Default::default() };
+            arrow::compute::cast_with_options(&list, to, &strictly).map_err(malformed)?
+        }
+        (DataType::Map(entries, _), Layout::Lengths(lengths)) => {
+            let DataType::Struct(pair) = entries.data_type() else { unreachable!("map entries are a struct") };
+            if parts[0].logical_null_count() > 0 {
+                return Err(Error::new(
+                    ErrorKind::Conversion,
+                    "a map has a NULL key, which Arrow cannot hold. Select other columns",
+                ));
+            }
+            let pairs = StructArray::try_new(pair.clone(), parts, None).map_err(malformed)?;
+            Arc::new(MapArray::try_new(entries.clone(), offsets(lengths), pairs, nulls, false).map_err(malformed)?)
+        }
+        (DataType::Union(members, _), Layout::Union(tags)) => {
+            Arc::new(UnionArray::try_new(members.clone(), tags.clone().into(), None, parts).map_err(malformed)?)
+        }
+        _ => return Err(Error::corrupt("a nested column does not have the layout of its type")),
+    })
+}
+
+/// The same field with offsets in place of views.
+pub(crate) fn offset_layout(field: &Field) -> Field {
+    let part = |field: &FieldRef| Arc::new(offset_layout(field));
+    field.clone().with_data_type(match field.data_type() {
+        DataType::Utf8View => DataType::Utf8,
+        DataType::BinaryView => DataType::Binary,
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(part).collect()),
+        DataType::List(item) => DataType::List(part(item)),
+        DataType::FixedSizeList(item, length) => DataType::FixedSizeList(part(item), *length),
+        DataType::Map(entries, sorted) => DataType::Map(part(entries), *sorted),
+        DataType::Union(members, mode) => {
+            DataType::Union(members.iter().map(|(tag, member)| (tag, part(member))).collect(), *mode)
+        }
+        other => other.clone(),
+    })
+}
+
+/// `data` in the type that [`offset_layout`] gave.
+pub(crate) fn with_offsets(data: ArrayData, to: &DataType) -> Result<ArrayData, ArrowError> {
+    let parts: Vec<&FieldRef> = match to {
+        _ if data.data_type() == to => return Ok(data),
+        DataType::Struct(fields) => fields.iter().collect(),
+        DataType::List(part) | DataType::FixedSizeList(part, _) | DataType::Map(part, _) => vec![part],
+        DataType::Union(members, _) => members.iter().map(|(_, member)| member).collect(),
+        _ => return Ok(arrow::compute::cast(&make_array(data), to)?.into_data()),
+    };
+    let children = data
+        .child_data()
+        .iter()
+        .zip(parts)
+        .map(|(child, part)| with_offsets(child.clone(), part.data_type()))
+        .collect::<Result<_, _>>()?;
+    data.into_builder().data_type(to.clone()).child_data(children).build()
+}

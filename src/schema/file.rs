@@ -1,0 +1,229 @@
+//! One file's schema, in terms that both formats share.
+
+use std::borrow::Cow;
+
+use arrow::datatypes::{DataType, TimeUnit};
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::type_name;
+
+/// The top-level columns of a file that a query may need. Files with equal schemas share one.
+#[derive(Debug, Default)]
+pub(crate) struct FileSchema {
+    pub fields: Vec<FileField>,
+    /// Hive kept the real names in its metastore and wrote `_col0`, `_col1`…
+    pub unnamed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct FileField {
+    pub name: String,
+    /// The format's own number for this node.
+    pub id: usize,
+    pub kind: Kind,
+    pub children: Vec<FileField>,
+    pub extension: Option<Extension>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    /// Strings and binaries are view types, and decimals have 128 or 256 bits, whatever their layout in the file.
+    Flat(DataType),
+    /// An ORC timestamp or a Parquet INT96: nanoseconds, over a range that no Arrow unit covers.
+    Wide {
+        zoned: bool,
+        by_spark: bool,
+        beyond_nanos: bool,
+    },
+    Struct,
+    List,
+    Map,
+    Union,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Extension {
+    pub name: String,
+    pub metadata: Option<String>,
+    /// Set if the extension is defined on a list of this fixed length, as tensors are.
+    pub list_length: Option<i32>,
+}
+
+impl Kind {
+    /// The nearest Arrow type, unless this is nested.
+    pub fn flat_type(&self) -> Option<DataType> {
+        match self {
+            Self::Flat(data_type) => Some(data_type.clone()),
+            Self::Wide { zoned, .. } => Some(DataType::Timestamp(TimeUnit::Nanosecond, zoned.then(|| "UTC".into()))),
+            _ => None,
+        }
+    }
+
+    pub fn is_nested(&self) -> bool {
+        !matches!(self, Self::Flat(_) | Self::Wide { .. })
+    }
+
+    pub fn is_null(&self) -> bool {
+        *self == Self::Flat(DataType::Null)
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Flat(data_type) => type_name(data_type),
+            Self::Wide { zoned: true, .. } => "timestamp[tz=UTC]".into(),
+            Self::Wide { zoned: false, .. } => "timestamp".into(),
+            Self::Struct => "struct".into(),
+            Self::List => "list".into(),
+            Self::Map => "map".into(),
+            Self::Union => "union".into(),
+        }
+    }
+}
+
+impl FileField {
+    pub fn new(name: impl Into<String>, id: usize, kind: Kind, mut children: Vec<FileField>) -> Self {
+        if kind == Kind::Struct {
+            rename_duplicates(&mut children);
+        }
+        Self { name: name.into(), id, kind, children, extension: None }
+    }
+
+    /// A struct's fields are reported one by one, so only the other nested types spell out what they hold.
+    pub fn type_name(&self) -> String {
+        if self.kind == Kind::Struct || self.children.is_empty() {
+            return self.kind.name();
+        }
+        format!("{}<{}>", self.kind.name(), self.children.iter().map(Self::type_name).collect::<Vec<_>>().join(", "))
+    }
+
+    /// As little of this field as tells which of its rows are NULL.
+    pub fn skeleton(&self) -> Self {
+        let kept = if self.kind == Kind::Union { self.children.len() } else { 1 };
+        let children = self
+            .children
+            .iter()
+            .skip_while(|child| {
+                kept == 1 && child.kind.is_null() && self.children.iter().any(|child| !child.kind.is_null())
+            })
+            .take(kept)
+            .map(Self::skeleton)
+            .collect();
+        Self { name: self.name.clone(), id: self.id, kind: self.kind.clone(), children, extension: None }
+    }
+
+    /// This field and those below it along `names`, as far as they lead. Each name says whether only its own spelling
+    /// counts.
+    pub fn descend<'a>(&self, names: impl Iterator<Item = (&'a str, bool)>) -> Vec<&FileField> {
+        let below = names.scan(self, |parent, (name, exactly)| {
+            *parent = &parent.children
+                [FieldIndex::of(&parent.children).find(name, exactly).filter(|_| parent.kind == Kind::Struct)?];
+            Some(*parent)
+        });
+        std::iter::once(self).chain(below).collect()
+    }
+
+    /// Calls `visit` on this field and on all below it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a FileField)) {
+        visit(self);
+        self.children.iter().for_each(|child| child.walk(visit));
+    }
+}
+
+impl FileSchema {
+    /// `names` are those of all the file's columns, wanted or not.
+    pub fn new<'a>(mut fields: Vec<FileField>, mut names: impl ExactSizeIterator<Item = &'a str>) -> Self {
+        rename_duplicates(&mut fields);
+        let is_placeholder = |name: &str| name.strip_prefix("_col").is_some_and(|number| number.parse::<u32>().is_ok());
+        Self { fields, unnamed: names.len() > 0 && names.all(is_placeholder) }
+    }
+
+    /// With what decides the unit of each wide timestamp.
+    pub fn with_units(&self, spark: bool, is_beyond_nanos: impl Fn(&FileField) -> bool) -> Self {
+        let mut fields = self.fields.clone();
+        let mut pending: Vec<_> = fields.iter_mut().collect();
+        while let Some(field) = pending.pop() {
+            if let Kind::Wide { zoned, .. } = field.kind {
+                field.kind = Kind::Wide { zoned, by_spark: spark, beyond_nanos: is_beyond_nanos(field) };
+            }
+            pending.extend(&mut field.children);
+        }
+        Self { fields, unnamed: self.unnamed }
+    }
+}
+
+/// A second `a` becomes `a:1`, so that neither is lost.
+fn rename_duplicates(fields: &mut [FileField]) {
+    let mut seen = HashMap::<String, usize>::default();
+    for field in fields {
+        let count = seen.entry(field.name.clone()).or_default();
+        if *count > 0 {
+            field.name = format!("{}:{count}", field.name);
+        }
+        *count += 1;
+    }
+}
+
+pub(super) fn fold_case(name: &str) -> Cow<'_, str> {
+    if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+        name.into()
+    } else {
+        name.to_lowercase().into()
+    }
+}
+
+/// Finds sibling fields by name, in constant time however many there are.
+pub(crate) struct FieldIndex<'a> {
+    by_folded_name: HashMap<Cow<'a, str>, Vec<(usize, &'a str)>>,
+}
+
+impl<'a> FieldIndex<'a> {
+    pub fn new(names: impl Iterator<Item = &'a str>) -> Self {
+        let mut by_folded_name = HashMap::<_, Vec<_>>::default();
+        names
+            .enumerate()
+            .for_each(|(index, name)| by_folded_name.entry(fold_case(name)).or_default().push((index, name)));
+        Self { by_folded_name }
+    }
+
+    pub fn of(fields: &'a [FileField]) -> Self {
+        Self::new(fields.iter().map(|field| field.name.as_str()))
+    }
+
+    /// The exact spelling wins. Another one counts if it is the only one, unless `exactly`.
+    pub fn find(&self, name: &str, exactly: bool) -> Option<usize> {
+        let spellings = self.by_folded_name.get(fold_case(name).as_ref())?;
+        let exact = spellings.iter().find(|(_, spelling)| *spelling == name);
+        exact.or(spellings.first().filter(|_| !exactly && spellings.len() == 1)).map(|(index, _)| *index)
+    }
+
+    pub fn has_several_spellings(&self, name: &str) -> bool {
+        self.by_folded_name.get(fold_case(name).as_ref()).is_some_and(|spellings| spellings.len() > 1)
+    }
+}
+
+/// The top-level columns whose metadata is worth parsing. It may include some that the query turns out not to need.
+#[derive(Clone, Debug)]
+pub(crate) enum Wanted {
+    All,
+    Named(HashSet<String>),
+}
+
+impl Wanted {
+    /// `a.b` may be a column or a field of `a`, and `a:1` a second `a`.
+    pub fn named<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        let mut folded = HashSet::default();
+        for name in names.map(fold_case) {
+            folded.extend(name.match_indices(['.', ':']).map(|(end, _)| name[..end].to_owned()));
+            folded.insert(name.into_owned());
+        }
+        Self::Named(folded)
+    }
+
+    pub fn includes(&self, name: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Named(names) => names.contains(fold_case(name).as_ref()),
+        }
+    }
+}

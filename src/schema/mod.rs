@@ -1,0 +1,20 @@
+//! Unifying file schemas, and converting what a file holds to the unified types.
+
+mod cast;
+mod column;
+mod convert;
+mod file;
+pub(crate) mod keys;
+mod names;
+pub(crate) mod text;
+mod unify;
+mod values;
+
+pub(crate) use cast::{FlatConversion, as_bytes, is_bytes};
+pub(crate) use column::{Column, Names, Shape, Table, cast_option};
+pub(crate) use convert::{Conversion, offset_layout, with_offsets};
+pub(crate) use file::{Extension, FieldIndex, FileField, FileSchema, Kind, Wanted};
+pub(crate) use names::{decimal, without_layout};
+pub use names::{parse_type, type_name};
+pub(crate) use unify::unify;
+pub(crate) use values::{Dictionary, Layout, Nested, Values, slot_bytes};

@@ -1,0 +1,286 @@
+//! Numbers, dates and times as text, read and written exactly.
+
+use std::cmp::Ordering;
+
+use arrow::datatypes::i256;
+
+use super::keys::{
+    Clock, Converted, Domain, NANOS_PER_DAY, NANOS_PER_SECOND, REAL_GAP, Width, beyond, key, power_of_ten,
+};
+
+/// A decimal number of any size: `digits` times ten to the `exponent`. Neither end of `digits` is a zero.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Number {
+    negative: bool,
+    digits: String,
+    exponent: i64,
+}
+
+impl Number {
+    pub fn parse(text: &str) -> Option<Self> {
+        let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+        let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let digits = format!("{whole}{fraction}");
+        if !is_digits(&digits) || !is_digits(exponent.strip_prefix(['-', '+']).unwrap_or(exponent)) {
+            return None;
+        }
+        let exponent = exponent.parse::<f64>().ok()?.clamp(-1e15, 1e15) as i64;
+        let significant = digits.trim_end_matches('0');
+        let exponent = exponent - fraction.len() as i64 + (digits.len() - significant.len()) as i64;
+        Some(match significant.trim_start_matches('0') {
+            "" => Self { negative: false, digits: String::new(), exponent: 0 },
+            digits => Self { negative: text.starts_with('-'), digits: digits.into(), exponent },
+        })
+    }
+
+    pub fn of_key(key: i256, scale: i8) -> Self {
+        Self::parse(&format!("{key}e{}", -i32::from(scale))).expect("an integer with an exponent is a number")
+    }
+
+    /// The magnitude in units of 10^-scale, and the digits that did not fit.
+    fn truncate(&self, scale: i8) -> (i256, &str) {
+        let kept = self.digits.len() as i64 + self.exponent + i64::from(scale);
+        match kept {
+            _ if self.digits.is_empty() => (i256::ZERO, ""),
+            ..0 => (i256::ZERO, "0"),
+            77.. => (beyond(), "0"),
+            _ => {
+                let (whole, rest) = self.digits.split_at(self.digits.len().min(kept as usize));
+                let value =
+                    whole.parse::<i128>().map(key).ok().or_else(|| i256::from_string(whole)).unwrap_or(i256::ZERO);
+                (value * power_of_ten((kept as usize - whole.len()) as u32), rest)
+            }
+        }
+    }
+
+    /// The greatest key of this scale that is not above the number.
+    pub fn floor(&self, scale: i8) -> Converted {
+        let (magnitude, rest) = self.truncate(scale);
+        Converted {
+            key: if self.negative { -magnitude - key(!rest.is_empty()) } else { magnitude },
+            exact: rest.is_empty(),
+        }
+    }
+
+    /// The nearest key of this scale, halves away from zero.
+    pub fn round(&self, scale: i8) -> Converted {
+        let (magnitude, rest) = self.truncate(scale);
+        let magnitude = magnitude + key(rest >= "5");
+        Converted { key: if self.negative { -magnitude } else { magnitude }, exact: rest.is_empty() }
+    }
+
+    /// The nearest float, which may be infinite.
+    pub fn nearest(&self, width: Width) -> f64 {
+        let text = format!("{}0{}e{}", if self.negative { "-" } else { "" }, self.digits, self.exponent);
+        match width {
+            Width::Single => text.parse::<f32>().map_or(f64::NAN, f64::from),
+            _ => width.value_of(width.key_of(text.parse().unwrap_or(f64::NAN))),
+        }
+    }
+
+    /// The nearest float's key, or one outside its range on overflow.
+    pub fn to_float(&self, width: Width) -> Converted {
+        match self.nearest(width) {
+            f64::INFINITY => Converted { key: beyond(), exact: false },
+            f64::NEG_INFINITY => Converted { key: -beyond(), exact: false },
+            value => {
+                Converted { key: key(width.key_of(value)), exact: self.exponent >= 0 && self.cmp_whole(value).is_eq() }
+            }
+        }
+    }
+
+    /// Compares with a finite float that has no fraction.
+    pub fn cmp_whole(&self, value: f64) -> Ordering {
+        Self::parse(&format!("{value:.0}")).map_or(Ordering::Less, |other| self.compare(&other))
+    }
+
+    pub fn compare(&self, other: &Self) -> Ordering {
+        fn magnitude(number: &Number) -> (bool, i64, &str) {
+            (!number.digits.is_empty(), number.digits.len() as i64 + number.exponent, &number.digits)
+        }
+        let order = magnitude(self).cmp(&magnitude(other));
+        other.negative.cmp(&self.negative).then(if self.negative { order.reverse() } else { order })
+    }
+}
+
+pub(crate) fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// NaN and the infinities.
+pub(crate) fn parse_non_finite(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|_| !text.bytes().any(|byte| byte.is_ascii_digit()))
+}
+
+pub(crate) fn parse_boolean(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "t" | "1" => Some(true),
+        "false" | "f" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+/// Days since 1970 in the proleptic Gregorian calendar. A day past its month's end runs on into the next.
+pub(crate) fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
+    // Years start in March here, so that the leap day comes last.
+    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    year * 365 + year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400) + (153 * month + 2) / 5 + day
+        - 719_469
+}
+
+fn civil_from_days(days: i64) -> (i64, i64, i64) {
+    let guess = 1970 + (i128::from(days) * 400).div_euclid(146_097) as i64;
+    let year = (guess - 1..=guess + 1).rfind(|&year| days_from_civil(year, 1, 1) <= days).unwrap_or(guess);
+    let month = (1..=12).rfind(|&month| days_from_civil(year, month, 1) <= days).unwrap_or(1);
+    (year, month, days - days_from_civil(year, month, 1) + 1)
+}
+
+fn field(text: &str, most_digits: usize) -> Option<i64> {
+    (is_digits(text) && text.len() <= most_digits).then(|| text.parse().ok())?
+}
+
+/// `YYYY-MM-DD`, as days since 1970.
+pub(crate) fn parse_date(text: &str) -> Option<i64> {
+    let mut parts = text.strip_prefix(['-', '+']).unwrap_or(text).splitn(3, '-');
+    let year = field(parts.next().filter(|year| year.len() >= 4)?, 12)? * if text.starts_with('-') { -1 } else { 1 };
+    let (month, day) = (field(parts.next()?, 2)?, field(parts.next()?, 2)?);
+    let days = days_from_civil(year, month, day);
+    (civil_from_days(days) == (year, month, day)).then_some(days)
+}
+
+/// `HH:MM[:SS[.fraction]]`, as the nanoseconds not above it.
+fn parse_clock(text: &str, hour_digits: usize) -> Option<Converted> {
+    let mut parts = text.splitn(3, ':');
+    let (hour, minute, seconds) =
+        (field(parts.next()?, hour_digits)?, field(parts.next()?, 2)?, parts.next().unwrap_or("0"));
+    let (second, fraction) = seconds.split_once('.').unwrap_or((seconds, "0"));
+    let second = field(second, 2).filter(|&second| second < 60 && minute < 60 && is_digits(fraction))?;
+    let nanos = Number::parse(&format!("0.{fraction}"))?.floor(9);
+    Some(Converted { key: key(hour * 3600 + minute * 60 + second) * key(NANOS_PER_SECOND) + nanos.key, ..nanos })
+}
+
+fn parse_time(text: &str) -> Option<Converted> {
+    parse_clock(text, 2).filter(|time| time.key <= key(NANOS_PER_DAY))
+}
+
+/// A date, perhaps with a time and an offset from UTC.
+fn parse_instant(text: &str) -> Option<Converted> {
+    let (date, rest) = text.split_once([' ', 'T', 't']).unwrap_or((text, "00:00"));
+    let (time, zone) = rest.split_at(rest.find(['+', '-', 'Z', 'z', 'U']).unwrap_or(rest.len()));
+    let offset = match zone {
+        "" | "Z" | "z" | "UTC" => 0,
+        _ => {
+            let digits = zone.strip_prefix(['+', '-'])?.replacen(':', "", 1);
+            let (hours, minutes) =
+                if digits.len() <= 2 { (digits.as_str(), "0") } else { digits.split_at_checked(digits.len() - 2)? };
+            let (hours, minutes) =
+                (field(hours, 2).filter(|&hours| hours < 24)?, field(minutes, 2).filter(|&minutes| minutes < 60)?);
+            (hours * 60 + minutes) * if zone.starts_with('-') { -60 } else { 60 }
+        }
+    };
+    let time = parse_time(time.trim())?;
+    Some(Converted {
+        key: key(parse_date(date)?) * key(NANOS_PER_DAY) + time.key - key(offset * NANOS_PER_SECOND),
+        ..time
+    })
+}
+
+/// `1.5s`, `20ms`, `3h` or `HH:MM:SS`. A bare number counts units of `unit` nanoseconds.
+fn parse_duration(text: &str, unit: i64) -> Option<Converted> {
+    if text.contains(':') {
+        return parse_clock(text, 12);
+    }
+    let (count, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    let (scale, factor) = match suffix {
+        "" => (unit.ilog10() as i8, 1),
+        "ns" => (0, 1),
+        "us" => (3, 1),
+        "ms" => (6, 1),
+        "s" => (9, 1),
+        "min" => (9, 60),
+        "h" => (9, 3600),
+        "d" => (9, 86_400),
+        _ => return None,
+    };
+    let count = Number::parse(count.trim())?.floor(scale);
+    Some(Converted { key: count.key.checked_mul(key(factor)).filter(|_| count.exact || factor == 1)?, ..count })
+}
+
+/// The nanoseconds not above what `text` says. `unit` is what a bare duration counts.
+pub(crate) fn parse_temporal(text: &str, clock: Clock, unit: i64) -> Option<Converted> {
+    match clock {
+        Clock::Instant => parse_instant(text.trim()),
+        Clock::TimeOfDay => parse_time(text.trim()),
+        Clock::Duration => parse_duration(text.trim(), unit),
+    }
+}
+
+/// Reads text as an explicit cast does, rounding like [`Domain::convert`].
+pub(crate) fn parse_key(text: &str, domain: Domain) -> Option<i256> {
+    let text = text.trim();
+    Some(match domain {
+        Domain::Boolean => key(parse_boolean(text)?),
+        Domain::Decimal { scale } => Number::parse(text)?.round(scale).key,
+        Domain::Float(width) => match parse_non_finite(text) {
+            Some(value) => key(width.key_of(value)),
+            None => Number::parse(text)?.to_float(width).key,
+        },
+        Domain::Temporal(clock, unit) => {
+            Domain::Temporal(clock, 1).convert(parse_temporal(text, clock, unit)?.key, domain).key
+        }
+        Domain::Real => return None,
+    })
+}
+
+pub(crate) fn format_float(value: f64, width: Width) -> String {
+    match width {
+        _ if value.is_infinite() => if value > 0.0 { "Infinity" } else { "-Infinity" }.into(),
+        Width::Double => format!("{value:?}"),
+        _ => format!("{:?}", value as f32),
+    }
+}
+
+fn format_clock(nanos: u128) -> String {
+    let (seconds, fraction) = (nanos / NANOS_PER_SECOND as u128, format!(".{:09}", nanos % NANOS_PER_SECOND as u128));
+    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+    format!("{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+/// A key's value, as text that reads back to it.
+pub(crate) fn format_key(value: i256, domain: Domain) -> String {
+    match domain {
+        Domain::Boolean => (value != i256::ZERO).to_string(),
+        Domain::Decimal { scale: 0 } => value.to_string(),
+        Domain::Decimal { scale: scale @ ..0 } => format!("{value}e{}", -i32::from(scale)),
+        Domain::Decimal { scale } => {
+            let digits = format!("{:0>1$}", value.wrapping_abs().to_string(), scale as usize + 1);
+            let (whole, fraction) = digits.split_at(digits.len() - scale as usize);
+            format!("{}{whole}.{fraction}", if value.is_negative() { "-" } else { "" })
+        }
+        Domain::Float(width) => format_float(width.value_of(value.as_i128() as i64), width),
+        Domain::Real => match (
+            Width::Double.value_of((value.as_i128() >> REAL_GAP) as i64),
+            value.as_i128() & ((1 << REAL_GAP) - 1),
+        ) {
+            (below, gap) if gap != 0 && (2f64.powi(53)..1e30).contains(&below.abs()) => {
+                (below as i128 + gap).to_string()
+            }
+            (below, _) => format_float(below, Width::Double),
+        },
+        Domain::Temporal(clock, unit) => {
+            let nanos = value.clamp(key(-1i128 << 101), key(1i128 << 101)).as_i128().saturating_mul(unit.into());
+            if clock != Clock::Instant {
+                return format!("{}{}", if nanos < 0 { "-" } else { "" }, format_clock(nanos.unsigned_abs()));
+            }
+            let (year, month, day) =
+                civil_from_days(nanos.div_euclid(NANOS_PER_DAY.into()).clamp(-1 << 55, 1 << 55) as i64);
+            let date = format!("{}{:04}-{month:02}-{day:02}", if year < 0 { "-" } else { "" }, year.abs());
+            if unit == NANOS_PER_DAY {
+                date
+            } else {
+                format!("{date} {}", format_clock(nanos.rem_euclid(NANOS_PER_DAY.into()) as u128))
+            }
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! A column's values as a decoder leaves them, before any conversion.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
+use arrow::datatypes::DataType;
+
+use crate::error::{Error, Result, malformed};
+use crate::kernels::bits;
+use crate::kernels::gather::{all_below, gather, gather_array, spread_array};
+
+/// Arrays have the file's type, in the layout that is cheapest to decode: text is a `BinaryView` that nobody has
+/// validated yet, a small decimal may be `Decimal64`, and a wide timestamp is nanoseconds in 64 or 128 bits. Where
+/// there is no value at all, they may have the null type.
+#[derive(Clone, Debug)]
+pub(crate) enum Values {
+    Plain(ArrayRef),
+    /// Every code, under a NULL too, is below the dictionary's length, unless the dictionary is empty.
+    Coded {
+        dictionary: Arc<Dictionary>,
+        codes: ScalarBuffer<u32>,
+        nulls: Option<NullBuffer>,
+    },
+    Nested(Nested),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Nested {
+    pub len: usize,
+    pub nulls: Option<NullBuffer>,
+    pub layout: Layout,
+    pub children: Vec<Values>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Layout {
+    /// Each child has a slot for each row.
+    Struct,
+    /// A list or a map: how many of the children's slots each row takes.
+    Lengths(Vec<u32>),
+    /// Which child holds each row. Each child has a slot for each row.
+    Union(Vec<i8>),
+}
+
+/// The entries of a page or stripe dictionary, and what has been worked out about them.
+#[derive(Debug)]
+pub(crate) struct Dictionary {
+    pub entries: ArrayRef,
+    /// The entries in the unified type, if all of them convert.
+    pub(super) converted: OnceLock<Option<ArrayRef>>,
+    memos: Mutex<Vec<Memo>>,
+}
+
+/// A result, beside what it was computed for. Holding the latter keeps its address from being reused.
+type Memo = (Arc<dyn Any + Send + Sync>, Arc<dyn Any + Send + Sync>);
+
+/// What each row takes in an array of a flat type, apart from long text.
+pub(crate) fn slot_bytes(data_type: &DataType) -> usize {
+    match data_type {
+        DataType::FixedSizeBinary(width) => *width as usize,
+        DataType::BinaryView | DataType::Utf8View => 16,
+        other => other.primitive_width().unwrap_or(1),
+    }
+}
+
+impl Dictionary {
+    pub fn new(entries: ArrayRef) -> Arc<Self> {
+        Arc::new(Self { entries, converted: OnceLock::new(), memos: Mutex::default() })
+    }
+
+    /// Computes something once for each `subject`.
+    pub fn memo<S: Any + Send + Sync, T: Any + Send + Sync>(
+        &self,
+        subject: &Arc<S>,
+        compute: impl FnOnce() -> T,
+    ) -> Arc<T> {
+        let mut memos = self.memos.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = memos.iter().find(|(known, _)| std::ptr::addr_eq(Arc::as_ptr(known), Arc::as_ptr(subject)));
+        known.and_then(|(_, result)| result.clone().downcast().ok()).unwrap_or_else(|| {
+            let result = Arc::new(compute());
+            memos.push((subject.clone(), result.clone()));
+            result
+        })
+    }
+}
+
+impl Values {
+    pub fn coded(dictionary: Arc<Dictionary>, codes: Vec<u32>) -> Result<Self> {
+        if !all_below(&codes, dictionary.entries.len()) {
+            return Err(Error::corrupt("a code points past the end of its dictionary"));
+        }
+        Ok(Self::Coded { dictionary, codes: codes.into(), nulls: None })
+    }
+
+    pub fn none() -> Self {
+        Self::Plain(Arc::new(arrow::array::NullArray::new(0)))
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Plain(array) => array.len(),
+            Self::Coded { codes, .. } => codes.len(),
+            Self::Nested(nested) => nested.len,
+        }
+    }
+
+    pub fn nulls(&self) -> Option<NullBuffer> {
+        match self {
+            Self::Plain(array) => array.logical_nulls(),
+            Self::Coded { nulls, .. }
+            | Self::Nested(Nested { nulls, layout: Layout::Struct | Layout::Lengths(_), .. }) => nulls.clone(),
+            // An Arrow union has no NULLs of its own, so a NULL member makes a NULL row.
+            Self::Nested(Nested { layout: Layout::Union(tags), children, .. }) => {
+                let members: Vec<_> = children.iter().map(Self::nulls).collect();
+                let is_valid =
+                    |(row, &tag): (usize, &i8)| members[tag as usize].as_ref().is_none_or(|nulls| nulls.is_valid(row));
+                Some(tags.iter().enumerate().map(is_valid).collect())
+            }
+        }
+    }
+
+    /// Flat values as one array. Of nested ones it keeps only which rows are NULL.
+    pub fn flatten(&self) -> Result<ArrayRef> {
+        match self {
+            Self::Plain(array) => Ok(array.clone()),
+            Self::Coded { dictionary, codes, nulls } => gather_array(&dictionary.entries, codes, nulls.clone()),
+            Self::Nested(nested) => {
+                Ok(Arc::new(arrow::array::BooleanArray::new(BooleanBuffer::new_set(nested.len), self.nulls())))
+            }
+        }
+    }
+
+    /// The flat values at the set positions of `mask`.
+    pub fn keep(&self, mask: &BooleanBuffer) -> Result<Self> {
+        let positions = bits::positions(mask);
+        if positions.len() == mask.len() {
+            return Ok(self.clone());
+        }
+        let nulls = self
+            .nulls()
+            .map(|nulls| NullBuffer::new(bits::compress(nulls.inner(), mask)))
+            .filter(|nulls| nulls.null_count() > 0);
+        Ok(match self {
+            Self::Coded { dictionary, codes, .. } => {
+                Self::Coded { dictionary: dictionary.clone(), codes: gather(codes, &positions).into(), nulls }
+            }
+            _ => Self::Plain(gather_array(&self.flatten()?, &positions, nulls)?),
+        })
+    }
+
+    /// Moves the values to the set positions of `valid`, which has one for each, and makes the others NULL.
+    pub fn spread(self, valid: Option<&BooleanBuffer>) -> Result<Self> {
+        let Some(valid) = valid.filter(|valid| valid.len() != self.len()) else { return Ok(self) };
+        let inner = self.nulls().filter(|nulls| nulls.null_count() > 0);
+        let nulls =
+            NullBuffer::new(inner.as_ref().map_or_else(|| valid.clone(), |inner| bits::expand(inner.inner(), valid)));
+        Ok(match self {
+            Self::Plain(array) if inner.is_none() => Self::Plain(spread_array(&array, nulls)?),
+            Self::Plain(array) => {
+                let in_order: Vec<u32> = (0..array.len() as u32).collect();
+                Self::Plain(gather_array(&array, &bits::spread(&in_order, valid), Some(nulls))?)
+            }
+            Self::Coded { dictionary, codes, .. } => {
+                Self::Coded { dictionary, codes: bits::spread(&codes, valid).into(), nulls: Some(nulls) }
+            }
+            Self::Nested(Nested { layout, children, .. }) => {
+                let spread_all = |children: Vec<Self>| {
+                    children.into_iter().map(|child| child.spread(Some(valid))).collect::<Result<_>>()
+                };
+                let (layout, children) = match layout {
+                    Layout::Struct => (Layout::Struct, spread_all(children)?),
+                    Layout::Lengths(lengths) => (Layout::Lengths(bits::spread(&lengths, valid)), children),
+                    Layout::Union(tags) => (Layout::Union(bits::spread(&tags, valid)), spread_all(children)?),
+                };
+                Self::Nested(Nested { len: valid.len(), nulls: Some(nulls), layout, children })
+            }
+        })
+    }
+
+    /// Flat values of one type, one after the other.
+    pub fn concat(mut parts: Vec<Self>) -> Result<Self> {
+        if parts.len() <= 1 {
+            return Ok(parts.pop().unwrap_or_else(Self::none));
+        }
+        let mut arrays = parts.iter().map(Self::flatten).collect::<Result<Vec<_>>>()?;
+        // Wide timestamps take 128 bits only in the parts that need them.
+        if arrays.windows(2).any(|pair| pair[0].data_type() != pair[1].data_type()) {
+            let widen = |array: &ArrayRef| {
+                super::keys::array_of(&super::keys::keys_of(array), &Self::WIDE_NANOS, array.nulls().cloned())
+            };
+            arrays = arrays.iter().map(widen).collect::<Result<_>>()?;
+        }
+        arrow::compute::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+            .map(Self::Plain)
+            .map_err(malformed)
+    }
+
+    /// The layout of wide timestamps that 64 bits cannot hold.
+    pub const WIDE_NANOS: DataType = DataType::Decimal128(38, 0);
+
+    /// About how many bytes these values take once converted, with their share of a dictionary's text.
+    pub fn bytes(&self) -> usize {
+        let of_array = |array: &ArrayRef| {
+            let text: usize = array
+                .as_binary_view_opt()
+                .iter()
+                .flat_map(|views| views.data_buffers().iter())
+                .map(|buffer| buffer.len())
+                .sum();
+            array.len() * slot_bytes(array.data_type()).max(8) + text
+        };
+        match self {
+            Self::Plain(array) => of_array(array),
+            Self::Coded { dictionary, codes, .. } => {
+                of_array(&dictionary.entries) / dictionary.entries.len().max(1) * codes.len()
+            }
+            Self::Nested(nested) => nested.len * 4 + nested.children.iter().map(Self::bytes).sum::<usize>(),
+        }
+    }
+
+    /// The same values, with their text copied out of any page or dictionary of which they use only a little.
+    pub fn unpinned(self) -> Result<Self> {
+        let pinned = |array: &ArrayRef| -> usize {
+            array
+                .as_binary_view_opt()
+                .iter()
+                .flat_map(|views| views.data_buffers().iter())
+                .map(|buffer| buffer.capacity())
+                .sum()
+        };
+        match self {
+            Self::Nested(nested) => Ok(Self::Nested(Nested {
+                children: nested.children.into_iter().map(Self::unpinned).collect::<Result<_>>()?,
+                ..nested
+            })),
+            Self::Plain(ref array) if pinned(array) == 0 => Ok(self),
+            Self::Coded { ref dictionary, .. } if pinned(&dictionary.entries) <= 4096 => Ok(self),
+            _ => {
+                let array = self.flatten()?;
+                let is_sparse = array.as_binary_view().total_buffer_bytes_used() < pinned(&array) / 2;
+                Ok(Self::Plain(if is_sparse { Arc::new(array.as_binary_view().gc()) } else { array }))
+            }
+        }
+    }
+}
