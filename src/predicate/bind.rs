@@ -1,0 +1,209 @@
+//! From what the user wrote to a predicate on the unified schema.
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use foldhash::HashMap;
+
+use super::compare::{flipped, holds, negated};
+use super::literal::{compare_literals, comparison};
+use super::pattern::Pattern;
+use super::{BoundColumn, Comparison, Predicate, Test};
+use crate::error::{Error, ErrorKind, Result};
+use crate::filter::expr::{Expr, Op, Operand, Term, Value};
+use crate::schema::{Column, Names, Shape, Table, is_bytes, type_name};
+
+/// The name of each column that `expr` mentions.
+pub(crate) fn named_columns(expr: &Expr) -> Vec<String> {
+    let (mut names, mut pending) = (Vec::new(), vec![expr]);
+    while let Some(expr) = pending.pop() {
+        let mut add = |operand: &Operand| {
+            names.extend(if let Term::Column(parts) = &operand.term { Some(parts.join(".")) } else { None })
+        };
+        match expr {
+            Expr::And(parts) | Expr::Or(parts) => pending.extend(parts.iter().rev()),
+            Expr::Not(inner) | Expr::Is(inner, _) => pending.push(inner),
+            Expr::Truth(operand) | Expr::IsNull(operand) => add(operand),
+            Expr::Compare(left, _, right)
+            | Expr::Distinct(left, right)
+            | Expr::Like { value: left, pattern: right, .. } => [left, right].into_iter().for_each(add),
+            Expr::In(operand, list) => std::iter::once(operand).chain(list).for_each(add),
+        }
+    }
+    names
+}
+
+pub(crate) struct Binder<'a> {
+    table: &'a Table,
+    names: Names<'a>,
+    slots: HashMap<Vec<usize>, Arc<BoundColumn>>,
+    /// Some columns are not known yet.
+    partial: bool,
+}
+
+enum Side<'a> {
+    Column(Arc<BoundColumn>),
+    Literal(&'a Value),
+    /// The literal, or a column that holds nothing else.
+    Null,
+}
+
+impl<'a> Binder<'a> {
+    pub fn new(table: &'a Table) -> Self {
+        Self { table, names: table.names(), slots: HashMap::default(), partial: false }
+    }
+
+    pub fn bind(&mut self, expr: &Expr) -> Result<Predicate> {
+        self.rows_where(expr, true, true)
+    }
+
+    /// A predicate that passes at least the rows that `expr` does: whatever cannot be bound to `table` may pass.
+    pub fn bind_partly(table: &'a Table, expr: &Expr) -> Predicate {
+        Self { partial: true, ..Self::new(table) }.bind(expr).unwrap_or(Predicate::Constant(true))
+    }
+
+    /// The rows where `expr` has the value `truth`. Under a partial binding, what is unknown counts as `unknown`.
+    fn rows_where(&mut self, expr: &Expr, truth: bool, unknown: bool) -> Result<Predicate> {
+        match expr {
+            Expr::And(parts) | Expr::Or(parts) => {
+                let parts =
+                    parts.iter().map(|part| self.rows_where(part, truth, unknown)).collect::<Result<Vec<_>>>()?;
+                Ok(Predicate::merged(matches!(expr, Expr::And(_)) == truth, parts))
+            }
+            Expr::Not(inner) => self.rows_where(inner, !truth, unknown),
+            Expr::Is(inner, wanted) if truth => self.rows_where(inner, *wanted, unknown),
+            Expr::Is(inner, wanted) => Ok(self.rows_where(inner, *wanted, !unknown)?.complement()),
+            _ => self
+                .condition(expr, truth)
+                .or_else(|error| if self.partial { Ok(Predicate::Constant(unknown)) } else { Err(error) }),
+        }
+    }
+
+    #[inline(never)]
+    fn condition(&mut self, expr: &Expr, truth: bool) -> Result<Predicate> {
+        let oriented = |op| if truth { op } else { negated(op) };
+        let two_valued = |predicate: Predicate| if truth { predicate } else { predicate.complement() };
+        match expr {
+            Expr::Truth(operand) => {
+                let literal = Operand { term: Term::Literal(Value::Boolean(true)), place: operand.place.clone() };
+                self.compare(operand, oriented(Op::Eq), &literal).map_err(|error| match error.kind() {
+                    ErrorKind::InvalidFilter => {
+                        invalid(operand, "this is not a condition: only a boolean can stand alone")
+                    }
+                    _ => error,
+                })
+            }
+            Expr::Compare(left, op, right) => self.compare(left, oriented(*op), right),
+            Expr::In(operand, list) => {
+                let parts = list
+                    .iter()
+                    .map(|item| self.compare(operand, oriented(Op::Eq), item))
+                    .collect::<Result<Vec<_>>>()?;
+                self.side(operand)?;
+                Ok(Predicate::merged(!truth, parts))
+            }
+            Expr::IsNull(operand) => Ok(two_valued(self.is_null(operand)?)),
+            Expr::Distinct(left, right) => {
+                let (a, b) = (self.is_null(left)?, self.is_null(right)?);
+                let only =
+                    |null: &Predicate, other: &Predicate| Predicate::merged(true, [null.clone(), other.complement()]);
+                Ok(two_valued(Predicate::merged(
+                    false,
+                    [self.compare(left, Op::NotEq, right)?, only(&a, &b), only(&b, &a)],
+                )))
+            }
+            Expr::Like { value, pattern, escape, ignore_case } => {
+                let (side, text) = match (self.side(value)?, &pattern.term) {
+                    (Side::Null, Term::Literal(_)) | (_, Term::Literal(Value::Null)) => {
+                        return Ok(Predicate::Constant(false));
+                    }
+                    (side, Term::Literal(Value::Text(text))) => (side, text),
+                    _ => return Err(invalid(pattern, "a pattern must be a quoted string")),
+                };
+                let pattern = Pattern::new(text, *escape, *ignore_case)
+                    .ok_or_else(|| invalid(pattern, "the pattern ends in its escape character"))?;
+                match side {
+                    Side::Literal(Value::Text(text)) => {
+                        Ok(Predicate::Constant(pattern.test_all(&vec![text.as_bytes()].into()).value(0) == truth))
+                    }
+                    Side::Column(bound) if is_bytes(&bound.column.data_type()) => {
+                        let test = pattern.into_test();
+                        Ok(Predicate::leaf(&bound, if truth { test } else { test.complement() }, false))
+                    }
+                    _ => Err(invalid(value, "LIKE needs a string on its left")),
+                }
+            }
+            _ => self.rows_where(expr, truth, true),
+        }
+    }
+
+    fn is_null(&mut self, operand: &Operand) -> Result<Predicate> {
+        Ok(match self.side(operand)? {
+            Side::Column(column) => Predicate::leaf(&column, Test::Every(false), true),
+            side => Predicate::Constant(matches!(side, Side::Null)),
+        })
+    }
+
+    fn compare(&mut self, left: &Operand, op: Op, right: &Operand) -> Result<Predicate> {
+        let describe =
+            |bound: &BoundColumn| format!("{}, which is {}", bound.name(), type_name(&bound.column.data_type()));
+        let against = |bound: Arc<BoundColumn>, op, literal: &Value, place: &Operand| match comparison(
+            &bound.column,
+            op,
+            literal,
+        ) {
+            Some(test) => Ok(Predicate::leaf(&bound, test, false)),
+            None => Err(invalid(place, format!("{literal} does not suit the column {}", describe(&bound)))),
+        };
+        match (self.side(left)?, self.side(right)?) {
+            (Side::Null, _) | (_, Side::Null) => Ok(Predicate::Constant(false)),
+            (Side::Column(column), Side::Literal(literal)) => against(column, op, literal, right),
+            (Side::Literal(literal), Side::Column(column)) => against(column, flipped(op), literal, left),
+            (Side::Literal(a), Side::Literal(b)) => match compare_literals(a, b) {
+                Some(order) => Ok(Predicate::Constant(holds(op, order))),
+                None => Err(invalid(right, format!("{a} cannot be compared with {b}"))),
+            },
+            (Side::Column(a), Side::Column(b)) => match Comparison::new(&a, op, &b) {
+                Some(comparison) => Ok(Predicate::Compare(Arc::new(comparison))),
+                None => Err(invalid(right, format!("{}, cannot be compared with {}", describe(&a), describe(&b)))),
+            },
+        }
+    }
+
+    fn side<'e>(&mut self, operand: &'e Operand) -> Result<Side<'e>> {
+        let name = match &operand.term {
+            Term::Literal(Value::Null) => return Ok(Side::Null),
+            Term::Literal(value) => return Ok(Side::Literal(value)),
+            Term::Column(parts) => parts.join("."),
+        };
+        let path = match self.names.find(&name) {
+            Some(path) => path,
+            None if self.partial => return Err(Error::new(ErrorKind::UnknownColumn, name)),
+            None => return Err(operand.error(ErrorKind::UnknownColumn, self.names.unknown(&name))),
+        };
+        let column = self.table.at(&path);
+        match column.shape {
+            Shape::Flat(DataType::Null) => return Ok(Side::Null),
+            Shape::Conflict { .. } => Column::report_conflicts(&[(self.table.name_of(&path), column)])?,
+            _ => {}
+        }
+        let slot = self.slots.len();
+        let bound = self.slots.entry(path).or_insert_with_key(|path| {
+            let (names, exact_names) =
+                self.table.along(path).map(|column| (column.name.clone(), column.exact_name)).unzip();
+            Arc::new(BoundColumn { slot, path: path.clone(), names, exact_names, column: column.clone() })
+        });
+        Ok(Side::Column(bound.clone()))
+    }
+
+    /// The columns that were bound, by slot.
+    pub fn into_columns(self) -> Vec<Arc<BoundColumn>> {
+        let mut columns: Vec<_> = self.slots.into_values().collect();
+        columns.sort_by_key(|column| column.slot);
+        columns
+    }
+}
+
+fn invalid(operand: &Operand, message: impl std::fmt::Display) -> Error {
+    operand.error(ErrorKind::InvalidFilter, message)
+}

@@ -1,0 +1,176 @@
+//! Predicates as SQL, for people.
+
+use arrow::datatypes::i256;
+
+use super::judge::single_value;
+use super::{BoundColumn, Leaf, Predicate, RangeSet, Test};
+use crate::filter::quote_identifier;
+use crate::schema::keys::{Clock, Domain, NANOS_PER_DAY, REAL_GAP, Width, key};
+use crate::schema::text::format_key;
+use crate::schema::type_name;
+
+/// How loosely a piece of SQL binds, which decides on parentheses.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Binding {
+    Atom,
+    And,
+    Or,
+}
+
+type Sql = (String, Binding);
+
+fn join(binding: Binding, mut parts: Vec<Sql>) -> Sql {
+    if parts.len() == 1 {
+        return parts.remove(0);
+    }
+    let wrap = |(text, inner): Sql| if inner == Binding::Atom || inner == binding { text } else { format!("({text})") };
+    (
+        parts.into_iter().map(wrap).collect::<Vec<_>>().join(if binding == Binding::And { " AND " } else { " OR " }),
+        binding,
+    )
+}
+
+fn atom(text: String) -> Sql {
+    (text, Binding::Atom)
+}
+
+impl BoundColumn {
+    pub fn sql(&self) -> String {
+        self.names.iter().map(|name| quote_identifier(name)).collect::<Vec<_>>().join(".")
+    }
+}
+
+impl Predicate {
+    pub fn sql(&self) -> String {
+        self.sql_with(&BoundColumn::sql)
+    }
+
+    /// With each column written by `name`.
+    pub fn sql_with(&self, name: &dyn Fn(&BoundColumn) -> String) -> String {
+        self.render(name).0
+    }
+
+    fn render(&self, name: &dyn Fn(&BoundColumn) -> String) -> Sql {
+        match self {
+            Self::Constant(passes) => atom(if *passes { "TRUE" } else { "FALSE" }.into()),
+            Self::And(parts) => join(Binding::And, parts.iter().map(|part| part.render(name)).collect()),
+            Self::Or(parts) => join(Binding::Or, parts.iter().map(|part| part.render(name)).collect()),
+            Self::Leaf(leaf) => render_leaf(leaf, &name(&leaf.column)),
+            Self::Compare(comparison) => {
+                let [left, right] = comparison.columns().map(|column| name(column));
+                let text = format!("{left} {} {right}", comparison.op);
+                atom(if comparison.null_passes { format!("({text}) IS NOT FALSE") } else { text })
+            }
+        }
+    }
+}
+
+fn render_leaf(leaf: &Leaf, name: &str) -> Sql {
+    if let Some((_, exact)) = &leaf.after_cast {
+        return render_leaf(exact, &format!("CAST({name} AS {})", type_name(&leaf.column.column.data_type())));
+    }
+    let values = match &leaf.test {
+        Test::Every(passes) if *passes == leaf.null_passes => {
+            return Predicate::Constant(*passes).render(&BoundColumn::sql);
+        }
+        Test::Every(passes) => return atom(format!("{name} IS {}NULL", if *passes { "NOT " } else { "" })),
+        Test::Like { pattern, negated } => {
+            atom(format!("{name} {}{}", if *negated { "NOT " } else { "" }, pattern.sql))
+        }
+        Test::Keys(keys, set) => render_set(name, set, &|start, end| key_span(keys.domain, start, end)),
+        Test::Digits(set) => render_set(name, set, &|start, end| key_span(Domain::Decimal { scale: 0 }, start, end)),
+        Test::Bytes(set) => render_set(name, set, &bytes_span),
+    };
+    if leaf.null_passes { join(Binding::Or, vec![values, atom(format!("{name} IS NULL"))]) } else { values }
+}
+
+/// One range: its values if they are few, or else an operator and a literal for each end.
+enum Span {
+    Values(Vec<String>),
+    Ends(Vec<(&'static str, String)>),
+}
+
+fn render_set<T: Ord + Clone>(name: &str, set: &RangeSet<T>, span: &dyn Fn(Option<&T>, Option<&T>) -> Span) -> Sql {
+    let split = |set: &RangeSet<T>| {
+        let (mut values, mut ranges) = (Vec::new(), Vec::new());
+        for (start, end) in set.ranges() {
+            match span(start, end) {
+                Span::Values(few) => values.extend(few),
+                Span::Ends(ends) => ranges.push(join(
+                    Binding::And,
+                    ends.iter().map(|(op, value)| atom(format!("{name} {op} {value}"))).collect(),
+                )),
+            }
+        }
+        (values, ranges)
+    };
+    let list = |values: &[String], equal: &str, among: &str| match values {
+        [one] => atom(format!("{name} {equal} {one}")),
+        many => atom(format!("{name} {among} ({})", many.join(", "))),
+    };
+    match (split(set), split(&set.complement())) {
+        ((_, ranges), (excluded, others)) if others.is_empty() && !ranges.is_empty() => list(&excluded, "!=", "NOT IN"),
+        ((values, ranges), _) => join(
+            Binding::Or,
+            (!values.is_empty()).then(|| list(&values, "=", "IN")).into_iter().chain(ranges).collect(),
+        ),
+    }
+}
+
+fn key_span(domain: Domain, start: Option<&i256>, end: Option<&i256>) -> Span {
+    let literal = |value| match (format_key(value, domain), domain) {
+        (text, Domain::Boolean) => text.to_uppercase(),
+        (text, Domain::Temporal(Clock::Instant, NANOS_PER_DAY)) => format!("DATE '{text}'"),
+        (text, Domain::Temporal(Clock::Instant, _)) => format!("TIMESTAMP '{text}'"),
+        (text, Domain::Temporal(Clock::TimeOfDay, _)) => format!("TIME '{text}'"),
+        (text, Domain::Temporal(..)) => format!("'{text}'"),
+        (text, _) if text.ends_with(char::is_alphabetic) => format!("'{text}'"),
+        (text, _) => text,
+    };
+    // A flip is written as itself or as the key before it, whichever is shorter: that is the one that was typed.
+    let end_at = |flip: i256, inclusive_op, exclusive_op, tie_is_before: bool| {
+        let (at, before) = (literal(flip), literal(flip - i256::ONE));
+        let past_nan = domain == Domain::Real && flip > key(i128::from(Width::Double.nan()) << REAL_GAP);
+        let in_gap = domain == Domain::Real && flip.as_i128() & ((1 << REAL_GAP) - 1) != 0;
+        let use_before =
+            past_nan || in_gap || domain != Domain::Real && (before.len(), !tie_is_before) < (at.len(), true);
+        if use_before { (exclusive_op, before) } else { (inclusive_op, at) }
+    };
+    match (start.copied(), end.copied(), domain) {
+        (start, _, Domain::Boolean)
+            if start.is_none() != end.is_none() && start.or(end.copied()) == Some(i256::ONE) =>
+        {
+            Span::Values(vec![literal(start.unwrap_or_default())])
+        }
+        (Some(start), Some(end), _) if end - start <= key(3) => {
+            Span::Values((0..(end - start).as_i128()).map(|step| literal(start + key(step))).collect())
+        }
+        (start, end, _) => Span::Ends(
+            start
+                .map(|flip| end_at(flip, ">=", ">", false))
+                .into_iter()
+                .chain(end.map(|flip| end_at(flip, "<", "<=", true)))
+                .collect(),
+        ),
+    }
+}
+
+fn bytes_span(start: Option<&Vec<u8>>, end: Option<&Vec<u8>>) -> Span {
+    let literal = |bytes: &[u8]| match str::from_utf8(bytes) {
+        Ok(text) if !text.contains(char::is_control) => format!("'{}'", text.replace('\'', "''")),
+        _ => format!("X'{}'", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()),
+    };
+    let end_at = |flip: &[u8], at, after| {
+        flip.strip_suffix(&[0]).map_or_else(|| (at, literal(flip)), |before| (after, literal(before)))
+    };
+    match single_value(start, end) {
+        Some(value) => Span::Values(vec![literal(value)]),
+        None => Span::Ends(
+            start
+                .map(|flip| end_at(flip, ">=", ">"))
+                .into_iter()
+                .chain(end.map(|flip| end_at(flip, "<", "<=")))
+                .collect(),
+        ),
+    }
+}

@@ -1,0 +1,167 @@
+//! Judging a predicate against a summary of some rows: a file, a row group, a stripe, a page or a row index entry.
+
+use std::sync::Arc;
+
+use arrow::datatypes::i256;
+
+use super::{BoundColumn, Leaf, Predicate, RangeSet, Test};
+use crate::schema::Values;
+use crate::schema::keys::{Domain, key};
+
+/// How many of the rows pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Never,
+    Maybe,
+    Always,
+}
+
+impl From<bool> for Verdict {
+    fn from(passes: bool) -> Self {
+        if passes { Self::Always } else { Self::Never }
+    }
+}
+
+/// What is known about one column in some rows. `None` is unknown, and the default knows nothing.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Summary<'a> {
+    /// In the file's own type. They leave NaN out.
+    pub bounds: Option<Bounds<'a>>,
+    /// Bounds that were cut short or widened can prove only that no row passes.
+    pub exact: bool,
+    pub has_nulls: Option<bool>,
+    pub has_values: Option<bool>,
+    pub has_nan: Option<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Bounds<'a> {
+    Keys(i256, i256),
+    Bytes(&'a [u8], &'a [u8]),
+}
+
+/// A value to look up in a bloom filter.
+pub(crate) enum Point<'a> {
+    Key(i256),
+    Bytes(&'a [u8]),
+}
+
+/// Beyond this many lookups, a bloom filter with the usual 1% of false positives rules nothing out.
+const MOST_POINTS: usize = 1000;
+
+impl Leaf {
+    pub fn judge(&self, summary: &Summary<'_>) -> Verdict {
+        let values = match self.judge_values(summary) {
+            Verdict::Always if self.after_cast.is_some() => Verdict::Maybe,
+            values => values,
+        };
+        match (summary.has_values, summary.has_nulls) {
+            (Some(false), _) => self.null_passes.into(),
+            (_, Some(false)) => values,
+            _ if values == self.null_passes.into() => values,
+            _ => Verdict::Maybe,
+        }
+    }
+
+    fn judge_values(&self, summary: &Summary<'_>) -> Verdict {
+        let verdict = match (&self.test, &summary.bounds) {
+            (Test::Every(passes), _) => return (*passes).into(),
+            (Test::Keys(keys, set), Some(Bounds::Keys(min, max)))
+                if min <= max && keys.contains(*min) && keys.contains(*max) =>
+            {
+                match (set.judge(min, max), keys.domain) {
+                    (verdict, Domain::Float(width))
+                        if summary.has_nan != Some(false) && verdict != set.contains(&key(width.nan())).into() =>
+                    {
+                        Verdict::Maybe
+                    }
+                    (verdict, _) => verdict,
+                }
+            }
+            (Test::Bytes(set), Some(Bounds::Bytes(min, max))) if min <= max => set.judge(*min, *max),
+            (Test::Like { pattern, negated }, Some(Bounds::Bytes(min, max)))
+                if min <= max && pattern.screen().judge(*min, *max) == Verdict::Never =>
+            {
+                (*negated).into()
+            }
+            _ => Verdict::Maybe,
+        };
+        if verdict == Verdict::Always && !summary.exact { Verdict::Maybe } else { verdict }
+    }
+
+    /// Every value that passes, if they are few and NULL is not among them. Never NaN, which has many encodings.
+    pub fn points(&self) -> Option<Vec<Point<'_>>> {
+        let mut points = Vec::new();
+        match &self.test {
+            _ if self.null_passes => return None,
+            Test::Keys(keys, set) if !matches!(keys.domain, Domain::Float(width) if set.contains(&key(width.nan()))) => {
+                for (start, end) in set.ranges() {
+                    let start = start.copied().unwrap_or(keys.min);
+                    let count = end.copied().unwrap_or(keys.max + i256::ONE) - start;
+                    let count = count.to_i128().filter(|&count| count <= (MOST_POINTS - points.len()) as i128)?;
+                    points.extend((0..count).map(|step| Point::Key(start + key(step))));
+                }
+            }
+            Test::Bytes(set) => points.extend(set.points()?.into_iter().map(Point::Bytes)),
+            _ => return None,
+        }
+        (points.len() <= MOST_POINTS).then_some(points)
+    }
+}
+
+impl RangeSet<Vec<u8>> {
+    /// The members, if each range holds just one.
+    pub(super) fn points(&self) -> Option<Vec<&[u8]>> {
+        self.ranges().map(|(start, end)| single_value(start, end)).collect()
+    }
+}
+
+/// The next string after `a` is `a` and a zero byte.
+pub(super) fn single_value<'a>(start: Option<&'a Vec<u8>>, end: Option<&Vec<u8>>) -> Option<&'a [u8]> {
+    let start = start.map_or(&[][..], Vec::as_slice);
+    (end?.strip_suffix(&[0])? == start).then_some(start)
+}
+
+impl Predicate {
+    /// What is left to check in some rows, given each leaf's verdict on them.
+    pub fn reduce(&self, mut verdict: impl FnMut(&Arc<Leaf>) -> Verdict) -> Self {
+        self.rewrite(&mut |part| match if let Self::Leaf(leaf) = part { verdict(leaf) } else { Verdict::Maybe } {
+            Verdict::Maybe => part.clone(),
+            verdict => Self::Constant(verdict == Verdict::Always),
+        })
+    }
+
+    /// What is left to check where some columns have a single value, which `value_of` gives. A value that a cast refuses
+    /// is left for the rows to report.
+    pub fn given(&self, value_of: &dyn Fn(&BoundColumn) -> Option<Values>) -> Self {
+        self.rewrite(&mut |part| {
+            let passes = match part {
+                Self::Leaf(leaf) => value_of(&leaf.column).map(|value| leaf.test(&value)),
+                Self::Compare(comparison) => match comparison.columns().map(|column| value_of(column)) {
+                    [Some(left), Some(right)] => Some(comparison.test(&left, &right)),
+                    _ => None,
+                },
+                _ => None,
+            };
+            passes.and_then(Result::ok).map_or_else(|| part.clone(), |passes| Self::Constant(passes.value(0)))
+        })
+    }
+
+    /// The rows that may pass, given those that may pass each leaf.
+    pub fn candidate_rows(&self, of_leaf: &mut impl FnMut(&Arc<Leaf>) -> RangeSet<u64>) -> RangeSet<u64> {
+        match self {
+            Self::Constant(passes) => RangeSet::constant(*passes),
+            Self::Compare(_) => RangeSet::constant(true),
+            Self::Leaf(leaf) => of_leaf(leaf),
+            Self::And(parts) | Self::Or(parts) => {
+                let (all, mut sets) = (matches!(self, Self::And(_)), Vec::<RangeSet<u64>>::new());
+                for part in parts {
+                    if sets.last().is_none_or(|last| last.as_constant() != Some(!all)) {
+                        sets.push(part.candidate_rows(of_leaf));
+                    }
+                }
+                RangeSet::combine(all, &sets)
+            }
+        }
+    }
+}

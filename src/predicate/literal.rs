@@ -1,0 +1,128 @@
+//! Reading a literal as its column's type, and the set of values that a comparison with it passes.
+
+use std::cmp::Ordering;
+
+use arrow::datatypes::{DataType, i256};
+
+use super::{RangeSet, Test};
+use crate::filter::expr::{Op, Value};
+use crate::schema::keys::{Clock, Converted, Domain, Keys, Width, beyond, key, real_of_float, real_of_integer};
+use crate::schema::text::{Number, parse_boolean, parse_non_finite, parse_temporal};
+use crate::schema::{Column, Shape, is_bytes};
+
+/// The values of `column` for which `column op literal` holds, or `None` if the literal does not suit it.
+pub(super) fn comparison(column: &Column, op: Op, literal: &Value) -> Option<Test> {
+    let Shape::Flat(data_type) = &column.shape else { return None };
+    if let (true, Value::Number(text)) = (column.digits, literal) {
+        return Some(Test::Digits(around_key(op, Number::parse(text)?.floor(0))));
+    }
+    let Some(keys) = Keys::of(data_type) else {
+        let is_uuid = column.extension.as_ref().is_some_and(|extension| extension.name == "arrow.uuid");
+        let bytes = match (data_type, literal) {
+            (DataType::FixedSizeBinary(16), Value::Text(text)) if is_uuid => parse_uuid(text)?,
+            _ if is_bytes(data_type) => bytes_of(literal)?.to_vec(),
+            _ => return None,
+        };
+        let next = [&bytes[..], &[0]].concat();
+        return Some(Test::Bytes(around(op, bytes, next).without_empty_flip()));
+    };
+    let (domain, position) = position(keys.domain, literal)?;
+    // Not cut to the unified type: a file's exact value may lie outside it, as year 9999 does for nanoseconds.
+    Some(Test::Keys(Keys { domain, min: -beyond() - key(2), max: beyond() + key(2) }, around_key(op, position)))
+}
+
+fn bytes_of(literal: &Value) -> Option<&[u8]> {
+    match literal {
+        Value::Text(text) => Some(text.as_bytes()),
+        Value::Bytes(bytes) => Some(bytes),
+        _ => None,
+    }
+}
+
+fn parse_uuid(text: &str) -> Option<Vec<u8>> {
+    let digits = text.replace('-', "");
+    let valid = digits.len() == 32 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+    Some(u128::from_str_radix(&digits, 16).ok().filter(|_| valid)?.to_be_bytes().to_vec())
+}
+
+/// `reached` is the least value not below the literal, and `passed` the least above it.
+fn around<T: Ord + Clone>(op: Op, reached: T, passed: T) -> RangeSet<T> {
+    match op {
+        Op::Eq | Op::NotEq => RangeSet::from_flips(op == Op::NotEq, [reached, passed]),
+        Op::Lt | Op::GtEq => RangeSet::from_flips(op == Op::Lt, [reached]),
+        Op::LtEq | Op::Gt => RangeSet::from_flips(op == Op::LtEq, [passed]),
+    }
+}
+
+fn around_key(op: Op, floor: Converted) -> RangeSet<i256> {
+    let start = floor.key.clamp(-beyond(), beyond());
+    around(op, start + key(!floor.exact), start + i256::ONE)
+}
+
+/// A domain that holds every file's exact values, and the greatest key in it that is not above the literal.
+fn position(unified: Domain, literal: &Value) -> Option<(Domain, Converted)> {
+    let exactly = |key| Converted { key, exact: true };
+    Some(match (unified, literal) {
+        (Domain::Boolean, Value::Boolean(value)) => (unified, exactly(key(*value))),
+        (Domain::Boolean, Value::Text(text)) => (unified, exactly(key(parse_boolean(text.trim())?))),
+        (Domain::Decimal { scale }, Value::Number(text) | Value::Text(text)) => {
+            (unified, Number::parse(text.trim())?.floor(scale))
+        }
+        (Domain::Float(width), Value::Number(text) | Value::Text(text)) => match parse_non_finite(text.trim()) {
+            Some(value) => (Domain::Real, exactly(real_of_float(value))),
+            None => (
+                Domain::Real,
+                real(
+                    &Number::parse(text.trim())?,
+                    width,
+                    matches!(literal, Value::Text(_)) || text.contains(['.', 'e', 'E']),
+                ),
+            ),
+        },
+        (Domain::Temporal(clock @ Clock::Instant, unit), Value::Date(text) | Value::Timestamp(text))
+        | (Domain::Temporal(clock @ Clock::TimeOfDay, unit), Value::Time(text))
+        | (Domain::Temporal(clock, unit), Value::Text(text)) => {
+            if matches!(literal, Value::Date(_)) && text.contains(':') {
+                return None;
+            }
+            (Domain::Temporal(clock, 1), parse_temporal(text, clock, unit)?)
+        }
+        _ => return None,
+    })
+}
+
+fn real(number: &Number, width: Width, rounds: bool) -> Converted {
+    if rounds && number.nearest(width).is_finite() {
+        return Converted { key: real_of_float(number.nearest(width)), exact: true };
+    }
+    let whole = number.floor(0);
+    if whole.key.wrapping_abs() <= key(u64::MAX) {
+        return Converted { key: real_of_integer(whole.key.as_i128()), exact: whole.exact };
+    }
+    // No integer column reaches this far, so it only matters which two floats the number lies between.
+    let nearest = number.nearest(Width::Double).clamp(f64::MIN, f64::MAX);
+    let order = number.cmp_whole(nearest);
+    Converted { key: real_of_float(if order.is_lt() { nearest.next_down() } else { nearest }), exact: order.is_eq() }
+}
+
+/// `None` if the two cannot be compared.
+pub(super) fn compare_literals(left: &Value, right: &Value) -> Option<Ordering> {
+    let typed = |value: &Value| match value {
+        Value::Boolean(_) => Some(Domain::Boolean),
+        Value::Date(_) | Value::Timestamp(_) => Some(Domain::Temporal(Clock::Instant, 1)),
+        Value::Time(_) => Some(Domain::Temporal(Clock::TimeOfDay, 1)),
+        _ => None,
+    };
+    match (left, right) {
+        (Value::Number(a), Value::Number(b) | Value::Text(b)) | (Value::Text(a), Value::Number(b)) => {
+            Some(Number::parse(a.trim())?.compare(&Number::parse(b.trim())?))
+        }
+        _ => match typed(left).or(typed(right)) {
+            Some(domain) => {
+                let rank = |value| position(domain, value).map(|(_, floor)| (floor.key, !floor.exact));
+                Some(rank(left)?.cmp(&rank(right)?))
+            }
+            None => Some(bytes_of(left)?.cmp(bytes_of(right)?)),
+        },
+    }
+}

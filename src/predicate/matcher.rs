@@ -1,0 +1,282 @@
+//! Testing decoded values against a leaf, on the file's own types and on dictionary codes.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, BinaryViewArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::datatypes::{ArrowNativeType, DataType, i256};
+use foldhash::HashSet;
+
+use super::{Leaf, RangeSet, Test, Verdict};
+use crate::error::Result;
+use crate::kernels::bits::{self, test_each};
+use crate::kernels::views;
+use crate::schema::keys::{Domain, Keys, Width, key, keys_of, raw_values};
+use crate::schema::text::parse_key;
+use crate::schema::{Dictionary, Values, as_bytes};
+
+/// A leaf's set, in the form that is quickest to test.
+#[derive(Debug)]
+pub(super) struct Matcher {
+    lookup: Lookup,
+    /// `lookup` holds the values that fail.
+    inverted: bool,
+}
+
+#[derive(Debug)]
+enum Lookup {
+    /// Few enough to test one after the other. Both ends are included.
+    Ranges(Vec<(i64, i64)>),
+    /// One bit for each value from `first` on.
+    Bitmap {
+        first: i64,
+        bits: Vec<u64>,
+    },
+    /// A bitmap of hashes that turns most values away before the search.
+    Hashed {
+        shift: u32,
+        bits: Vec<u64>,
+        points: Vec<i64>,
+    },
+    Search(Vec<(i64, i64)>),
+    OneString(Vec<u8>),
+    Strings(HashSet<Vec<u8>>),
+    /// The leaf's own set is as good as any.
+    None,
+}
+
+#[inline(always)]
+fn hash(value: i64, shift: u32) -> u64 {
+    (value as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> shift
+}
+
+#[inline(always)]
+fn has_bit(bits: &[u64], index: u64) -> bool {
+    bits.get((index / 64) as usize).is_some_and(|word| word >> (index % 64) & 1 == 1)
+}
+
+fn bitmap(len: usize, set: impl Iterator<Item = u64>) -> Vec<u64> {
+    let mut bits = vec![0; len.div_ceil(64)];
+    set.for_each(|index| bits[(index / 64) as usize] |= 1 << (index % 64));
+    bits
+}
+
+impl Matcher {
+    fn new(test: &Test) -> Self {
+        match test {
+            Test::Keys(keys, set) => Self::of_keys(keys, set),
+            Test::Bytes(set) => {
+                let inverted = set.points().is_none();
+                let lookup = match if inverted { set.complement() } else { set.clone() }.points().as_deref() {
+                    Some([one]) => Lookup::OneString(one.to_vec()),
+                    Some(many) => Lookup::Strings(many.iter().map(|value| value.to_vec()).collect()),
+                    None => Lookup::None,
+                };
+                Self { inverted: inverted && !matches!(lookup, Lookup::None), lookup }
+            }
+            _ => Self { lookup: Lookup::None, inverted: false },
+        }
+    }
+
+    /// For values of up to 64 bits.
+    fn of_keys(keys: &Keys, set: &RangeSet<i256>) -> Self {
+        let (min, max) = (keys.min.max(key(i64::MIN)), keys.max.min(key(i64::MAX)));
+        let set = set.preimage(&min, &max, |&flip| flip);
+        let inverted = set.contains(&min) && set.contains(&max);
+        let set = if inverted { set.complement() } else { set };
+        let ends = |(start, end): (Option<&i256>, Option<&i256>)| {
+            (start.map_or(min, |&start| start), end.map_or(max, |&end| end - i256::ONE))
+        };
+        let ranges: Vec<_> =
+            set.ranges().map(ends).map(|(low, high)| (low.as_i128() as i64, high.as_i128() as i64)).collect();
+        let members = || ranges.iter().flat_map(|&(low, high)| low..=high);
+        let lookup = match ranges[..] {
+            [] | [_] | [_, _] | [_, _, _] => Lookup::Ranges(ranges),
+            [(first, _), .., (_, last)] if last.abs_diff(first) < 1 << 18 => Lookup::Bitmap {
+                first,
+                bits: bitmap(last.abs_diff(first) as usize + 1, members().map(|value| value.abs_diff(first))),
+            },
+            _ if ranges.iter().all(|(low, high)| high.abs_diff(*low) < 16) => {
+                let points: Vec<i64> = members().collect();
+                let width = (points.len().ilog2() + 9).min(24);
+                Lookup::Hashed {
+                    shift: 64 - width,
+                    bits: bitmap(1 << width, points.iter().map(|&point| hash(point, 64 - width))),
+                    points,
+                }
+            }
+            _ => Lookup::Search(ranges),
+        };
+        Self { lookup, inverted }
+    }
+
+    /// `K` is as narrow as the values, so that more of them fit a vector.
+    #[inline(always)]
+    fn integers<T: ArrowNativeType, K: Copy + Ord + Into<i64> + TryFrom<i64>>(
+        &self,
+        array: &dyn Array,
+        key_of: impl Fn(T) -> K,
+    ) -> BooleanBuffer {
+        let values = raw_values::<T>(array);
+        let passes = match &self.lookup {
+            Lookup::Bitmap { first, bits } => {
+                test_each(&values, |value| has_bit(bits, key_of(value).into().wrapping_sub(*first) as u64))
+            }
+            Lookup::Hashed { shift, bits, points } => test_each(&values, |value| {
+                let value = key_of(value).into();
+                has_bit(bits, hash(value, *shift)) && points.binary_search(&value).is_ok()
+            }),
+            Lookup::Search(ranges) => test_each(&values, |value| {
+                let value = key_of(value).into();
+                ranges.get(ranges.partition_point(|&(_, high)| high < value)).is_some_and(|&(low, _)| low <= value)
+            }),
+            Lookup::Ranges(ranges) => {
+                let within = |&(low, high): &(i64, i64)| match (K::try_from(low), K::try_from(high)) {
+                    (Ok(low), Ok(high)) => test_each(&values, |value| (low <= key_of(value)) & (key_of(value) <= high)),
+                    _ => test_each(&values, |value| (low..=high).contains(&key_of(value).into())),
+                };
+                ranges
+                    .iter()
+                    .map(within)
+                    .reduce(|a, b| &a | &b)
+                    .unwrap_or_else(|| BooleanBuffer::new_unset(values.len()))
+            }
+            _ => unreachable!("a set of keys has no string lookup"),
+        };
+        if self.inverted { !&passes } else { passes }
+    }
+
+    fn keys(&self, set: &RangeSet<i256>, array: &dyn Array) -> BooleanBuffer {
+        match (array.data_type(), array.data_type().primitive_width()) {
+            (DataType::Boolean, _) if set.contains(&i256::ONE) => array.as_boolean().values().clone(),
+            (DataType::Boolean, _) => !array.as_boolean().values(),
+            (DataType::Float32, _) => self.integers(array, |bits: i32| Width::Single.key_of_bits(bits.into()) as i32),
+            (DataType::Float64, _) => self.integers(array, |bits: i64| Width::Double.key_of_bits(bits)),
+            (DataType::UInt8, _) => self.integers::<u8, i32>(array, i32::from),
+            (DataType::UInt16, _) => self.integers::<u16, i32>(array, i32::from),
+            (DataType::UInt32, _) => self.integers::<u32, i64>(array, i64::from),
+            (DataType::Int8, _) => self.integers::<i8, i32>(array, i32::from),
+            (DataType::Int16, _) => self.integers::<i16, i32>(array, i32::from),
+            (_, Some(4)) => self.integers(array, |value: i32| value),
+            (data_type, Some(8)) if *data_type != DataType::UInt64 => self.integers(array, |value: i64| value),
+            (_, Some(16)) => test_each(&raw_values::<i128>(array), |value| set.contains(&key(value))),
+            _ => test_each(&keys_of(array), |value| set.contains(&value)),
+        }
+    }
+
+    fn bytes(&self, set: &RangeSet<Vec<u8>>, array: &BinaryViewArray) -> BooleanBuffer {
+        let passes = match &self.lookup {
+            Lookup::OneString(value) => views::equal_to(array, value),
+            Lookup::Strings(values) => {
+                BooleanBuffer::collect_bool(array.len(), |row| values.contains(array.value(row)))
+            }
+            _ => BooleanBuffer::collect_bool(array.len(), |row| set.contains(array.value(row))),
+        };
+        if self.inverted { !&passes } else { passes }
+    }
+}
+
+/// Which codes of one dictionary pass.
+enum Codes {
+    Every(bool),
+    Range {
+        first: u32,
+        count: u32,
+    },
+    /// For a dictionary of up to 32 entries.
+    Mask(u32),
+    Table(Vec<bool>),
+}
+
+impl Codes {
+    fn new(passes: &BooleanBuffer) -> Self {
+        let (count, first) = (bits::count(passes), passes.set_indices().next().unwrap_or(0));
+        match count {
+            0 => Self::Every(false),
+            _ if count == passes.len() => Self::Every(true),
+            _ if bits::count(&passes.slice(first, count)) == count => {
+                Self::Range { first: first as u32, count: count as u32 }
+            }
+            _ if passes.len() <= 32 => Self::Mask(passes.set_indices().map(|code| 1 << code).sum()),
+            _ => {
+                let mut table = vec![false; passes.len()];
+                passes.set_indices().for_each(|code| table[code] = true);
+                Self::Table(table)
+            }
+        }
+    }
+
+    fn test(&self, codes: &[u32]) -> BooleanBuffer {
+        match *self {
+            Self::Every(passes) => every(passes, codes.len()),
+            Self::Range { first, count } => test_each(codes, |code| code.wrapping_sub(first) < count),
+            Self::Mask(mask) => test_each(codes, |code| mask.wrapping_shr(code) & 1 == 1),
+            Self::Table(ref table) => test_each(codes, |code| table[code as usize]),
+        }
+    }
+}
+
+pub(super) fn every(passes: bool, len: usize) -> BooleanBuffer {
+    if passes { BooleanBuffer::new_set(len) } else { BooleanBuffer::new_unset(len) }
+}
+
+/// `passes`, with each NULL's bit set to `null_passes`.
+pub(super) fn with_nulls(passes: BooleanBuffer, nulls: Option<&NullBuffer>, null_passes: bool) -> BooleanBuffer {
+    match nulls {
+        None => passes,
+        Some(nulls) if null_passes => &passes | &!nulls.inner(),
+        Some(nulls) => &passes & nulls.inner(),
+    }
+}
+
+impl Leaf {
+    /// Which rows pass.
+    pub fn test(self: &Arc<Self>, values: &Values) -> Result<BooleanBuffer> {
+        let passes = match (values, &self.after_cast, &self.test) {
+            (_, Some((cast, exact)), _) => return exact.test(&Values::Plain(cast.apply(values)?)),
+            (_, _, Test::Every(passes)) => every(*passes, values.len()),
+            (Values::Coded { dictionary, codes, .. }, ..) if dictionary.entries.len() / 64 <= codes.len() => {
+                self.codes(dictionary).test(codes)
+            }
+            _ => self.test_array(&values.flatten()?),
+        };
+        Ok(with_nulls(passes, values.nulls().as_ref(), self.null_passes))
+    }
+
+    /// False if only NULLs matter, or only converted values, about which a dictionary tells nothing.
+    pub fn depends_on_values(&self) -> bool {
+        self.after_cast.is_none() && !matches!(self.test, Test::Every(_))
+    }
+
+    /// The verdict on rows whose values all come from `dictionary`.
+    pub fn judge_dictionary(self: &Arc<Self>, dictionary: &Dictionary, has_nulls: Option<bool>) -> Verdict {
+        match *self.codes(dictionary) {
+            Codes::Every(passes) if passes == self.null_passes || has_nulls == Some(false) => passes.into(),
+            _ => Verdict::Maybe,
+        }
+    }
+
+    fn codes(self: &Arc<Self>, dictionary: &Dictionary) -> Arc<Codes> {
+        dictionary.memo(self, || Codes::new(&self.test_array(&dictionary.entries)))
+    }
+
+    /// What it says of NULL slots is arbitrary.
+    fn test_array(&self, array: &dyn Array) -> BooleanBuffer {
+        let matcher = self.matcher.get_or_init(|| Matcher::new(&self.test));
+        match &self.test {
+            _ if array.data_type().is_null() => every(false, array.len()),
+            Test::Every(passes) => every(*passes, array.len()),
+            Test::Keys(_, set) => matcher.keys(set, array),
+            Test::Bytes(set) => matcher.bytes(set, &as_bytes(array)),
+            Test::Like { pattern, negated: false } => pattern.test_all(&as_bytes(array)),
+            Test::Like { pattern, negated: true } => !&pattern.test_all(&as_bytes(array)),
+            Test::Digits(set) => {
+                let number = |bytes| parse_key(str::from_utf8(bytes).ok()?, Domain::Decimal { scale: 0 });
+                as_bytes(array)
+                    .bytes_iter()
+                    .map(|bytes| number(bytes).is_some_and(|number| set.contains(&number)))
+                    .collect()
+            }
+        }
+    }
+}

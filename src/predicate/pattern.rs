@@ -1,0 +1,161 @@
+//! `LIKE` and `ILIKE`.
+
+use arrow::array::BinaryViewArray;
+use arrow::buffer::BooleanBuffer;
+use memchr::memmem::Finder;
+
+use super::{RangeSet, Test};
+use crate::kernels::views;
+
+#[derive(Debug)]
+pub(crate) struct Pattern {
+    /// As SQL, from the keyword on.
+    pub sql: String,
+    ignore_case: bool,
+    /// What lies between the `%`s. The first is anchored at the start, and the last at the end.
+    segments: Vec<Vec<Token>>,
+}
+
+#[derive(Debug)]
+enum Token {
+    Text(Box<Finder<'static>>),
+    AnyCharacter,
+}
+
+impl Pattern {
+    /// `None` if the pattern ends in its escape character.
+    pub fn new(text: &str, escape: Option<char>, ignore_case: bool) -> Option<Self> {
+        let (mut segments, mut segment, mut literal) = (Vec::new(), Vec::new(), String::new());
+        let flush = |literal: &mut String, segment: &mut Vec<Token>| {
+            let text = if ignore_case { literal.to_lowercase() } else { literal.clone() };
+            segment.extend((!text.is_empty()).then(|| Token::Text(Box::new(Finder::new(&text).into_owned()))));
+            literal.clear();
+        };
+        let mut characters = text.chars();
+        while let Some(character) = characters.next() {
+            match character {
+                _ if Some(character) == escape => literal.push(characters.next()?),
+                '_' | '%' => {
+                    flush(&mut literal, &mut segment);
+                    if character == '_' {
+                        segment.push(Token::AnyCharacter);
+                    } else if segments.is_empty() || !segment.is_empty() {
+                        segments.push(std::mem::take(&mut segment));
+                    }
+                }
+                _ => literal.push(character),
+            }
+        }
+        flush(&mut literal, &mut segment);
+        segments.push(segment);
+        let quoted = |text: &str| format!("'{}'", text.replace('\'', "''"));
+        let escape = escape.map(|escape| format!(" ESCAPE {}", quoted(&escape.to_string()))).unwrap_or_default();
+        Some(Self {
+            sql: format!("{}LIKE {}{escape}", if ignore_case { "I" } else { "" }, quoted(text)),
+            ignore_case,
+            segments,
+        })
+    }
+
+    /// A range where that is exact, so that it prunes and merges like any other.
+    pub fn into_test(self) -> Test {
+        let plain = !self.ignore_case && matches!(self.segments[0][..], [] | [Token::Text(_)]);
+        match &self.segments[1..] {
+            [] if plain => Test::Bytes(RangeSet::equal_to(self.prefix())),
+            [last] if plain && last.is_empty() => Test::Bytes(self.screen()),
+            _ => Test::Like { pattern: self.into(), negated: false },
+        }
+    }
+
+    fn prefix(&self) -> &[u8] {
+        match self.segments[0].first() {
+            Some(Token::Text(text)) if !self.ignore_case => text.needle(),
+            _ => &[],
+        }
+    }
+
+    /// The values that start as every match must.
+    pub fn screen(&self) -> RangeSet<Vec<u8>> {
+        let mut after = self.prefix().to_vec();
+        // The prefix is UTF-8, so its last byte is not 0xff.
+        let Some(last) = after.last_mut() else { return RangeSet::constant(true) };
+        *last += 1;
+        RangeSet::from_flips(false, [self.prefix().to_vec(), after])
+    }
+
+    pub fn test_all(&self, array: &BinaryViewArray) -> BooleanBuffer {
+        if let ([first, middle, last], false) = (&self.segments[..], self.ignore_case)
+            && let ([], [Token::Text(needle)], []) = (&first[..], &middle[..], &last[..])
+        {
+            return views::containing(array, needle);
+        }
+        let mut lowered = Vec::new();
+        BooleanBuffer::collect_bool(array.views().len(), |row| match array.value(row) {
+            value if !self.ignore_case => self.matches(value),
+            value if value.is_ascii() => {
+                lowered.clear();
+                lowered.extend(value.iter().map(u8::to_ascii_lowercase));
+                self.matches(&lowered)
+            }
+            value => self.matches(String::from_utf8_lossy(value).to_lowercase().as_bytes()),
+        })
+    }
+
+    fn matches(&self, value: &[u8]) -> bool {
+        let Some(rest) = strip_start(value, &self.segments[0]) else { return false };
+        let Some((last, middle)) = self.segments[1..].split_last() else { return rest.is_empty() };
+        // Taking each segment's first occurrence leaves the most room for the others.
+        strip_end(rest, last)
+            .and_then(|rest| middle.iter().try_fold(rest, |rest, segment| after_first(rest, segment)))
+            .is_some()
+    }
+}
+
+impl RangeSet<Vec<u8>> {
+    pub fn equal_to(value: &[u8]) -> Self {
+        Self::from_flips(false, [value.to_vec(), [value, &[0]].concat()]).without_empty_flip()
+    }
+
+    /// Nothing lies below the empty string, so a flip there belongs to the start.
+    pub fn without_empty_flip(&self) -> Self {
+        let longest = self.ranges().flat_map(|(start, end)| [start, end]).flatten().last().cloned().unwrap_or_default();
+        self.preimage(&Vec::new(), &longest, Vec::clone)
+    }
+}
+
+fn starts_character(byte: u8) -> bool {
+    byte & 0xc0 != 0x80
+}
+
+fn skip_character(value: &[u8]) -> Option<&[u8]> {
+    let rest = value.get(1..)?;
+    Some(&rest[rest.iter().position(|&byte| starts_character(byte)).unwrap_or(rest.len())..])
+}
+
+fn strip_start<'a>(value: &'a [u8], tokens: &[Token]) -> Option<&'a [u8]> {
+    tokens.iter().try_fold(value, |rest, token| match token {
+        Token::Text(text) => rest.strip_prefix(text.needle()),
+        Token::AnyCharacter => skip_character(rest),
+    })
+}
+
+fn strip_end<'a>(value: &'a [u8], tokens: &[Token]) -> Option<&'a [u8]> {
+    tokens.iter().try_rfold(value, |rest, token| match token {
+        Token::Text(text) => rest.strip_suffix(text.needle()),
+        Token::AnyCharacter => {
+            (!rest.is_empty()).then(|| &rest[..rest.iter().rposition(|&byte| starts_character(byte)).unwrap_or(0)])
+        }
+    })
+}
+
+fn after_first<'a>(mut value: &'a [u8], tokens: &[Token]) -> Option<&'a [u8]> {
+    loop {
+        if let Some(Token::Text(text)) = tokens.first() {
+            value = &value[text.find(value)?..];
+        }
+        if let Some(rest) = strip_start(value, tokens) {
+            return Some(rest);
+        }
+        value = skip_character(value)?;
+    }
+}
