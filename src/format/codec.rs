@@ -1,0 +1,102 @@
+//! Decompression. No size in a file is believed further than its compressed bytes could bear out.
+
+use std::cell::RefCell;
+use std::io::{Cursor, Read};
+
+use zstd::zstd_safe::{self, DCtx};
+
+use crate::error::{Error, ErrorKind, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Codec {
+    Snappy,
+    Gzip,
+    /// Deflate with no header.
+    #[cfg(feature = "orc")]
+    Deflate,
+    Lzo,
+    Brotli,
+    Lz4,
+    Zstd,
+}
+
+thread_local! {
+    static ZSTD: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
+    #[cfg(feature = "orc")]
+    static INFLATER: RefCell<flate2::Decompress> = RefCell::new(flate2::Decompress::new(false));
+}
+
+/// Like `Vec::reserve`, but running out of memory is an error.
+pub(super) fn reserve<T>(buffer: &mut Vec<T>, additional: usize) -> Result<()> {
+    let bytes = additional.saturating_mul(size_of::<T>());
+    buffer
+        .try_reserve(additional)
+        .map_err(|_| Error::new(ErrorKind::LimitExceeded, format!("there is no memory for {bytes} bytes of its data")))
+}
+
+impl Codec {
+    /// What `input` says it expands to, where its format tells.
+    pub fn stated_len(self, input: &[u8]) -> Option<usize> {
+        match self {
+            Self::Snappy => snap::raw::decompress_len(input).ok(),
+            Self::Zstd if zstd_safe::find_frame_compressed_size(input) == Ok(input.len()) => {
+                zstd_safe::get_frame_content_size(input).ok()??.try_into().ok()
+            }
+            _ => None,
+        }
+    }
+
+    /// The most that one compressed byte can stand for.
+    fn greatest_ratio(self) -> usize {
+        match self {
+            Self::Snappy => 32,
+            Self::Lz4 | Self::Lzo => 256,
+            Self::Zstd => 1 << 16,
+            _ => 1100,
+        }
+    }
+
+    /// Appends at most `most` bytes to `out`.
+    pub fn decompress(self, input: &[u8], out: &mut Vec<u8>, most: usize) -> Result<()> {
+        let start = out.len();
+        let room =
+            self.stated_len(input).unwrap_or(most).min(most).min(input.len().saturating_mul(self.greatest_ratio()));
+        reserve(out, room)?;
+        let mut into_slice = |decompress: &dyn Fn(&mut [u8]) -> Option<usize>| {
+            out.resize(start + room, 0);
+            decompress(&mut out[start..]).map(|len| out.truncate(start + len)).is_some()
+        };
+        let succeeded = match self {
+            Self::Snappy => into_slice(&|out| snap::raw::Decoder::new().decompress(input, out).ok()),
+            Self::Lz4 => into_slice(&|out| lz4_flex::block::decompress_into(input, out).ok()),
+            Self::Lzo => into_slice(&|out| lzo::decompress_into(input, out).ok()),
+            Self::Zstd => {
+                let mut cursor = Cursor::new(&mut *out);
+                cursor.set_position(start as u64);
+                ZSTD.with_borrow_mut(|context| context.decompress(&mut cursor, input).is_ok())
+            }
+            #[cfg(feature = "orc")]
+            Self::Deflate => INFLATER.with_borrow_mut(|inflater| {
+                inflater.reset(false);
+                matches!(
+                    inflater.decompress_vec(input, out, flate2::FlushDecompress::Finish),
+                    Ok(flate2::Status::StreamEnd)
+                )
+            }),
+            Self::Gzip if input.starts_with(&[0x1f, 0x8b]) => {
+                read_all(flate2::bufread::MultiGzDecoder::new(input), out, most)
+            }
+            Self::Gzip => read_all(flate2::bufread::ZlibDecoder::new(input), out, most),
+            Self::Brotli => read_all(brotli_decompressor::Decompressor::new(input, 1 << 16), out, most),
+        };
+        if succeeded && out.len() - start <= most {
+            return Ok(());
+        }
+        out.truncate(start);
+        Err(Error::corrupt(format_args!("a block does not decompress as {self:?}")))
+    }
+}
+
+pub(super) fn read_all(decoder: impl Read, out: &mut Vec<u8>, most: usize) -> bool {
+    decoder.take(most as u64 + 1).read_to_end(out).is_ok()
+}

@@ -1,0 +1,147 @@
+//! Decimals: a varint of digits and a scale for each value.
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
+
+use super::integers::Integers;
+use super::stream::{Positions, Stream};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::{Picks, values};
+use crate::kernels::{varint, vectorized};
+use crate::schema::keys::{Keys, key};
+use crate::schema::text::Number;
+use crate::storage::OpenFile;
+
+pub(super) struct Decimals {
+    digits: Stream,
+    scales: Integers<i32>,
+    data_type: DataType,
+    /// Hive 0.11's decimal, whose values need not fit the type that stands in for it.
+    unbounded: bool,
+    skipped: usize,
+}
+
+impl Decimals {
+    pub fn new(digits: Stream, scales: Integers<i32>, data_type: DataType, unbounded: bool) -> Self {
+        Self { digits, scales, data_type, unbounded, skipped: 0 }
+    }
+
+    pub fn seek(&mut self, positions: &mut Positions<'_>) {
+        self.digits.seek(positions);
+        self.scales.seek(positions);
+        self.skipped = 0;
+    }
+
+    fn settle(&mut self, file: &OpenFile) -> Result<()> {
+        while self.skipped > 0 {
+            self.digits.fill(file, 1)?;
+            let (bytes, count) = varint::skip(self.digits.available(), self.skipped);
+            self.digits.skip(bytes);
+            self.skipped -= count;
+        }
+        Ok(())
+    }
+
+    /// One varint of any length.
+    fn next(&mut self, file: &OpenFile) -> Result<i128> {
+        let mut value = 0u128;
+        for index in 0..19 {
+            self.digits.fill(file, index + 1)?;
+            let byte = self.digits.available()[index];
+            value |= u128::from(byte & 0x7f) << (7 * index);
+            if byte < 0x80 && (index < 18 || byte < 4) {
+                self.digits.skip(index + 1);
+                return Ok((value >> 1) as i128 ^ -((value & 1) as i128));
+            }
+        }
+        Err(self.does_not_fit("a value of more than 38 digits"))
+    }
+
+    /// `count` values in 64 bits, and the position and value of each that needs more.
+    fn read(&mut self, file: &OpenFile, count: usize) -> Result<(Vec<i64>, Vec<(usize, i128)>)> {
+        self.settle(file)?;
+        let (mut small, mut large, mut done) = (Vec::new(), Vec::new(), 0);
+        while done < count {
+            small.resize(count.min(done + (1 << 18)).max(small.len()), 0);
+            let (bytes, decoded) = varint::decode_short(self.digits.available(), &mut small[done..]);
+            self.digits.skip(bytes);
+            done += decoded;
+            if done < small.len() {
+                let value = self.next(file)?;
+                match i64::try_from(value) {
+                    Ok(value) => small[done] = value,
+                    Err(_) => large.push((done, value)),
+                }
+                done += 1;
+            }
+        }
+        Ok((small, large))
+    }
+
+    pub fn pick(&mut self, file: &OpenFile, picks: &Picks) -> Result<ArrayRef> {
+        let (DataType::Decimal128(_, scale), Some(keys)) = (&self.data_type, Keys::of(&self.data_type)) else {
+            unreachable!("ORC's decimals have 128 bits")
+        };
+        let (scale, scales) = (*scale, self.scales.pick(file, picks)?);
+        let same_scale = vectorized(
+            #[inline(always)]
+            || scales.iter().fold(true, |same, &own| same & (own == i32::from(scale))),
+        );
+        let digits: Vec<i128> = match picks.positions() {
+            Some(positions) if positions.len() * 32 <= picks.span() => {
+                let mut passed = 0;
+                let mut pick = |position: usize| {
+                    self.skipped += position - std::mem::replace(&mut passed, position + 1);
+                    self.settle(file)?;
+                    self.next(file)
+                };
+                let digits = positions.iter().map(|&position| pick(position as usize)).collect::<Result<_>>()?;
+                self.skipped += picks.span() - passed;
+                digits
+            }
+            _ => match self.read(file, picks.span())? {
+                (small, large) if large.is_empty() && same_scale => {
+                    return values::small_decimals(picks.keep(small).into(), &self.data_type);
+                }
+                (small, large) => {
+                    let mut all: Vec<i128> = small.into_iter().map(i128::from).collect();
+                    large.into_iter().for_each(|(position, value)| all[position] = value);
+                    picks.keep(all)
+                }
+            },
+        };
+        // Java drops trailing zeros, so its scales vary.
+        let rescale = |(&digits, &own): (&i128, &i32)| {
+            let raised = u32::try_from(i64::from(scale) - i64::from(own))
+                .ok()
+                .and_then(|zeros| digits.checked_mul(10i128.checked_pow(zeros)?))
+                .map(key);
+            let lowered = || {
+                Some(Number::parse(&format!("{digits}e{}", -i64::from(own)))?.floor(scale))
+                    .filter(|floor| floor.exact)
+                    .map(|floor| floor.key)
+            };
+            let value = raised.or_else(lowered).filter(|&value| keys.contains(value));
+            value
+                .map(|value| value.as_i128())
+                .ok_or_else(|| self.does_not_fit(&format!("the value {digits}e{}", -i64::from(own))))
+        };
+        let digits = digits.iter().zip(&scales).map(rescale).collect::<Result<Vec<_>>>()?;
+        match digits.iter().map(|&digits| i64::try_from(digits).ok()).collect::<Option<Vec<_>>>() {
+            Some(small) => values::small_decimals(small.into(), &self.data_type),
+            None => values::large_decimals(digits, &self.data_type),
+        }
+    }
+
+    fn does_not_fit(&self, value: &str) -> Error {
+        if !self.unbounded {
+            return values::out_of_range(&self.data_type);
+        }
+        Error::new(
+            ErrorKind::Conversion,
+            format!(
+                "{value} does not fit decimal(38,18), the type of Hive 0.11's decimals. Leave the column out with --select"
+            ),
+        )
+    }
+}

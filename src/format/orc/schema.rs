@@ -1,0 +1,136 @@
+//! From ORC's type tree to fields. A field's id is its column id.
+
+use arrow::datatypes::DataType;
+use bytes::Bytes;
+use orc_rust::proto::{self, r#type::Kind as OrcKind};
+
+use super::messages::decode;
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
+use crate::schema::{FileField, FileSchema, Kind, Wanted, decimal};
+
+const ACID_COLUMNS: [&str; 6] = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"];
+
+#[derive(Debug)]
+pub(super) struct Types {
+    /// By column id.
+    pub columns: Vec<ColumnType>,
+    /// Before the timestamps' units are known.
+    pub schema: FileSchema,
+    pub is_acid: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ColumnType {
+    pub kind: OrcKind,
+    /// A decimal of Hive 0.11, which has no fixed precision or scale.
+    pub unbounded: bool,
+    /// A decimal of up to 18 digits.
+    pub is_small_decimal: bool,
+}
+
+impl Types {
+    pub fn parse(encoded: &[Bytes], wanted: &Wanted, limits: &Limits) -> Result<Self> {
+        let types =
+            encoded.iter().map(|bytes| decode(bytes.clone(), "its schema")).collect::<Result<Vec<proto::Type>>>()?;
+        check_tree(&types)?;
+        let column = |node: &proto::Type| {
+            let precision = (node.kind() == OrcKind::Decimal).then(|| node.precision());
+            ColumnType {
+                kind: node.kind(),
+                unbounded: precision == Some(0),
+                is_small_decimal: matches!(precision, Some(1..=18)),
+            }
+        };
+        let root = &types[0];
+        // A root that is not a struct is the only column.
+        let top: Vec<(&str, usize)> =
+            if root.kind() == OrcKind::Struct { named_children(root).collect() } else { vec![("value", 0)] };
+        let included = top.iter().filter(|(name, _)| wanted.includes(name));
+        let fields = included
+            .map(|&(name, id)| field(&types, id, name, 1, limits).map_err(|error| error.in_column(name)))
+            .collect::<Result<_>>()?;
+        let is_acid = top.len() == ACID_COLUMNS.len()
+            && top.iter().zip(ACID_COLUMNS).all(|((name, _), acid)| name.eq_ignore_ascii_case(acid));
+        Ok(Self {
+            columns: types.iter().map(column).collect(),
+            schema: FileSchema::new(fields, top.iter().map(|(name, _)| *name)),
+            is_acid,
+        })
+    }
+}
+
+fn named_children(node: &proto::Type) -> impl Iterator<Item = (&str, usize)> {
+    node.field_names.iter().map(String::as_str).zip(node.subtypes.iter().map(|&id| id as usize))
+}
+
+/// Children come after their parent and have only one, so following them always ends.
+fn check_tree(types: &[proto::Type]) -> Result<()> {
+    let mut has_parent = vec![false; types.len()];
+    let is_sound = |(id, node): (usize, &proto::Type)| {
+        let arity_fits = match node.kind() {
+            OrcKind::Struct => node.subtypes.len() == node.field_names.len(),
+            OrcKind::List => node.subtypes.len() == 1,
+            OrcKind::Map => node.subtypes.len() == 2,
+            OrcKind::Union => (1..=128).contains(&node.subtypes.len()),
+            _ => node.subtypes.is_empty(),
+        };
+        let mut adopt =
+            |child: usize| child > id && has_parent.get_mut(child).is_some_and(|taken| !std::mem::replace(taken, true));
+        arity_fits && node.subtypes.iter().all(|&child| adopt(child as usize))
+    };
+    if !types.is_empty() && types.iter().enumerate().all(is_sound) {
+        Ok(())
+    } else {
+        Err(Error::corrupt("its schema is not a tree of types"))
+    }
+}
+
+fn field(types: &[proto::Type], id: usize, name: &str, depth: usize, limits: &Limits) -> Result<FileField> {
+    limits.check_schema_depth(depth)?;
+    let node = &types[id];
+    let child = |(index, &id): (usize, &u32)| {
+        let name = node
+            .field_names
+            .get(index)
+            .filter(|_| node.kind() == OrcKind::Struct)
+            .cloned()
+            .unwrap_or_else(|| format!("_union_{index}"));
+        field(types, id as usize, &name, depth + 1, limits)
+    };
+    Ok(FileField::new(name, id, kind_of(node)?, node.subtypes.iter().enumerate().map(child).collect::<Result<_>>()?))
+}
+
+fn kind_of(node: &proto::Type) -> Result<Kind> {
+    let unknown = |_| {
+        Error::new(
+            ErrorKind::Unsupported,
+            format!("its type, number {}, is unknown. Leave it out with --select", node.kind.unwrap_or(0)),
+        )
+    };
+    let wide = |zoned| Ok(Kind::Wide { zoned, by_spark: false, beyond_nanos: false });
+    Ok(Kind::Flat(match OrcKind::try_from(node.kind.unwrap_or(0)).map_err(unknown)? {
+        OrcKind::Boolean => DataType::Boolean,
+        OrcKind::Byte => DataType::Int8,
+        OrcKind::Short => DataType::Int16,
+        OrcKind::Int => DataType::Int32,
+        OrcKind::Long => DataType::Int64,
+        OrcKind::Float => DataType::Float32,
+        OrcKind::Double => DataType::Float64,
+        OrcKind::String | OrcKind::Varchar | OrcKind::Char => DataType::Utf8View,
+        OrcKind::Binary => DataType::BinaryView,
+        OrcKind::Date => DataType::Date32,
+        OrcKind::Decimal if node.precision() == 0 => DataType::Decimal128(38, 18),
+        OrcKind::Decimal => {
+            decimal(node.precision().into(), node.scale().into()).filter(|_| node.precision() <= 38).ok_or_else(
+                || Error::corrupt(format_args!("decimal({},{}) is not a type", node.precision(), node.scale())),
+            )?
+        }
+        OrcKind::Timestamp => return wide(false),
+        OrcKind::TimestampInstant => return wide(true),
+        OrcKind::Struct => return Ok(Kind::Struct),
+        OrcKind::List => return Ok(Kind::List),
+        OrcKind::Map => return Ok(Kind::Map),
+        OrcKind::Union => return Ok(Kind::Union),
+    }))
+}

@@ -1,0 +1,315 @@
+//! One stripe: where its streams lie, its row index, and the dictionaries that its readers share.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use foldhash::HashMap;
+use orc_rust::proto::{
+    self, column_encoding::Kind as EncodingKind, stream::Kind as StreamKind, r#type::Kind as OrcKind,
+};
+
+use super::bloom;
+use super::column::StripeReader;
+use super::footer::OrcFooter;
+use super::integers::{Encoding, Integer, Integers};
+use super::messages::{self, RowIndexEntry, decode};
+use super::search_argument::SearchArgument;
+use super::stream::{CHUNK_HEADER, Compression, PLAIN_BLOCK, Stream};
+use super::strings::Strings;
+use crate::error::{Error, Result};
+use crate::format::{ColumnReader, Footer, Lazy, Part, Picks, RowGroup, Target, force, unless_damaged};
+use crate::predicate::{Leaf, RangeSet, Verdict};
+use crate::schema::{Dictionary, Kind};
+use crate::storage::OpenFile;
+
+/// More than the longest run of integers takes.
+const RUN_BYTES: u64 = 8 << 10;
+
+pub(super) struct Stripe {
+    argument: Arc<SearchArgument>,
+    number: usize,
+    use_indexes: bool,
+    pub writer_zone: String,
+    streams: HashMap<(usize, i32), Range<u64>>,
+    columns: Vec<StripeColumn>,
+}
+
+struct StripeColumn {
+    encoding: proto::ColumnEncoding,
+    /// One entry for each stride, or none.
+    index: Lazy<Vec<RowIndexEntry>>,
+    dictionary: Lazy<Arc<Dictionary>>,
+}
+
+/// A column with the structs above it and all below it.
+pub(super) fn ids_of(target: &Target) -> Vec<usize> {
+    let mut ids = target.parents.clone();
+    target.field.walk(&mut |field| ids.push(field.id));
+    ids
+}
+
+impl Stripe {
+    pub fn open(argument: Arc<SearchArgument>, file: &OpenFile, number: usize, use_indexes: bool) -> Result<Self> {
+        let (footer, ranges) = (&argument.footer, &argument.footer.stripes[number]);
+        let own: proto::StripeFooter =
+            decode(read_metadata(footer, file, ranges.footer.clone())?, "a stripe's footer")?;
+        let (mut streams, mut offset) = (HashMap::default(), ranges.streams.start);
+        for stream in &own.streams {
+            let end = offset.saturating_add(stream.length());
+            streams.insert((stream.column() as usize, stream.kind.unwrap_or(0)), offset..end);
+            offset = end;
+        }
+        if offset > ranges.streams.end || own.columns.len() < footer.types.columns.len() {
+            return Err(Error::corrupt("a stripe's footer does not match the stripe"));
+        }
+        let columns = own
+            .columns
+            .into_iter()
+            .map(|encoding| StripeColumn { encoding, index: Lazy::new(), dictionary: Lazy::new() })
+            .collect();
+        let use_indexes = use_indexes && footer.stride > 0;
+        Ok(Self {
+            number,
+            use_indexes,
+            writer_zone: own.writer_timezone.unwrap_or_default(),
+            streams,
+            columns,
+            argument,
+        })
+    }
+
+    pub fn footer(&self) -> &OrcFooter {
+        &self.argument.footer
+    }
+
+    fn rows(&self) -> u64 {
+        self.footer().row_counts()[self.number]
+    }
+
+    fn range(&self, id: usize, kind: StreamKind) -> Option<Range<u64>> {
+        self.streams.get(&(id, kind as i32)).cloned()
+    }
+
+    pub fn has_nulls(&self, id: usize) -> bool {
+        self.range(id, StreamKind::Present).is_some_and(|range| !range.is_empty())
+    }
+
+    pub fn has_dictionary(&self, id: usize) -> bool {
+        matches!(self.columns[id].encoding.kind(), EncodingKind::Dictionary | EncodingKind::DictionaryV2)
+    }
+
+    /// A stream that the stripe does not list is empty.
+    pub fn stream(&self, id: usize, kind: StreamKind) -> Stream {
+        Stream::new(self.range(id, kind).unwrap_or(0..0), self.footer().compression)
+    }
+
+    pub fn integers<T: Integer>(&self, id: usize, kind: StreamKind, signed: bool) -> Integers<T> {
+        let version_2 = matches!(self.columns[id].encoding.kind(), EncodingKind::DirectV2 | EncodingKind::DictionaryV2);
+        Integers::new(self.stream(id, kind), Encoding { version_2: version_2 || self.is_plain_decimal(id), signed })
+    }
+
+    pub fn strings(&self, id: usize, data: StreamKind) -> Strings {
+        let (footer, lengths) = (self.footer(), self.integers(id, StreamKind::Length, false));
+        Strings {
+            data: self.stream(id, data),
+            lengths,
+            padded: footer.types.columns[id].kind == OrcKind::Char,
+            limits: footer.limits,
+        }
+    }
+
+    /// `UNSTABLE-PRE-2.0` stores small decimals as integers, with no scale stream.
+    pub fn is_plain_decimal(&self, id: usize) -> bool {
+        self.footer().writer.pre_2_0 && self.footer().types.columns[id].is_small_decimal
+    }
+
+    pub fn dictionary(&self, file: &OpenFile, id: usize) -> Result<Arc<Dictionary>> {
+        let load = || {
+            let entries =
+                self.footer().limits.check_page(u64::from(self.columns[id].encoding.dictionary_size()) * 4)? / 4;
+            Ok(Dictionary::new(Arc::new(
+                self.strings(id, StreamKind::DictionaryData).pick(file, &Picks::all(entries))?,
+            )))
+        };
+        force(&self.columns[id].dictionary, load).cloned()
+    }
+
+    /// The streams that a row index entry has positions for, in its order. Beside each, how many positions follow those
+    /// of its bytes.
+    fn positioned_streams(&self, id: usize) -> Vec<(StreamKind, usize)> {
+        use StreamKind::{Data, Length, Present, Secondary};
+        let own: &[_] = match self.footer().types.columns[id].kind {
+            OrcKind::Struct => &[],
+            OrcKind::Boolean => &[(Data, 2)],
+            OrcKind::Float | OrcKind::Double => &[(Data, 0)],
+            OrcKind::String | OrcKind::Varchar | OrcKind::Char | OrcKind::Binary if !self.has_dictionary(id) => {
+                &[(Data, 0), (Length, 1)]
+            }
+            OrcKind::Decimal if !self.is_plain_decimal(id) => &[(Data, 0), (Secondary, 1)],
+            OrcKind::Timestamp | OrcKind::TimestampInstant => &[(Data, 1), (Secondary, 1)],
+            OrcKind::List | OrcKind::Map => &[(Length, 1)],
+            _ => &[(Data, 1)],
+        };
+        self.has_nulls(id).then_some((Present, 2)).into_iter().chain(own.iter().copied()).collect()
+    }
+
+    fn byte_positions(&self) -> usize {
+        1 + usize::from(self.footer().compression.is_some())
+    }
+
+    fn strides(&self) -> usize {
+        self.rows().div_ceil(self.footer().stride) as usize
+    }
+
+    /// Empty if the column has no sound index.
+    pub fn index(&self, file: &OpenFile, id: usize) -> Result<&[RowIndexEntry]> {
+        let load = || {
+            let Some(range) = self.range(id, StreamKind::RowIndex).filter(|_| self.use_indexes) else {
+                return Ok(Vec::new());
+            };
+            let index = read_metadata(self.footer(), file, range)
+                .and_then(|bytes| decode::<messages::RowIndex>(bytes, "a row index"));
+            Ok(unless_damaged(index)?
+                .map(|index| index.entries)
+                .filter(|entries| entries.len() == self.strides())
+                .unwrap_or_default())
+        };
+        force(&self.columns[id].index, load).map(Vec::as_slice)
+    }
+
+    /// Whether the column's index has the positions that its streams call for.
+    fn has_positions(&self, file: &OpenFile, id: usize) -> Result<bool> {
+        let expected: usize = self.positioned_streams(id).iter().map(|(_, more)| self.byte_positions() + more).sum();
+        let index = self.index(file, id)?;
+        Ok(expected == 0 || !index.is_empty() && index.iter().all(|entry| entry.positions.len() == expected))
+    }
+
+    pub fn can_seek(&self, file: &OpenFile, ids: &[usize]) -> Result<bool> {
+        ids.iter().try_fold(self.use_indexes, |all, &id| Ok(all && self.has_positions(file, id)?))
+    }
+
+    /// The chunks of one column's streams that hold `rows`.
+    fn bytes_of_rows(
+        &self,
+        file: &OpenFile,
+        id: usize,
+        rows: &[Range<u64>],
+        ranges: &mut Vec<Range<u64>>,
+    ) -> Result<()> {
+        let (index, stride, mut position) = (self.index(file, id)?, self.footer().stride, 0);
+        let block = self.footer().compression.map_or(PLAIN_BLOCK, |compression| compression.block) as u64;
+        for (kind, more) in self.positioned_streams(id) {
+            let stream = self.range(id, kind).unwrap_or(0..0);
+            let at = |entry: &RowIndexEntry| stream.start.saturating_add(entry.positions[position]).min(stream.end);
+            for rows in rows {
+                let after = index.get(rows.end.div_ceil(stride) as usize..).unwrap_or_default();
+                // The last run may reach into the chunk after the one in which the next stride starts.
+                let mut chunk_starts: Vec<u64> = after.iter().map(at).take(64).collect();
+                chunk_starts.dedup();
+                let bound =
+                    chunk_starts.first().map_or(stream.end, |start| start + 2 * (block + CHUNK_HEADER) + RUN_BYTES);
+                let known = chunk_starts.get(2).filter(|_| self.footer().compression.is_some() && block >= RUN_BYTES);
+                ranges.push(
+                    at(&index[(rows.start / stride) as usize])
+                        ..(known.map_or(bound, |&known| known.min(bound)) + CHUNK_HEADER).min(stream.end),
+                );
+            }
+            position += self.byte_positions() + more;
+        }
+        Ok(())
+    }
+
+    fn rows_of_strides(&self, may_pass: impl Iterator<Item = bool>) -> RangeSet<u64> {
+        let stride = self.footer().stride;
+        RangeSet::from_ranges(
+            (0..)
+                .zip(may_pass)
+                .filter(|(_, may_pass)| *may_pass)
+                .map(|(number, _)| number * stride..(number + 1) * stride),
+        )
+    }
+}
+
+fn read_metadata(footer: &OrcFooter, file: &OpenFile, range: Range<u64>) -> Result<Bytes> {
+    footer.limits.check_footer(range.end - range.start)?;
+    Compression::expand(footer.compression, file.read(range)?, &footer.limits)
+}
+
+impl RowGroup for Stripe {
+    fn bytes_of(&self, file: &OpenFile, target: &Target, part: Part<'_>) -> Result<Vec<Range<u64>>> {
+        use StreamKind::{BloomFilterUtf8, Data, DictionaryData, Length, Present, RowIndex, Secondary};
+        let (ids, mut ranges) = (ids_of(target), Vec::new());
+        for &id in &ids {
+            let dictionary: &[_] = if self.has_dictionary(id) && self.columns[id].dictionary.get().is_none() {
+                &[DictionaryData, Length]
+            } else {
+                &[]
+            };
+            let kinds = match part {
+                Part::Positions | Part::Statistics => {
+                    if self.use_indexes {
+                        &[RowIndex][..]
+                    } else {
+                        &[]
+                    }
+                }
+                Part::BloomFilter => &[BloomFilterUtf8],
+                Part::Dictionary => dictionary,
+                Part::Rows(rows) if self.can_seek(file, &ids)? => {
+                    self.bytes_of_rows(file, id, rows, &mut ranges)?;
+                    dictionary
+                }
+                Part::Rows(_) | Part::Data => &[Present, Data, Length, DictionaryData, Secondary],
+            };
+            ranges.extend(kinds.iter().filter_map(|&kind| self.range(id, kind)));
+        }
+        Ok(ranges)
+    }
+
+    fn rows_by_index(&self, file: &OpenFile, leaf: &Leaf) -> Result<RangeSet<u64>> {
+        let index = self.argument.column(leaf).map_or(Ok(&[][..]), |column| self.index(file, column.id))?;
+        let enclosing = self.footer().stripe_statistics(self.number);
+        let may_pass =
+            |entry: &RowIndexEntry| self.argument.judge(leaf, entry.statistics.as_ref(), enclosing) != Verdict::Never;
+        Ok(if index.is_empty() { RangeSet::constant(true) } else { self.rows_of_strides(index.iter().map(may_pass)) })
+    }
+
+    /// The older kind of filter hashed text in the writer's default charset, so only `BLOOM_FILTER_UTF8` counts.
+    fn rows_by_bloom_filter(&self, file: &OpenFile, leaf: &Leaf) -> Result<RangeSet<u64>> {
+        let all = RangeSet::constant(true);
+        let range = self
+            .argument
+            .column(leaf)
+            .filter(|_| self.use_indexes)
+            .and_then(|column| self.range(column.id, StreamKind::BloomFilterUtf8));
+        let Some((range, hashes)) = range.and_then(|range| Some((range, self.argument.hashes(leaf)?))) else {
+            return Ok(all);
+        };
+        let index = read_metadata(self.footer(), file, range)
+            .and_then(|bytes| decode::<messages::BloomFilterIndex>(bytes, "a bloom filter"));
+        Ok(match unless_damaged(index)?.filter(|index| index.filters.len() == self.strides()) {
+            Some(index) => self.rows_of_strides(
+                index.filters.iter().map(|filter| hashes.iter().any(|&hash| bloom::may_hold(filter, hash))),
+            ),
+            None => all,
+        })
+    }
+
+    fn whole_dictionary(&self, file: &OpenFile, target: &Target) -> Result<Option<(Arc<Dictionary>, Option<bool>)>> {
+        if !self.has_dictionary(target.field.id)
+            || !matches!(&target.field.kind, Kind::Flat(data_type) if crate::schema::is_bytes(data_type))
+        {
+            return Ok(None);
+        }
+        Ok(Some((self.dictionary(file, target.field.id)?, Some(ids_of(target).iter().any(|&id| self.has_nulls(id))))))
+    }
+
+    fn seek_step(&self, file: &OpenFile, target: &Target) -> Result<Option<u64>> {
+        Ok(self.can_seek(file, &ids_of(target))?.then_some(self.footer().stride))
+    }
+
+    fn reader(self: Arc<Self>, target: &Target, _: Range<u64>) -> Result<Box<dyn ColumnReader>> {
+        Ok(Box::new(StripeReader::new(self, target, ids_of(target))?))
+    }
+}

@@ -1,0 +1,349 @@
+//! A page's values: reading the picked ones, and passing over the rest.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, BooleanBufferBuilder};
+use arrow::buffer::{BooleanBuffer, Buffer};
+use parquet::basic::{Encoding, Type};
+use parquet::column::page::{Page as StockPage, PageMetadata, PageReader};
+use parquet::column::reader::ColumnReaderImpl;
+use parquet::data_type::{DataType, DoubleType, FloatType};
+use parquet::schema::types::{ColumnDescriptor, Type as SchemaType};
+
+use super::delta;
+use super::hybrid::{Hybrid, ends_early};
+use super::leaf::{LeafType, Physical};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::Picks;
+use crate::kernels::vectorized;
+use crate::kernels::views::ViewBuilder;
+use crate::limits::Limits;
+use crate::schema::{Dictionary, Values};
+
+pub(super) const PLAIN: i64 = 0;
+pub(super) const PLAIN_DICTIONARY: i64 = 2;
+pub(super) const RLE: i64 = 3;
+pub(super) const BIT_PACKED: i64 = 4;
+const DELTA_BINARY_PACKED: i64 = 5;
+const DELTA_LENGTH_BYTE_ARRAY: i64 = 6;
+const DELTA_BYTE_ARRAY: i64 = 7;
+pub(super) const RLE_DICTIONARY: i64 = 8;
+const BYTE_STREAM_SPLIT: i64 = 9;
+const ALP: i64 = 10;
+
+/// What is left of a page's values, without its NULLs.
+pub(super) enum PageValues {
+    Codes(Hybrid),
+    Fixed {
+        data: Buffer,
+        width: usize,
+    },
+    Booleans(BooleanBuffer),
+    /// Each value follows its length.
+    Prefixed(Buffer),
+    Lengths {
+        lengths: std::vec::IntoIter<u32>,
+        data: Buffer,
+    },
+}
+
+/// Takes the four-byte length that stands before some RLE data, and that data.
+pub(super) fn split_prefixed(data: &mut Buffer) -> Result<Buffer> {
+    let len = data
+        .first_chunk()
+        .map(|len| u32::from_le_bytes(*len) as usize)
+        .filter(|len| len + 4 <= data.len())
+        .ok_or_else(ends_early)?;
+    let part = data.slice_with_length(4, len);
+    data.advance(4 + len);
+    Ok(part)
+}
+
+impl PageValues {
+    pub fn new(encoding: i64, mut data: Buffer, count: usize, physical: Physical, limits: &Limits) -> Result<Self> {
+        let width = physical.width().unwrap_or(1);
+        let fixed = |data: Buffer| {
+            if data.len() / width >= count { Ok(Self::Fixed { data, width }) } else { Err(ends_early()) }
+        };
+        if !matches!(encoding, PLAIN | PLAIN_DICTIONARY | RLE_DICTIONARY | RLE) {
+            limits.check_page(count as u64 * width.max(4) as u64)?;
+        }
+        match (encoding, physical) {
+            _ if count == 0 => Ok(Self::Prefixed(data)),
+            (PLAIN_DICTIONARY | RLE_DICTIONARY, _) => {
+                let bits = *data.first().ok_or_else(ends_early)?;
+                Hybrid::new(data.slice(1), bits.into()).map(Self::Codes)
+            }
+            (PLAIN, Physical::Boolean) if data.len() * 8 >= count => {
+                Ok(Self::Booleans(BooleanBuffer::new(data, 0, count)))
+            }
+            (PLAIN, Physical::Boolean) => Err(ends_early()),
+            (PLAIN, Physical::Bytes) => Ok(Self::Prefixed(data)),
+            (PLAIN, _) => fixed(data),
+            (RLE, Physical::Boolean) => Ok(Self::Booleans(
+                Hybrid::new(split_prefixed(&mut data)?, 1)?
+                    .bits(count)?
+                    .unwrap_or_else(|| BooleanBuffer::new_set(count)),
+            )),
+            (DELTA_BINARY_PACKED, Physical::Int32) => {
+                fixed(delta::integers(&data, count, |value| value as i32)?.0.into())
+            }
+            (DELTA_BINARY_PACKED, Physical::Int64) => fixed(delta::integers(&data, count, |value| value)?.0.into()),
+            (DELTA_LENGTH_BYTE_ARRAY | DELTA_BYTE_ARRAY, Physical::Bytes | Physical::Fixed(_)) => {
+                let (lengths, data) = if encoding == DELTA_BYTE_ARRAY {
+                    delta::prefixed(&data, count, limits)?
+                } else {
+                    delta::lengths(&data, count)?
+                };
+                match physical {
+                    Physical::Bytes => Ok(Self::Lengths { lengths: lengths.into_iter(), data }),
+                    _ if lengths.iter().all(|&length| length as usize == width) => fixed(data),
+                    _ => Err(Error::corrupt("a value does not have its column's fixed length")),
+                }
+            }
+            (BYTE_STREAM_SPLIT, _) if physical.width().is_some() && data.len() == count * width => {
+                fixed(interleave(&data, width))
+            }
+            (ALP, Physical::Float) => fixed(decode_alp::<FloatType>(data, count)?.into()),
+            (ALP, Physical::Double) => fixed(decode_alp::<DoubleType>(data, count)?.into()),
+            (..=ALP, _) => {
+                Err(Error::corrupt(format_args!("a page of {} is not valid in encoding {encoding}", physical.name())))
+            }
+            _ => Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("its encoding, number {encoding}, is unknown. Rewrite the file with another"),
+            )),
+        }
+    }
+
+    /// Passes over `picks.span()` values, and adds the picked ones to `out`.
+    pub fn pick(&mut self, picks: &Picks, out: &mut Collector) -> Result<()> {
+        let span = picks.span();
+        if span == 0 {
+            return Ok(());
+        }
+        if picks.count() > 0 && matches!(self, Self::Codes(_)) != out.coded {
+            out.switch()?;
+        }
+        match self {
+            Self::Codes(codes) => {
+                out.codes.reserve(out.expected.saturating_sub(out.codes.len()) * usize::from(picks.count() > 0));
+                codes.pick(picks, &mut out.codes)?;
+            }
+            Self::Fixed { data, width } => {
+                let (values, width) = (data.get(..span * *width).ok_or_else(ends_early)?, *width);
+                out.fixed
+                    .reserve((out.expected * width).saturating_sub(out.fixed.len()) * usize::from(picks.count() > 0));
+                match (picks.positions(), width) {
+                    (None, _) => out.fixed.extend_from_slice(values),
+                    (Some(positions), 4) => pick_fixed::<4>(values, positions, &mut out.fixed),
+                    (Some(positions), 8) => pick_fixed::<8>(values, positions, &mut out.fixed),
+                    (Some(positions), _) => positions
+                        .iter()
+                        .for_each(|&at| out.fixed.extend_from_slice(&values[at as usize * width..][..width])),
+                }
+                data.advance(span * width);
+            }
+            Self::Booleans(bits) => {
+                out.booleans.append_buffer(&picks.keep_bits(&bits.slice(0, span)));
+                *bits = bits.slice(span, bits.len() - span);
+            }
+            Self::Prefixed(data) => {
+                let bytes = data.clone();
+                let length_at = |at: usize| {
+                    bytes
+                        .get(at..)
+                        .and_then(<[u8]>::first_chunk)
+                        .map_or(usize::MAX / 4, |length| u32::from_le_bytes(*length) as usize)
+                };
+                pick_views(data, picks, out, 4, length_at)?;
+            }
+            Self::Lengths { lengths, data } => {
+                pick_views(data, picks, out, 0, |_| lengths.next().map_or(usize::MAX / 4, |length| length as usize))?
+            }
+        }
+        Ok(())
+    }
+}
+
+fn pick_fixed<const WIDTH: usize>(values: &[u8], positions: &[u32], out: &mut Vec<u8>) {
+    let values = values.as_chunks::<WIDTH>().0;
+    out.extend(positions.iter().flat_map(|&position| values[position as usize]));
+}
+
+/// `length_at` is called once for each value, in order, with where its prefix starts.
+#[inline(always)]
+fn pick_views(
+    data: &mut Buffer,
+    picks: &Picks,
+    out: &mut Collector,
+    prefix: usize,
+    mut length_at: impl FnMut(usize) -> usize,
+) -> Result<()> {
+    let (mut at, mut index, beyond) = (0, 0, data.len() + 1);
+    let mut next = || {
+        let (start, length) = (at + prefix, length_at(at));
+        at = beyond.min(start + length);
+        (start, length)
+    };
+    out.views.reserve(out.expected.saturating_sub(out.views.len()) * usize::from(picks.count() > 0));
+    let fits = match picks.positions() {
+        None => out.views.extend(data, (0..picks.span()).map(|_| next())),
+        Some(positions) => {
+            let spans = positions.iter().map(|&position| {
+                (index..position).for_each(|_| _ = next());
+                index = position + 1;
+                next()
+            });
+            let fits = out.views.extend(data, spans);
+            (index as usize..picks.span()).for_each(|_| _ = next());
+            fits
+        }
+    };
+    if !fits || at == beyond {
+        return Err(ends_early());
+    }
+    data.advance(at);
+    Ok(())
+}
+
+/// `BYTE_STREAM_SPLIT` stores all first bytes, then all second bytes, and so on.
+fn interleave(data: &[u8], width: usize) -> Buffer {
+    fn of_width<const WIDTH: usize>(data: &[u8], out: &mut [u8]) {
+        let count = data.len() / WIDTH;
+        let streams: [&[u8]; WIDTH] = std::array::from_fn(|byte| &data[byte * count..][..count]);
+        vectorized(
+            #[inline(always)]
+            || {
+                out.as_chunks_mut::<WIDTH>().0[..count]
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, value)| *value = std::array::from_fn(|byte| streams[byte][index]))
+            },
+        );
+    }
+    let mut out = vec![0; data.len()];
+    match width {
+        4 => of_width::<4>(data, &mut out),
+        8 => of_width::<8>(data, &mut out),
+        _ => {
+            for (byte, stream) in data.chunks_exact(data.len() / width).enumerate() {
+                out[byte..].iter_mut().step_by(width).zip(stream).for_each(|(out, &value)| *out = value);
+            }
+        }
+    }
+    out.into()
+}
+
+/// ALP is rare, so the `parquet` crate decodes it, as the only page of a column without NULLs.
+fn decode_alp<T: DataType>(data: Buffer, count: usize) -> Result<Vec<T::T>> {
+    struct OnePage(Option<StockPage>);
+    impl Iterator for OnePage {
+        type Item = parquet::errors::Result<StockPage>;
+        fn next(&mut self) -> Option<Self::Item> {
+            self.0.take().map(Ok)
+        }
+    }
+    impl PageReader for OnePage {
+        fn get_next_page(&mut self) -> parquet::errors::Result<Option<StockPage>> {
+            Ok(self.0.take())
+        }
+        fn peek_next_page(&mut self) -> parquet::errors::Result<Option<PageMetadata>> {
+            Ok(None)
+        }
+        fn skip_next_page(&mut self) -> parquet::errors::Result<()> {
+            self.get_next_page().map(drop)
+        }
+    }
+    let (levels, physical): (_, Type) = (Encoding::RLE, T::get_physical_type());
+    let page = StockPage::DataPage {
+        buf: data.to_vec().into(),
+        num_values: count as u32,
+        encoding: Encoding::ALP,
+        def_level_encoding: levels,
+        rep_level_encoding: levels,
+        statistics: None,
+    };
+    let leaf = SchemaType::primitive_type_builder("", physical).build().map_err(Error::corrupt)?;
+    let mut reader = ColumnReaderImpl::<T>::new(
+        Arc::new(ColumnDescriptor::new(Arc::new(leaf), 0, 0, "".into())),
+        Box::new(OnePage(Some(page))),
+    );
+    let mut values = Vec::new();
+    reader.read_records(count, None, None, &mut values).map_err(Error::corrupt)?;
+    Ok(values)
+}
+
+/// Gathers values from several pages. A chunk may give up its dictionary on the way.
+pub(super) struct Collector<'a> {
+    leaf_type: &'a LeafType,
+    dictionary: &'a dyn Fn() -> Result<Arc<Dictionary>>,
+    expected: usize,
+    parts: Vec<Values>,
+    coded: bool,
+    codes: Vec<u32>,
+    fixed: Vec<u8>,
+    booleans: BooleanBufferBuilder,
+    views: ViewBuilder,
+}
+
+impl<'a> Collector<'a> {
+    /// `dictionary` is called only if a code is picked.
+    pub fn new(leaf_type: &'a LeafType, dictionary: &'a dyn Fn() -> Result<Arc<Dictionary>>, expected: usize) -> Self {
+        let (booleans, views) = (BooleanBufferBuilder::new(0), ViewBuilder::default());
+        Self {
+            leaf_type,
+            dictionary,
+            expected,
+            parts: Vec::new(),
+            coded: true,
+            codes: Vec::new(),
+            fixed: Vec::new(),
+            booleans,
+            views,
+        }
+    }
+
+    fn switch(&mut self) -> Result<()> {
+        let plain: Option<ArrayRef> = match self.leaf_type.physical {
+            Physical::Boolean if !self.booleans.is_empty() => {
+                Some(Arc::new(BooleanArray::new(self.booleans.finish(), None)))
+            }
+            Physical::Bytes if self.views.len() > 0 => {
+                Some(self.leaf_type.variable_values(std::mem::take(&mut self.views).finish())?)
+            }
+            _ if !self.fixed.is_empty() => Some(self.leaf_type.fixed_values(std::mem::take(&mut self.fixed).into())?),
+            _ => None,
+        };
+        self.parts.extend(plain.map(Values::Plain));
+        if !self.codes.is_empty() {
+            self.parts.push(Values::coded((self.dictionary)()?, std::mem::take(&mut self.codes))?);
+        }
+        self.coded = !self.coded;
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Values> {
+        self.switch()?;
+        Values::concat(self.parts)
+    }
+}
+
+/// A dictionary page's entries.
+pub(super) fn dictionary_entries(
+    data: Buffer,
+    count: usize,
+    leaf_type: &LeafType,
+    limits: &Limits,
+) -> Result<ArrayRef> {
+    match PageValues::new(PLAIN, data, count, leaf_type.physical, limits)? {
+        PageValues::Fixed { data, width } => leaf_type.fixed_values(data.slice_with_length(0, count * width)),
+        PageValues::Prefixed(data) if data.len() / 4 < count => Err(ends_early()),
+        mut values => {
+            let no_dictionary = || Err(Error::corrupt("a dictionary refers to itself"));
+            let mut entries = Collector::new(leaf_type, &no_dictionary, count);
+            values.pick(&Picks::all(count), &mut entries)?;
+            entries.finish()?.flatten()
+        }
+    }
+}

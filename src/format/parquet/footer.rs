@@ -1,0 +1,214 @@
+//! The footer. Only the wanted columns' chunks are kept, still encoded.
+
+use std::sync::Arc;
+
+use super::chunk::Chunk;
+use super::hints::{Hints, Writer};
+use super::leaf::{LeafType, Physical, int96_nanos};
+use super::predicate::ParquetPredicate;
+use super::schema::Tree;
+use super::thrift::{self, Reader};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::detect::Tail;
+use crate::format::intern::Interner;
+use crate::format::{Footer, FooterReader, NativePredicate, Target, Weight};
+use crate::limits::Limits;
+use crate::predicate::Predicate;
+use crate::schema::{FileField, FileSchema};
+
+#[derive(Default)]
+pub(in crate::format) struct Schemas {
+    trees: Interner<Tree>,
+    hinted: Interner<FileSchema>,
+}
+
+/// The order that a leaf's `min_value` and `max_value` are in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Order {
+    Absent,
+    OfType,
+    Unknown,
+}
+
+pub(super) struct ParquetFooter {
+    pub tree: Arc<Tree>,
+    pub writer: Writer,
+    pub orders: Vec<Order>,
+    pub limits: Limits,
+    schema: Arc<FileSchema>,
+    chunks: Chunks,
+}
+
+#[derive(Default)]
+struct Chunks {
+    /// The footer's own total may be 0 though its row groups have rows, so only these count.
+    row_counts: Vec<u64>,
+    encoded: Vec<u8>,
+    /// Where each wanted chunk ends in `encoded`, row group by row group.
+    ends: Vec<usize>,
+}
+
+pub(in crate::format) async fn read_footer(tail: &Tail<'_>, reader: &FooterReader) -> Result<Arc<dyn Footer>> {
+    let length = u32::from_le_bytes(*tail.bytes[tail.bytes.len() - 8..].first_chunk().expect("4 bytes"));
+    Ok(Arc::new(ParquetFooter::parse(&tail.before(8, length.into(), &reader.limits).await?, reader)?))
+}
+
+impl Chunks {
+    fn add_row_group(&mut self, row_group: thrift::Value<'_, '_>, tree: &Tree) -> Result<()> {
+        let (mut wanted, mut column, mut rows) = (tree.leaves.iter().map(|leaf| leaf.column).peekable(), 0, None);
+        row_group.fields(|id, value| match id {
+            1 => value.items(|chunk| {
+                if wanted.next_if_eq(&column).is_some() {
+                    self.encoded.extend_from_slice(chunk.raw());
+                    self.ends.push(self.encoded.len());
+                } else {
+                    chunk.skip();
+                }
+                column += 1;
+            }),
+            3 => rows = value.unsigned(),
+            _ => value.skip(),
+        });
+        let rows = rows.filter(|&rows| column == tree.file_leaves && rows < 1 << 40);
+        self.row_counts.push(rows.ok_or_else(|| Error::corrupt("a row group does not match its schema"))?);
+        Ok(())
+    }
+}
+
+impl ParquetFooter {
+    fn parse(bytes: &[u8], reader: &FooterReader) -> Result<Self> {
+        let (mut tree, mut chunks, mut outcome) = (None, Chunks::default(), Ok(()));
+        let [mut early_row_groups, mut key_values, mut created_by, mut orders]: [&[u8]; 4] = Default::default();
+        let mut add = |row_group: thrift::Value<'_, '_>, tree: &Tree| match outcome {
+            Ok(()) => outcome = chunks.add_row_group(row_group, tree),
+            Err(_) => row_group.skip(),
+        };
+        let mut footer = Reader::new(bytes);
+        footer.fields(|id, value| match (id, &tree) {
+            (2, None) => {
+                let raw = value.raw();
+                tree = Some(reader.parquet.trees.get(raw, || Tree::parse(raw, &reader.wanted, &reader.limits)));
+            }
+            (4, Some(Ok(tree))) => value.items(|row_group| add(row_group, tree)),
+            (4, _) => early_row_groups = value.raw(),
+            (5, _) => key_values = value.raw(),
+            (6, _) => created_by = value.bytes().unwrap_or_default(),
+            (7, _) => orders = value.raw(),
+            _ => value.skip(),
+        });
+        footer.finish("its footer")?;
+        let tree = tree.ok_or_else(|| Error::corrupt("its footer has no schema"))??;
+        thrift::items(early_row_groups, |row_group| add(row_group, &tree));
+        outcome?;
+        chunks.encoded.shrink_to_fit();
+        let hints = Hints::parse(key_values, created_by);
+        let (orders, schema) = (parse_orders(orders, &tree), Arc::default());
+        let mut footer = Self { tree, writer: hints.writer.clone(), orders, limits: reader.limits, schema, chunks };
+        footer.schema = footer.hinted_schema(&hints, &reader.parquet)?;
+        Ok(footer)
+    }
+
+    fn hinted_schema(&self, hints: &Hints<'_>, schemas: &Schemas) -> Result<Arc<FileSchema>> {
+        let far: Vec<usize> = (0..self.tree.leaves.len()).filter(|&leaf| self.shows_far_int96(leaf)).collect();
+        let numbers = [Arc::as_ptr(&self.tree).addr(), self.writer.spark.into(), far.len()]
+            .into_iter()
+            .chain(far.iter().copied());
+        let mut key: Vec<u8> = numbers.flat_map(usize::to_le_bytes).collect();
+        key.extend_from_slice(hints.arrow_schema);
+        schemas.hinted.get(&key, || {
+            let mut schema = self
+                .tree
+                .schema
+                .with_units(self.writer.spark, |field| far.contains(&self.tree.nodes[field.id].leaves.start));
+            hints.apply_arrow_schema(&self.tree, &mut schema.fields);
+            Ok(FileSchema { unnamed: false, ..schema })
+        })
+    }
+
+    /// INT96 bounds are in no useful order, but they are values that the column holds.
+    fn shows_far_int96(&self, leaf: usize) -> bool {
+        let is_far = |bytes: &[u8]| {
+            bytes.try_into().is_ok_and(|bytes| i64::try_from(int96_nanos(bytes, self.writer.spark)).is_err())
+        };
+        self.tree.leaves[leaf].physical == Physical::Int96
+            && (0..self.row_counts().len()).map(|row_group| self.chunk(row_group, leaf).statistics).any(|statistics| {
+                statistics.bounds.into_iter().chain(statistics.deprecated_bounds).flatten().any(is_far)
+            })
+    }
+
+    pub fn chunk(&self, row_group: usize, leaf: usize) -> Chunk<'_> {
+        let (Chunks { encoded, ends, .. }, index) = (&self.chunks, row_group * self.tree.leaves.len() + leaf);
+        Chunk::parse(&encoded[index.checked_sub(1).map_or(0, |before| ends[before])..ends[index]])
+    }
+
+    pub fn leaf_type(&self, leaf: usize, field: &FileField) -> LeafType {
+        LeafType::new(self.tree.leaves[leaf].physical, &field.kind, &self.writer)
+    }
+}
+
+fn parse_orders(raw: &[u8], tree: &Tree) -> Vec<Order> {
+    const TYPE_DEFINED: i16 = 1;
+    const IEEE_754_TOTAL: i16 = 2;
+    let (mut orders, mut column) = (Vec::with_capacity(tree.leaves.len()), 0);
+    thrift::items(raw, |order| {
+        let known = matches!(order.variant(), Some(TYPE_DEFINED | IEEE_754_TOTAL));
+        if tree.leaves.get(orders.len()).is_some_and(|leaf| leaf.column == column) {
+            orders.push(if known { Order::OfType } else { Order::Unknown });
+        }
+        column += 1;
+    });
+    if column == tree.file_leaves { orders } else { vec![Order::Absent; tree.leaves.len()] }
+}
+
+impl Footer for ParquetFooter {
+    fn format(&self) -> &'static str {
+        "parquet"
+    }
+
+    fn schema(&self) -> &Arc<FileSchema> {
+        &self.schema
+    }
+
+    fn row_counts(&self) -> &[u64] {
+        &self.chunks.row_counts
+    }
+
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.chunks.encoded.capacity() + self.chunks.ends.capacity() * 8
+    }
+
+    /// Large, because the readers of a row group wait for one another's dictionaries.
+    fn piece_bytes(&self) -> u64 {
+        48 << 20
+    }
+
+    fn weight(&self, row_group: usize, target: &Target) -> Weight {
+        let mut weight = Weight::default();
+        for (leaf, _) in self.tree.leaves_of(&target.field) {
+            let (chunk, column) = (self.chunk(row_group, leaf), &self.tree.leaves[leaf]);
+            let text = if column.physical == Physical::Bytes { chunk.uncompressed } else { 0 };
+            let items = if column.max.repetition > 0 {
+                chunk.values.saturating_mul(column.physical.width().unwrap_or(16) as u64 + 4)
+            } else {
+                0
+            };
+            weight += Weight { stored: chunk.stored, variable: text.saturating_add(items) };
+        }
+        weight
+    }
+
+    fn check_readable(&self, target: &Target) -> Result<()> {
+        let leaves = if self.row_counts().is_empty() { Vec::new() } else { self.tree.leaves_of(&target.field) };
+        match leaves.iter().map(|(leaf, _)| self.chunk(0, *leaf)).find(|chunk| chunk.encrypted || chunk.external) {
+            Some(Chunk { encrypted: true, .. }) => Err(crate::format::encrypted_column()),
+            Some(_) => {
+                Err(Error::new(ErrorKind::Unsupported, "its pages are in another file. Scan the data files themselves"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn lower(self: Arc<Self>, predicate: &Predicate, targets: &[Option<&Target>]) -> Arc<dyn NativePredicate> {
+        Arc::new(ParquetPredicate::new(self, predicate, targets))
+    }
+}

@@ -1,0 +1,281 @@
+//! A leaf column's type: from physical values to the file's own logical ones, and back for bloom filters.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, BinaryViewArray, FixedSizeBinaryArray, NullArray};
+use arrow::buffer::{Buffer, ScalarBuffer};
+use arrow::datatypes::{ArrowNativeType, DataType, i256};
+
+use super::hints::Writer;
+use crate::error::{Error, Result, malformed};
+use crate::format::calendar::{
+    FIRST_GREGORIAN_DAY, FIRST_JAVA_ZONE_SECOND, Zone, rebase_bounds, rebase_day, rebase_nanos,
+};
+use crate::format::values::{self, array, out_of_range};
+use crate::predicate::{Bounds, Point};
+use crate::schema::Kind;
+use crate::schema::keys::{Domain, Keys, NANOS_PER_SECOND, Width, array_of, key, nanos_in, typed_array};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Physical {
+    Boolean,
+    Int32,
+    Int64,
+    Int96,
+    Float,
+    Double,
+    Bytes,
+    Fixed(usize),
+}
+
+impl Physical {
+    pub fn new(code: Option<i64>, length: i64) -> Result<Self> {
+        let plain = [Self::Boolean, Self::Int32, Self::Int64, Self::Int96, Self::Float, Self::Double, Self::Bytes];
+        match code {
+            Some(code @ 0..7) => Ok(plain[code as usize]),
+            Some(7) if (1..=1 << 24).contains(&length) => Ok(Self::Fixed(length as usize)),
+            _ => Err(Error::corrupt("a column's physical type is not valid")),
+        }
+    }
+
+    /// Bytes per value, where that is fixed and whole.
+    pub fn width(self) -> Option<usize> {
+        match self {
+            Self::Boolean | Self::Bytes => None,
+            Self::Int32 | Self::Float => Some(4),
+            Self::Int64 | Self::Double => Some(8),
+            Self::Int96 => Some(12),
+            Self::Fixed(width) => Some(width),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Boolean => "BOOLEAN",
+            Self::Int32 => "INT32",
+            Self::Int64 => "INT64",
+            Self::Int96 => "INT96",
+            Self::Float => "FLOAT",
+            Self::Double => "DOUBLE",
+            Self::Bytes => "BYTE_ARRAY",
+            Self::Fixed(_) => "FIXED_LEN_BYTE_ARRAY",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct LeafType {
+    pub physical: Physical,
+    /// The null type for INT96.
+    logical: DataType,
+    keys: Option<Keys>,
+    hybrid: bool,
+    spark: bool,
+    zone: Option<Box<str>>,
+}
+
+/// Any length of big-endian two's complement. `None` if it needs more than 256 bits.
+fn big_endian(bytes: &[u8]) -> Option<i256> {
+    let sign = if *bytes.first()? >= 0x80 { 0xff } else { 0 };
+    let (padding, digits) = bytes.split_at(bytes.len().saturating_sub(32));
+    let mut wide = [sign; 32];
+    wide[32 - digits.len()..].copy_from_slice(digits);
+    padding.iter().all(|&byte| byte == sign).then(|| i256::from_be_bytes(wide))
+}
+
+/// Spark's own arithmetic wraps for far dates, so only wrapping the same way gets its value back.
+pub(super) fn int96_nanos(bytes: &[u8; 12], spark: bool) -> i128 {
+    const MICROS_PER_DAY: i64 = 86_400_000_000;
+    let (nanos, day) = bytes.split_at(8);
+    let nanos = i64::from_le_bytes(nanos.try_into().expect("8 bytes"));
+    let days = i64::from(i32::from_le_bytes(day.try_into().expect("4 bytes"))) - 2_440_588;
+    if spark {
+        return i128::from(days.wrapping_mul(MICROS_PER_DAY).wrapping_add(nanos / 1000)) * 1000
+            + i128::from(nanos % 1000);
+    }
+    i128::from(days) * i128::from(MICROS_PER_DAY) * 1000 + i128::from(nanos)
+}
+
+fn native<T: ArrowNativeType>(bytes: Buffer) -> ScalarBuffer<T> {
+    if bytes.as_ptr().cast::<T>().is_aligned() { bytes.into() } else { Buffer::from_slice_ref(bytes.as_slice()).into() }
+}
+
+impl LeafType {
+    pub fn new(physical: Physical, kind: &Kind, writer: &Writer) -> Self {
+        let (logical, hybrid) = match kind {
+            Kind::Flat(DataType::Date32) => (DataType::Date32, writer.hybrid_dates),
+            // Spark's zoneless timestamps came after the hybrid calendar.
+            Kind::Flat(logical) => {
+                (logical.clone(), writer.hybrid_timestamps && matches!(logical, DataType::Timestamp(_, Some(_))))
+            }
+            _ => (DataType::Null, writer.hybrid_int96),
+        };
+        Self {
+            physical,
+            logical,
+            keys: Keys::of_kind(kind),
+            hybrid,
+            spark: writer.spark,
+            zone: writer.zone.clone().filter(|_| hybrid),
+        }
+    }
+
+    /// From whole values of the physical width.
+    pub fn fixed_values(&self, bytes: Buffer) -> Result<ArrayRef> {
+        let logical = &self.logical;
+        let len = bytes.len() / self.physical.width().unwrap_or(1);
+        match (self.physical, logical) {
+            (Physical::Int96, _) => values::wide_timestamps(
+                self.rebased(bytes.as_chunks().0.iter().map(|bytes| int96_nanos(bytes, self.spark)).collect())?,
+            ),
+            (_, DataType::Null) => Ok(Arc::new(NullArray::new(len))),
+            (Physical::Int32, DataType::Date32) => values::dates(native(bytes), self.hybrid),
+            (Physical::Int32, _) if logical.is_decimal() => {
+                values::small_decimals(native::<i32>(bytes).iter().map(|&value| i64::from(value)).collect(), logical)
+            }
+            (Physical::Int32, _) => values::narrowed(native(bytes), logical),
+            (Physical::Int64, _) if logical.is_decimal() => values::small_decimals(native(bytes), logical),
+            (Physical::Int64, DataType::Timestamp(unit, _)) if self.hybrid => {
+                let unit = i128::from(nanos_in(*unit));
+                let nanos =
+                    self.rebased(native::<i64>(bytes).iter().map(|&value| i128::from(value) * unit).collect())?;
+                array(
+                    logical,
+                    nanos
+                        .iter()
+                        .map(|nanos| i64::try_from(nanos / unit).map_err(|_| out_of_range(logical)))
+                        .collect::<Result<Vec<_>>>()?,
+                )
+            }
+            (Physical::Fixed(width @ ..=8), _) if logical.is_decimal() => {
+                values::small_decimals(short_big_endian(&bytes, width).into(), logical)
+            }
+            (Physical::Fixed(width), _) if logical.is_decimal() => self.decimals(bytes.chunks_exact(width)),
+            (_, DataType::FixedSizeBinary(width)) => {
+                Ok(Arc::new(FixedSizeBinaryArray::try_new(*width, bytes, None).map_err(malformed)?))
+            }
+            _ => typed_array(logical, bytes, len, None),
+        }
+    }
+
+    pub fn variable_values(&self, views: BinaryViewArray) -> Result<ArrayRef> {
+        match &self.logical {
+            DataType::Null => Ok(Arc::new(NullArray::new(views.len()))),
+            logical if logical.is_decimal() => self.decimals(views.bytes_iter()),
+            _ => Ok(Arc::new(views)),
+        }
+    }
+
+    fn decimals<'a>(&self, values: impl Iterator<Item = &'a [u8]>) -> Result<ArrayRef> {
+        let fits = |value: &i256| self.keys.is_some_and(|keys| keys.contains(*value));
+        let keys = values
+            .map(|bytes| big_endian(bytes).filter(fits).ok_or_else(|| out_of_range(&self.logical)))
+            .collect::<Result<Vec<_>>>()?;
+        match self.logical {
+            DataType::Decimal128(..) => array(&self.logical, keys.iter().map(|key| key.as_i128()).collect::<Vec<_>>()),
+            _ => array_of(&keys, &self.logical, None),
+        }
+    }
+
+    fn rebased(&self, mut nanos: Vec<i128>) -> Result<Vec<i128>> {
+        let modern = i128::from(FIRST_JAVA_ZONE_SECOND) * i128::from(NANOS_PER_SECOND);
+        if self.hybrid && nanos.iter().any(|&nanos| nanos < modern) {
+            let mut zone = Zone::named(self.zone.as_deref().unwrap_or(""), true)?;
+            for value in nanos.iter_mut().filter(|nanos| **nanos < modern) {
+                *value = zone.as_mut().map_or_else(|| rebase_nanos(*value), |zone| zone.rebase_instant(*value));
+            }
+        }
+        Ok(nanos)
+    }
+
+    /// Whether the signed comparison of old writers is this type's own order.
+    pub fn sorts_signed(&self) -> bool {
+        matches!(
+            self.physical,
+            Physical::Boolean | Physical::Int32 | Physical::Int64 | Physical::Float | Physical::Double
+        ) && !self.logical.is_unsigned_integer()
+    }
+
+    fn key_of(&self, bytes: &[u8]) -> Option<i256> {
+        let domain = self.keys?.domain;
+        let bits: i64 = match (self.physical, domain) {
+            (Physical::Boolean, _) => u8::from_le_bytes(bytes.try_into().ok()?).into(),
+            (Physical::Int32, _) if self.logical.is_unsigned_integer() => {
+                u32::from_le_bytes(bytes.try_into().ok()?).into()
+            }
+            (Physical::Int64, _) if self.logical.is_unsigned_integer() => {
+                return Some(key(u64::from_le_bytes(bytes.try_into().ok()?)));
+            }
+            (Physical::Int32 | Physical::Float, _) => i32::from_le_bytes(bytes.try_into().ok()?).into(),
+            (Physical::Int64 | Physical::Double, _) => i64::from_le_bytes(bytes.try_into().ok()?),
+            (Physical::Fixed(2), Domain::Float(_)) => i16::from_le_bytes(bytes.try_into().ok()?).into(),
+            (Physical::Fixed(width), _) if width == bytes.len() => return big_endian(bytes),
+            (Physical::Bytes, _) => return big_endian(bytes),
+            // INT96 bounds are unordered, and a decimal that was cut short is another number.
+            _ => return None,
+        };
+        match domain {
+            Domain::Float(width) => Some(width.key_of_bits(bits)).filter(|&value| value != width.nan()).map(key),
+            _ => Some(key(bits)),
+        }
+    }
+
+    /// From statistics in this type's own order.
+    pub fn bounds<'a>(&self, min: &'a [u8], max: &'a [u8]) -> Option<Bounds<'a>> {
+        if self.keys.is_none() {
+            return Some(Bounds::Bytes(min, max));
+        }
+        let (min, max) = (self.key_of(min)?, self.key_of(max)?);
+        Some(match self.logical {
+            DataType::Date32 if self.hybrid => {
+                Bounds::Keys(key(rebase_day(min.as_i128() as i64)), key(rebase_day(max.as_i128() as i64)))
+            }
+            DataType::Timestamp(unit, _) if self.hybrid => {
+                let unit = i128::from(nanos_in(unit));
+                let (min, max) = rebase_bounds(min.as_i128() * unit, max.as_i128() * unit);
+                Bounds::Keys(key(min / unit), key(max / unit))
+            }
+            _ => Bounds::Keys(min, max),
+        })
+    }
+
+    /// Each way in which the file may store `point`, plainly encoded. `None` if they cannot be listed.
+    pub fn encodings_of(&self, point: &Point<'_>) -> Option<Vec<Vec<u8>>> {
+        let value = match *point {
+            Point::Bytes(bytes) => return Some(vec![bytes.to_vec()]),
+            Point::Key(value) => value,
+        };
+        let width = self.physical.width().filter(|_| self.physical != Physical::Int96)?;
+        let little_endian = |bits: i256| bits.to_le_bytes()[..width].to_vec();
+        match (self.keys?.domain, self.physical) {
+            (Domain::Float(float), _) => {
+                let sign = key(1u64
+                    << [(Width::Half, 15), (Width::Single, 31), (Width::Double, 63)]
+                        .iter()
+                        .find(|(known, _)| *known == float)?
+                        .1);
+                let signs: &[i256] = if value == i256::ZERO {
+                    &[i256::ZERO, sign]
+                } else if value.is_negative() {
+                    &[sign]
+                } else {
+                    &[i256::ZERO]
+                };
+                Some(signs.iter().map(|&sign| little_endian(value.wrapping_abs() | sign)).collect())
+            }
+            (Domain::Temporal(..), Physical::Int32) if self.hybrid && value < key(FIRST_GREGORIAN_DAY) => None,
+            (Domain::Temporal(..), Physical::Int64) if self.hybrid && value.is_negative() => None,
+            (_, Physical::Fixed(..=32)) => Some(vec![value.to_be_bytes()[32 - width..].to_vec()]),
+            (_, Physical::Fixed(_)) => None,
+            _ => Some(vec![little_endian(value)]),
+        }
+    }
+}
+
+fn short_big_endian(bytes: &[u8], width: usize) -> Vec<i64> {
+    let value = |start: usize| match bytes[start..].first_chunk() {
+        Some(eight) => i64::from_be_bytes(*eight),
+        None => i64::from_be_bytes(std::array::from_fn(|i| bytes.get(start + i).copied().unwrap_or(0))),
+    };
+    (0..bytes.len() / width).map(|index| value(index * width) >> (64 - 8 * width)).collect()
+}

@@ -1,0 +1,20 @@
+//! Parquet: its footer, its native predicate, and selective decoders for its pages.
+
+mod bloom;
+mod chunk;
+mod delta;
+mod encodings;
+mod flat;
+mod footer;
+mod hints;
+mod hybrid;
+mod index;
+mod leaf;
+mod nested;
+mod page;
+mod predicate;
+mod row_group;
+mod schema;
+mod thrift;
+
+pub(super) use footer::{Schemas, read_footer};

@@ -1,0 +1,163 @@
+//! One page: its header, its checksum and its decompressed bytes.
+
+use std::ops::Range;
+
+use arrow::buffer::Buffer;
+
+use super::thrift::Reader;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::codec::{Codec, read_all};
+use crate::limits::Limits;
+use crate::storage::OpenFile;
+
+pub(super) const DATA_PAGE: i64 = 0;
+pub(super) const DICTIONARY_PAGE: i64 = 2;
+pub(super) const DATA_PAGE_V2: i64 = 3;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Header {
+    pub kind: i64,
+    /// The header's own length.
+    len: usize,
+    stored: u64,
+    uncompressed: u64,
+    checksum: Option<u32>,
+    /// Levels, NULLs included.
+    pub values: usize,
+    pub encoding: i64,
+    /// Version 1: how the repetition and the definition levels are encoded.
+    pub level_encodings: [i64; 2],
+    /// Version 2: the bytes that they take, ahead of the values and never compressed.
+    pub level_bytes: [usize; 2],
+    pub rows: Option<u64>,
+    values_are_raw: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Page {
+    pub header: Header,
+    /// Empty in version 1, where `body` starts with them.
+    pub levels: Buffer,
+    pub body: Buffer,
+}
+
+impl Header {
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        let (mut reader, mut header) = (Reader::new(bytes), Self { kind: -1, ..Self::default() });
+        let size = |value: super::thrift::Value<'_, '_>| {
+            value.unsigned().filter(|&size| size <= i32::MAX as u64).unwrap_or(u32::MAX.into())
+        };
+        reader.fields(|id, value| match id {
+            1 => header.kind = value.integer().unwrap_or(-1),
+            2 => header.uncompressed = size(value),
+            3 => header.stored = size(value),
+            4 => header.checksum = value.integer().map(|checksum| checksum as u32),
+            5 | 7 | 8 => value.fields(|field, value| match (id, field) {
+                (_, 1) => header.values = size(value) as usize,
+                (5 | 7, 2) | (8, 4) => header.encoding = value.integer().unwrap_or(-1),
+                (5, 3 | 4) => header.level_encodings[4 - field as usize] = value.integer().unwrap_or(-1),
+                (8, 3) => header.rows = value.unsigned(),
+                (8, 5 | 6) => header.level_bytes[6 - field as usize] = size(value) as usize,
+                (8, 7) => header.values_are_raw = value.boolean() == Some(false),
+                _ => value.skip(),
+            }),
+            _ => value.skip(),
+        });
+        header.len = reader.finish("a page header")?;
+        if header.kind < 0 || [header.stored, header.uncompressed, header.values as u64].contains(&u32::MAX.into()) {
+            return Err(Error::corrupt("a page header is not valid"));
+        }
+        Ok(header)
+    }
+
+    /// Reads the header at `offset`. It is usually short, but its statistics can be long.
+    pub fn read(file: &OpenFile, offset: u64, chunk_end: u64, limits: &Limits) -> Result<Self> {
+        // Early parquet-mr left the dictionary's header out of the chunk's length.
+        let (end, mut len) = (if offset < chunk_end { chunk_end } else { u64::MAX }.min(file.len()), 256);
+        loop {
+            match Self::parse(&file.read(offset..end.min(offset + len).max(offset))?) {
+                Err(_) if offset + len < end && len < limits.page_size as u64 => len *= 16,
+                header => return header,
+            }
+        }
+    }
+
+    /// The length of the whole page in the file.
+    pub fn page_len(&self) -> u64 {
+        self.len as u64 + self.stored
+    }
+
+    pub fn is_data(&self) -> bool {
+        matches!(self.kind, DATA_PAGE | DATA_PAGE_V2)
+    }
+}
+
+impl Page {
+    pub fn read(file: &OpenFile, range: Range<u64>, codec: i64, limits: &Limits) -> Result<Self> {
+        let bytes = Buffer::from(file.read(range)?);
+        let header = Header::parse(&bytes)?;
+        let levels = header.level_bytes[0] + header.level_bytes[1];
+        if header.page_len() > bytes.len() as u64 || levels as u64 > header.stored.min(header.uncompressed) {
+            return Err(Error::corrupt("a page is shorter than its header says"));
+        }
+        let stored = bytes.slice_with_length(header.len, header.stored as usize);
+        if header.checksum.is_some_and(|checksum| checksum != crc32fast::hash(&stored)) {
+            return Err(Error::corrupt("a page does not match its checksum"));
+        }
+        let len = limits.check_page(header.uncompressed)? - levels;
+        let body = match codec {
+            _ if len == 0 => Buffer::default(),
+            _ if codec == 0 || header.values_are_raw => stored.slice(levels),
+            _ => decompress(codec, &stored[levels..], len)?.into(),
+        };
+        if body.len() != len {
+            return Err(Error::corrupt("a page does not have the size that its header says"));
+        }
+        Ok(Self { levels: stored.slice_with_length(0, levels), body, header })
+    }
+}
+
+fn decompress(code: i64, input: &[u8], len: usize) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    let codec = match code {
+        1 => Codec::Snappy,
+        2 => Codec::Gzip,
+        3 => Codec::Lzo,
+        4 => Codec::Brotli,
+        5 | 7 => Codec::Lz4,
+        6 => Codec::Zstd,
+        _ => {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("its compression codec, number {code}, is unknown. Rewrite the file with another"),
+            ));
+        }
+    };
+    // LZO and the deprecated LZ4 usually have Hadoop's framing, but some writers used bare blocks or LZ4 frames.
+    if matches!(code, 3 | 5) {
+        if hadoop_blocks(codec, input, &mut out, len).is_some() {
+            return Ok(out);
+        }
+        out.clear();
+        if input.starts_with(&[0x04, 0x22, 0x4d, 0x18])
+            && read_all(lz4_flex::frame::FrameDecoder::new(input), &mut out, len)
+        {
+            return Ok(out);
+        }
+        out.clear();
+    }
+    codec.decompress(input, &mut out, len).map(|()| out)
+}
+
+/// Each block is its decompressed length, then parts with their compressed lengths, all big-endian.
+fn hadoop_blocks(codec: Codec, mut input: &[u8], out: &mut Vec<u8>, len: usize) -> Option<()> {
+    let number = |input: &mut &[u8]| Some(u32::from_be_bytes(input.split_off(..4)?.try_into().ok()?) as usize);
+    while !input.is_empty() {
+        let end = Some(out.len() + number(&mut input)?).filter(|&end| end <= len)?;
+        while out.len() < end {
+            let stored = number(&mut input)?;
+            codec.decompress(input.split_off(..stored)?, out, end - out.len()).ok()?;
+        }
+    }
+    (out.len() == len).then_some(())
+}

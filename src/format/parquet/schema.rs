@@ -1,0 +1,363 @@
+//! From Parquet's schema elements to fields, with the levels that rebuild nested values.
+
+use std::ops::Range;
+
+use arrow::datatypes::{DataType, TimeUnit};
+
+use super::leaf::Physical;
+use super::thrift::{self, Value};
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::schema::{Extension, FileField, FileSchema, Kind, Wanted, decimal};
+
+const REPEATED: i64 = 2;
+const OPTIONAL: i64 = 1;
+
+/// The structure of the wanted columns. A field's id is an index into `nodes`.
+#[derive(Debug)]
+pub(super) struct Tree {
+    pub nodes: Vec<Node>,
+    pub leaves: Vec<LeafColumn>,
+    /// The number of leaves in the file, wanted or not.
+    pub file_leaves: usize,
+    /// Before anything in the file's key-value metadata is applied.
+    pub schema: FileSchema,
+    /// For each of its fields, the position among all the file's columns.
+    pub positions: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub(super) struct Node {
+    /// The definition level from which this field is not NULL.
+    pub defined: u16,
+    /// For a list or a map, the levels of its items.
+    pub items: Levels,
+    /// Its leaves in [`Tree::leaves`].
+    pub leaves: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Levels {
+    pub definition: u16,
+    pub repetition: u16,
+}
+
+#[derive(Debug)]
+pub(super) struct LeafColumn {
+    /// Its position among the file's column chunks.
+    pub column: usize,
+    pub physical: Physical,
+    pub max: Levels,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Annotation {
+    #[default]
+    None,
+    Text,
+    Json,
+    Uuid,
+    Map,
+    /// Old writers put it on the map's outer group too.
+    MapEntries,
+    List,
+    Decimal,
+    Date,
+    Time(TimeUnit),
+    Timestamp(TimeUnit, bool),
+    Integer(i64, bool),
+    Null,
+    Float16,
+}
+
+#[derive(Default)]
+struct Element<'a> {
+    name: &'a [u8],
+    physical: Option<i64>,
+    length: i64,
+    repetition: i64,
+    children: usize,
+    annotation: Annotation,
+    precision: i64,
+    scale: i64,
+}
+
+impl<'a> Element<'a> {
+    fn parse(value: Value<'_, 'a>) -> Self {
+        let (mut element, mut converted) = (Self::default(), None);
+        value.fields(|id, value| match id {
+            1 => element.physical = value.integer(),
+            2 => element.length = value.integer().unwrap_or(0),
+            3 => element.repetition = value.integer().unwrap_or(0),
+            4 => element.name = value.bytes().unwrap_or_default(),
+            5 => element.children = value.unsigned().unwrap_or(0) as usize,
+            6 => converted = value.integer(),
+            7 => element.scale = value.integer().unwrap_or(0),
+            8 => element.precision = value.integer().unwrap_or(0),
+            10 => value.fields(|id, value| element.logical_type(id, value)),
+            _ => value.skip(),
+        });
+        if element.annotation == Annotation::None {
+            element.annotation = converted.map_or(Annotation::None, converted_type);
+        }
+        element
+    }
+
+    fn logical_type(&mut self, variant: i16, value: Value<'_, 'a>) {
+        let (mut numbers, mut flag, mut unit) = ([0; 2], false, None);
+        value.fields(|id, value| match (variant, id) {
+            (7 | 8, 1) | (10, 2) => flag = value.boolean().unwrap_or(false),
+            (7 | 8, 2) => {
+                unit = value.variant().and_then(|unit| {
+                    [TimeUnit::Millisecond, TimeUnit::Microsecond, TimeUnit::Nanosecond]
+                        .get((unit as usize).wrapping_sub(1))
+                        .copied()
+                })
+            }
+            (5 | 10, 1 | 2) => numbers[id as usize - 1] = value.integer().unwrap_or(0),
+            _ => value.skip(),
+        });
+        self.annotation = match (variant, unit) {
+            (1 | 4, _) => Annotation::Text,
+            (2, _) => Annotation::Map,
+            (3, _) => Annotation::List,
+            (5, _) => {
+                [self.scale, self.precision] = numbers;
+                Annotation::Decimal
+            }
+            (6, _) => Annotation::Date,
+            (7, Some(unit)) => Annotation::Time(unit),
+            (8, Some(unit)) => Annotation::Timestamp(unit, flag),
+            (10, _) => Annotation::Integer(numbers[0], flag),
+            (11, _) => Annotation::Null,
+            (12, _) => Annotation::Json,
+            (14, _) => Annotation::Uuid,
+            (15, _) => Annotation::Float16,
+            _ => Annotation::None,
+        };
+    }
+
+    fn is_leaf(&self) -> bool {
+        self.children == 0 && self.physical.is_some()
+    }
+
+    /// An annotation that does not suit its physical type is ignored.
+    fn leaf_kind(&self, physical: Physical) -> Result<Kind> {
+        use {Annotation as A, DataType as T, Physical as P};
+        Ok(Kind::Flat(match (physical, self.annotation) {
+            (_, A::Null) => T::Null,
+            (P::Int32 | P::Int64 | P::Bytes | P::Fixed(_), A::Decimal) => decimal(self.precision, self.scale)
+                .ok_or_else(|| {
+                    Error::corrupt(format_args!("decimal({},{}) is not a type", self.precision, self.scale))
+                })?,
+            (P::Boolean, _) => T::Boolean,
+            (P::Int32, A::Integer(8, signed)) => {
+                if signed {
+                    T::Int8
+                } else {
+                    T::UInt8
+                }
+            }
+            (P::Int32, A::Integer(16, signed)) => {
+                if signed {
+                    T::Int16
+                } else {
+                    T::UInt16
+                }
+            }
+            (P::Int32, A::Integer(_, false)) => T::UInt32,
+            (P::Int32, A::Date) => T::Date32,
+            (P::Int32, A::Time(unit @ TimeUnit::Millisecond)) => T::Time32(unit),
+            (P::Int32, _) => T::Int32,
+            (P::Int64, A::Integer(_, false)) => T::UInt64,
+            (P::Int64, A::Time(unit @ (TimeUnit::Microsecond | TimeUnit::Nanosecond))) => T::Time64(unit),
+            (P::Int64, A::Timestamp(unit, zoned)) => T::Timestamp(unit, zoned.then(|| "UTC".into())),
+            (P::Int64, _) => T::Int64,
+            (P::Int96, _) => return Ok(Kind::Wide { zoned: false, by_spark: false, beyond_nanos: false }),
+            (P::Float, _) => T::Float32,
+            (P::Double, _) => T::Float64,
+            (P::Bytes, A::Text | A::Json) => T::Utf8View,
+            (P::Bytes, _) => T::BinaryView,
+            (P::Fixed(2), A::Float16) => T::Float16,
+            (P::Fixed(width), _) => T::FixedSizeBinary(width as i32),
+        }))
+    }
+}
+
+fn converted_type(code: i64) -> Annotation {
+    match code {
+        0 | 4 => Annotation::Text,
+        1 => Annotation::Map,
+        2 => Annotation::MapEntries,
+        3 => Annotation::List,
+        5 => Annotation::Decimal,
+        6 => Annotation::Date,
+        7 => Annotation::Time(TimeUnit::Millisecond),
+        8 => Annotation::Time(TimeUnit::Microsecond),
+        9 => Annotation::Timestamp(TimeUnit::Millisecond, true),
+        10 => Annotation::Timestamp(TimeUnit::Microsecond, true),
+        11..=18 => Annotation::Integer(8 << ((code - 11) % 4), code >= 15),
+        19 => Annotation::Json,
+        _ => Annotation::None,
+    }
+}
+
+struct Builder<'a> {
+    elements: &'a [Element<'a>],
+    next: usize,
+    limits: &'a Limits,
+    nodes: Vec<Node>,
+    leaves: Vec<LeafColumn>,
+    file_leaves: usize,
+}
+
+impl Tree {
+    /// `raw` is the footer's list of schema elements.
+    pub fn parse(raw: &[u8], wanted: &Wanted, limits: &Limits) -> Result<Self> {
+        let mut elements = Vec::new();
+        thrift::items(raw, |value| elements.push(Element::parse(value)));
+        let mut builder =
+            Builder { elements: &elements, next: 0, limits, nodes: Vec::new(), leaves: Vec::new(), file_leaves: 0 };
+        let (mut fields, mut positions, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        for position in 0..builder.take()?.children {
+            let name = String::from_utf8_lossy(builder.peek()?.name);
+            if wanted.includes(&name) {
+                fields.push(builder.field(Levels::default(), 1).map_err(|error| error.in_column(&name))?);
+                positions.push(position);
+            } else {
+                builder.pass_over()?;
+            }
+            names.push(name);
+        }
+        if builder.next != elements.len() {
+            return Err(Error::corrupt("its schema has elements that belong to no column"));
+        }
+        let schema = FileSchema::new(fields, names.iter().map(AsRef::as_ref));
+        Ok(Self { nodes: builder.nodes, leaves: builder.leaves, file_leaves: builder.file_leaves, schema, positions })
+    }
+
+    /// The leaf that holds a flat field.
+    pub fn leaf_of(&self, field: &FileField) -> Option<usize> {
+        self.nodes[field.id].leaves.clone().next().filter(|_| !field.kind.is_nested())
+    }
+
+    /// Each flat field in or below `field`, with its leaf.
+    pub fn leaves_of<'a>(&self, field: &'a FileField) -> Vec<(usize, &'a FileField)> {
+        let mut leaves = Vec::new();
+        field.walk(&mut |field| leaves.extend(self.leaf_of(field).map(|leaf| (leaf, field))));
+        leaves
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn peek(&self) -> Result<&'a Element<'a>> {
+        self.elements.get(self.next).ok_or_else(|| Error::corrupt("its schema ends early"))
+    }
+
+    fn take(&mut self) -> Result<&'a Element<'a>> {
+        let element = self.peek()?;
+        self.next += 1;
+        Ok(element)
+    }
+
+    fn pass_over(&mut self) -> Result<()> {
+        let mut left = 1usize;
+        while left > 0 {
+            let element = self.take()?;
+            self.file_leaves += usize::from(element.is_leaf());
+            left = (left - 1).saturating_add(element.children);
+        }
+        Ok(())
+    }
+
+    fn node(
+        &mut self,
+        element: &Element<'_>,
+        kind: Kind,
+        children: Vec<FileField>,
+        defined: u16,
+        items: Levels,
+        first_leaf: usize,
+    ) -> FileField {
+        self.nodes.push(Node { defined, items, leaves: first_leaf..self.leaves.len() });
+        FileField::new(String::from_utf8_lossy(element.name), self.nodes.len() - 1, kind, children)
+    }
+
+    fn field(&mut self, parent: Levels, depth: usize) -> Result<FileField> {
+        let (element, first_leaf) = (self.take()?, self.leaves.len());
+        if element.repetition != REPEATED {
+            let levels = Levels { definition: parent.definition + u16::from(element.repetition == OPTIONAL), ..parent };
+            return self.value(element, levels, depth);
+        }
+        // A repeated field outside a list is itself a list, which is never NULL.
+        let item = self.value(element, repeated(parent), depth + 1)?;
+        Ok(self.node(element, Kind::List, vec![item], parent.definition, repeated(parent), first_leaf))
+    }
+
+    /// `element` as a value, whose own repetition `levels` already counts.
+    fn value(&mut self, element: &Element<'_>, levels: Levels, depth: usize) -> Result<FileField> {
+        self.limits.check_schema_depth(depth)?;
+        if element.is_leaf() {
+            return self.leaf(element, levels);
+        }
+        let (first_leaf, items) = (self.leaves.len(), repeated(levels));
+        let inner = self.peek().ok().filter(|inner| element.children == 1 && inner.repetition == REPEATED);
+        let (kind, children) = match (element.annotation, inner) {
+            (Annotation::Map | Annotation::MapEntries, Some(entries @ Element { children: 1 | 2, .. })) => {
+                self.next += 1;
+                (
+                    if entries.children == 2 { Kind::Map } else { Kind::List },
+                    self.fields(entries.children, items, depth)?,
+                )
+            }
+            (Annotation::List, Some(inner)) => {
+                self.next += 1;
+                // In the older layouts, the repeated element is the item itself.
+                let is_item = inner.children != 1
+                    || inner.name == b"array"
+                    || inner.name.strip_suffix(b"_tuple") == Some(element.name)
+                    || self.peek()?.repetition == REPEATED;
+                (
+                    Kind::List,
+                    vec![if is_item { self.value(inner, items, depth + 1)? } else { self.field(items, depth + 1)? }],
+                )
+            }
+            _ => (Kind::Struct, self.fields(element.children, levels, depth)?),
+        };
+        if first_leaf == self.leaves.len() {
+            // Nothing is stored for a group without leaves.
+            return Ok(self.node(
+                element,
+                Kind::Flat(DataType::Null),
+                Vec::new(),
+                levels.definition,
+                items,
+                first_leaf,
+            ));
+        }
+        Ok(self.node(element, kind, children, levels.definition, items, first_leaf))
+    }
+
+    fn fields(&mut self, count: usize, levels: Levels, depth: usize) -> Result<Vec<FileField>> {
+        (0..count).map(|_| self.field(levels, depth + 1)).collect()
+    }
+
+    fn leaf(&mut self, element: &Element<'_>, max: Levels) -> Result<FileField> {
+        let physical = Physical::new(element.physical, element.length)?;
+        self.leaves.push(LeafColumn { column: self.file_leaves, physical, max });
+        self.file_leaves += 1;
+        let mut field =
+            self.node(element, element.leaf_kind(physical)?, Vec::new(), max.definition, max, self.leaves.len() - 1);
+        let extension = match (element.annotation, physical) {
+            (Annotation::Json, Physical::Bytes) => Some("arrow.json"),
+            (Annotation::Uuid, Physical::Fixed(16)) => Some("arrow.uuid"),
+            _ => None,
+        };
+        field.extension = extension.map(|name| Extension { name: name.into(), metadata: None, list_length: None });
+        Ok(field)
+    }
+}
+
+fn repeated(parent: Levels) -> Levels {
+    Levels { definition: parent.definition + 1, repetition: parent.repetition + 1 }
+}
