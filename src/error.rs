@@ -48,6 +48,8 @@ pub enum ErrorKind {
     Unsupported,
     /// One of the [`Limits`](crate::Limits) was exceeded.
     LimitExceeded,
+    /// The scan's [`Cancellation`](crate::Cancellation) was cancelled.
+    Cancelled,
 }
 
 impl Error {
@@ -79,6 +81,16 @@ impl Error {
         self
     }
 
+    /// The message without the path.
+    pub(crate) fn cause(&self) -> String {
+        self.0.column.iter().map(|column| format!("column {column}: ")).chain([self.0.message.clone()]).collect()
+    }
+
+    /// Whether the fault lies with the disk or the network, not with what the file holds.
+    pub(crate) fn is_environmental(&self) -> bool {
+        matches!(self.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied | ErrorKind::Io | ErrorKind::Changed)
+    }
+
     /// The class of this error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -95,10 +107,7 @@ impl fmt::Display for Error {
         if let Some(path) = &self.0.path {
             write!(f, "{path}: ")?;
         }
-        if let Some(column) = &self.0.column {
-            write!(f, "column {column}: ")?;
-        }
-        f.write_str(&self.0.message)
+        f.write_str(&self.cause())
     }
 }
 

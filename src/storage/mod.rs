@@ -113,7 +113,7 @@ impl Storage {
         }
         if sources.is_empty() {
             return Err(match paths.first() {
-                Some(path) => no_match(&names::without_secrets(&path.to_string_lossy())),
+                Some(path) => no_match(&Self::display(path)),
                 None => Error::new(ErrorKind::NotFound, "no file matches, as no path was given"),
             });
         }
@@ -153,6 +153,11 @@ impl Storage {
             }
         };
         Ok(Arc::new(Source::new(saved.path.clone(), saved.named_directly, location)))
+    }
+
+    /// A path as it was given, fit for a message.
+    pub fn display(path: &std::path::Path) -> String {
+        names::without_secrets(&path.to_string_lossy())
     }
 
     /// How many requests to object stores may be in flight.

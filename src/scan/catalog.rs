@@ -1,0 +1,307 @@
+//! The files of a scan, their footers, and the table that they make.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::executor::{Executor, catching_panics};
+use super::partitions::{PartitionValues, Partitions};
+use super::stats::Tally;
+use super::table::{Origin, Unified};
+use super::{Options, lock};
+use crate::error::{Error, ErrorKind, Result};
+use crate::filter::Filter;
+use crate::format::{Footer, FooterReader, Opened};
+use crate::predicate::{Binder, BoundColumn, adapt};
+use crate::schema::{Column, FileSchema, Shape, Values, Wanted};
+use crate::storage::{OpenFile, Source, Storage, max_open_files};
+use crate::warning::{WarningKind, Warnings};
+
+/// Footers beyond this many bytes are read again when their turn comes, so that memory does not grow with the files.
+const KEPT_FOOTERS: usize = 128 << 20;
+
+#[derive(Clone)]
+pub(super) struct FileEntry {
+    pub source: Arc<Source>,
+    pub partition: PartitionValues,
+    /// `None` until the footer has been read.
+    pub known: Option<Known>,
+    /// A split's share of the row groups, in order.
+    pub only: Option<Vec<usize>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Known {
+    pub schema: Arc<FileSchema>,
+    pub rows: u64,
+    pub footer: Option<Arc<dyn Footer>>,
+}
+
+/// Files with equal layouts share their adapted filter and their conversions.
+pub(super) type FileLayout = (usize, Vec<usize>);
+
+impl FileEntry {
+    pub fn new(source: Arc<Source>, partitions: &Partitions) -> Self {
+        Self { partition: partitions.values_of(&source), source, known: None, only: None }
+    }
+
+    /// `None` if the path lacks the key.
+    pub fn partition_value(&self, key: usize) -> Option<Option<&str>> {
+        self.partition.iter().find(|(own, _)| *own == key).map(|(_, value)| value.as_deref())
+    }
+
+    pub fn layout(&self, schema: &Arc<FileSchema>) -> FileLayout {
+        (Arc::as_ptr(schema).addr(), self.partition.iter().map(|(key, _)| *key).collect())
+    }
+}
+
+/// What one scan needs, where a dataset needs everything.
+pub(super) struct Needs {
+    pub filter: Option<Filter>,
+    /// The columns that the query names.
+    pub names: Vec<String>,
+    /// Whether it reads the others too.
+    pub all_columns: bool,
+}
+
+/// Opens files and reads their footers.
+pub(super) struct Opener {
+    pub options: Options,
+    pub storage: Storage,
+    reader: FooterReader,
+}
+
+pub(super) struct Catalog {
+    pub opener: Arc<Opener>,
+    pub files: Vec<FileEntry>,
+    /// The files that the filter ruled out by their paths alone.
+    pub unchosen: Vec<FileEntry>,
+    pub partitions: Partitions,
+    pub unified: Unified,
+}
+
+impl Opener {
+    pub fn new(options: Options, wanted: Wanted) -> Result<Arc<Self>> {
+        let reader = FooterReader::new(wanted, options.limits, options.raw_files);
+        Ok(Arc::new(Self { storage: Storage::new(&options.storage)?, reader, options }))
+    }
+
+    /// `None`, with a warning, for a file that has no part in the table.
+    pub async fn open(&self, source: &Arc<Source>, tally: &Tally) -> Result<Option<(OpenFile, Arc<dyn Footer>)>> {
+        let path = source.path();
+        let read = async {
+            let file = source.open(&tally.io).await?;
+            let opened = catching_panics(self.reader.read(&file, path)).await;
+            match opened.or_else(|error| file.check_unchanged().and(Err(error)))? {
+                Opened::Table(footer) => return Ok(Some((file, footer))),
+                Opened::Empty => {
+                    tally.warnings.add(WarningKind::EmptyFile, path, "the file is empty, so it has no rows")
+                }
+                Opened::Foreign if source.named_directly() => {
+                    return Err(Error::new(ErrorKind::Corrupt, "the file is neither Parquet nor ORC"));
+                }
+                Opened::Foreign => tally.warnings.add(
+                    WarningKind::UnknownFormat,
+                    path,
+                    "the file is neither Parquet nor ORC, so it was left out",
+                ),
+            }
+            Ok(None)
+        };
+        read.await.or_else(|error| self.forgive(error, path, 0, &tally.warnings).map(|()| None))
+    }
+
+    /// Turns damage into a warning, if that was asked for, and otherwise says that it can be.
+    pub fn forgive(&self, error: Error, path: &str, rows_returned: u64, warnings: &Warnings) -> Result<()> {
+        match error.kind() {
+            ErrorKind::Corrupt | ErrorKind::Encrypted if self.options.skip_corrupt => {
+                warnings.add_skipped(path, error.cause(), rows_returned);
+                Ok(())
+            }
+            ErrorKind::Corrupt | ErrorKind::Encrypted => {
+                Err(error.in_file(path).with_fix("To scan the other files without it, use --skip-corrupt"))
+            }
+            _ => Err(error.in_file(path)),
+        }
+    }
+
+    /// How many of `files` to work on at once: enough to fill the threads, or the network.
+    pub fn concurrency(&self, files: &[FileEntry], executor: &Executor) -> usize {
+        let remote = files.iter().filter(|file| file.source.is_remote()).count();
+        let wanted = if remote > 0 { self.storage.max_requests().max(executor.threads()) } else { executor.threads() };
+        if remote < files.len() { wanted.min(max_open_files()) } else { wanted }
+    }
+
+    /// `files` with their footers read, less those that have no part in the table.
+    async fn load(
+        self: &Arc<Self>,
+        files: Vec<FileEntry>,
+        purpose: Purpose,
+        executor: &Arc<Executor>,
+        tally: &Arc<Tally>,
+    ) -> Result<Vec<FileEntry>> {
+        let sources: Vec<_> = files.iter().map(|file| file.source.clone()).collect();
+        let shared = Arc::new((self.clone(), sources, tally.clone(), AtomicUsize::new(0)));
+        let read = move |index: usize| {
+            let shared = shared.clone();
+            async move {
+                let (opener, sources, tally, kept) = &*shared;
+                let opened = opener.open(&sources[index], tally).await;
+                let opened = opened.or_else(|error| {
+                    if purpose == Purpose::Lookup && !error.is_environmental() { Ok(None) } else { Err(error) }
+                })?;
+                Ok(opened.map(|(file, footer)| {
+                    if purpose == Purpose::Scan {
+                        file.park();
+                    }
+                    let keep =
+                        purpose != Purpose::Lookup && kept.fetch_add(footer.size(), Ordering::Relaxed) < KEPT_FOOTERS;
+                    let rows = footer.row_counts().iter().fold(0, |sum: u64, &rows| sum.saturating_add(rows));
+                    Known { schema: footer.schema().clone(), rows, footer: keep.then_some(footer) }
+                }))
+            }
+        };
+        let known = executor.map(files.len(), self.concurrency(&files, executor), read).await?;
+        Ok(files
+            .into_iter()
+            .zip(known)
+            .filter(|(_, known)| known.is_some())
+            .map(|(file, known)| FileEntry { known, ..file })
+            .collect())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// One scan follows at once, so it pays to keep files open.
+    Scan,
+    Dataset,
+    /// Only the columns of files that will not be scanned are of interest, and their damage is not.
+    Lookup,
+}
+
+impl Catalog {
+    pub async fn open(
+        paths: &[PathBuf],
+        options: &Options,
+        needs: Option<&Needs>,
+        executor: &Arc<Executor>,
+        tally: &Arc<Tally>,
+    ) -> Result<Self> {
+        let named = needs.iter().flat_map(|needs| &needs.names).chain(options.casts.iter().map(|(name, _)| name));
+        let added = options.filename.iter().chain(&options.row_number);
+        let wanted = match needs {
+            Some(Needs { all_columns: false, .. }) => Wanted::named(named.clone().chain(added).map(String::as_str)),
+            _ => Wanted::All,
+        };
+        let opener = Opener::new(options.clone(), wanted)?;
+        let sources = opener.storage.list(paths, options.raw_files, &tally.io).await?;
+        let partitions = if options.partitions {
+            Partitions::discover(&sources, options.case_sensitive)
+        } else {
+            Partitions::default()
+        };
+        let listed = sources.into_iter().map(|source| FileEntry::new(source, &partitions)).collect();
+        let (mut files, unchosen) = choose(listed, needs.and_then(|needs| needs.filter.as_ref()), &partitions, options);
+        if options.schema.is_some() && needs.is_some() {
+            let unified = Unified::new(&[], &partitions, options, &tally.warnings);
+            return Self { opener, files, unchosen, partitions, unified }.completed();
+        }
+
+        let chosen = files.len();
+        files =
+            opener.load(files, if needs.is_some() { Purpose::Scan } else { Purpose::Dataset }, executor, tally).await?;
+        let foreign = || {
+            tally
+                .warnings
+                .grouped()
+                .iter()
+                .filter(|warning| warning.kind() == WarningKind::UnknownFormat)
+                .map(|warning| warning.count())
+                .sum::<usize>()
+        };
+        if files.is_empty() && unchosen.is_empty() && foreign() == chosen {
+            let message = "no file matches: none of those found is Parquet or ORC. Check the path";
+            return Err(Error::new(ErrorKind::NotFound, message).in_file(&Storage::display(&paths[0])));
+        }
+        let aside = Arc::new(Tally { io: tally.io.clone(), ..Tally::default() });
+        let mut first = Vec::new();
+        for file in &unchosen {
+            if !files.is_empty() || !first.is_empty() {
+                break;
+            }
+            first = opener.load(vec![file.clone()], Purpose::Lookup, executor, &aside).await?;
+        }
+        let mut unified =
+            Unified::new(if files.is_empty() { &first } else { &files }, &partitions, options, &tally.warnings);
+        let is_added = |name: &&String| {
+            options.filename.iter().chain(&options.row_number).any(|added| added.eq_ignore_ascii_case(name))
+        };
+        let lacking: Vec<&String> = {
+            let names = unified.table.names();
+            named.filter(|name| !unchosen.is_empty() && !is_added(name) && names.find_part(name).is_none()).collect()
+        };
+        if !lacking.is_empty() {
+            let others = opener.load(unchosen.clone(), Purpose::Lookup, executor, &aside).await?;
+            let others = Unified::new(&others, &partitions, options, &aside.warnings).table;
+            for name in lacking {
+                if let Some(path) =
+                    others.names().find_part(name).filter(|_| unified.table.names().find(name).is_none())
+                {
+                    // It is NULL in every chosen file, so a conflict among the others does not matter.
+                    let mut column = Column { name: others.name_of(&path), ..others.at(&path).clone() };
+                    if matches!(column.shape, Shape::Conflict { .. }) {
+                        column.shape = Shape::Flat(arrow::datatypes::DataType::Null);
+                    }
+                    unified.push(column, Origin::Elsewhere);
+                }
+            }
+        }
+        Self { opener, files, unchosen, partitions, unified }.completed()
+    }
+
+    fn completed(mut self) -> Result<Self> {
+        self.unified.add_provenance(&self.opener.options)?;
+        self.unified.apply_casts(&self.opener.options.casts)?;
+        Ok(self)
+    }
+
+    /// Counts the files in, before any is scanned.
+    pub fn announce(&self, tally: &Tally) {
+        let mut counts = lock(&tally.counts);
+        counts.files = (self.files.len() + self.unchosen.len()) as u64;
+        counts.skip(super::Rule::Partition, self.unchosen.len() as u64, 0, 0);
+        tally.files_done.store(self.unchosen.len() as u64, Ordering::Relaxed);
+    }
+}
+
+/// Parts the files into those whose paths may satisfy the filter, and the rest.
+fn choose(
+    files: Vec<FileEntry>,
+    filter: Option<&Filter>,
+    partitions: &Partitions,
+    options: &Options,
+) -> (Vec<FileEntry>, Vec<FileEntry>) {
+    let Some(filter) = filter.filter(|_| !partitions.keys.is_empty()) else { return (files, Vec::new()) };
+    let mut unified = Unified::new(&[], partitions, options, &Warnings::default());
+    // The other casts are for columns that only footers can show.
+    _ = unified.apply_casts(&options.casts);
+    let key_of = |column: &BoundColumn| {
+        if let Origin::Partition(key) = unified.origins[column.path[0]] { Some(key) } else { None }
+    };
+    let kind_of = |column: &BoundColumn| {
+        Some(key_of(column).map_or_else(|| column.column.as_file_field(), |key| partitions.keys[key].field()).kind)
+    };
+    let predicate = adapt(&Binder::bind_partly(&unified.table, &filter.expr), &kind_of);
+    let mut last: Option<(PartitionValues, bool)> = None;
+    files.into_iter().partition(|file| {
+        let value_of = |column: &BoundColumn| {
+            key_of(column).and_then(|key| Some(Values::Plain(partitions.keys[key].array(file.partition_value(key)?))))
+        };
+        let known = last.take().filter(|(values, _)| *values == file.partition);
+        last.insert(
+            known.unwrap_or_else(|| (file.partition.clone(), predicate.given(&value_of).as_constant() != Some(false))),
+        )
+        .1
+    })
+}

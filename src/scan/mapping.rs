@@ -1,0 +1,218 @@
+//! Where one kind of file keeps what a query needs, and the filter adapted to it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{BinaryViewArray, Int64Array};
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::DataType;
+
+use super::catalog::FileEntry;
+use super::partitions::Partitions;
+use super::query::Query;
+use super::table::Origin;
+use crate::error::Result;
+use crate::format::{ColumnReader, Picks, RowGroup, Target};
+use crate::predicate::{Predicate, adapt};
+use crate::schema::{Conversion, Dictionary, FieldIndex, FileField, FileSchema, Kind, Shape, Values};
+use crate::storage::OpenFile;
+
+/// A column as one file supplies it.
+pub(super) struct Input {
+    pub name: String,
+    pub supply: Supply,
+    /// To the unified type.
+    pub conversion: Conversion,
+}
+
+pub(super) enum Supply {
+    Missing,
+    Stored(Target),
+    /// A nested column that a cast turns into text, before the filter sees it.
+    Printed(Target),
+    Partition(usize),
+    Filename,
+    RowNumber,
+}
+
+pub(super) struct Mapping {
+    pub predicate: Predicate,
+    /// By slot.
+    pub filter_inputs: Vec<Input>,
+    /// Each with the slot that holds the same values, if the filter reads them.
+    pub outputs: Vec<(Input, Option<usize>)>,
+}
+
+impl Mapping {
+    pub fn new(query: &Query, file: &FileEntry, schema: &FileSchema) -> Result<Self> {
+        let (catalog, index) = (&query.catalog, FieldIndex::of(&schema.fields));
+        let table = &catalog.unified.table;
+        let flat = |data_type| FileField::new("", 0, Kind::Flat(data_type), Vec::new());
+        let resolve = |path: &[usize], for_filter: bool| -> Result<(Input, Kind)> {
+            let (name, column) = (table.name_of(path), table.at(path));
+            let (supply, field) = match catalog.unified.origins[path[0]] {
+                Origin::Partition(key) if path.len() == 1 && file.partition_value(key).is_some() => {
+                    (Supply::Partition(key), catalog.partitions.keys[key].field())
+                }
+                Origin::Filename => (Supply::Filename, flat(DataType::Utf8View)),
+                Origin::RowNumber => (Supply::RowNumber, flat(DataType::Int64)),
+                Origin::Elsewhere => (Supply::Missing, flat(DataType::Null)),
+                Origin::Files | Origin::Partition(_) => match locate(query, schema, &index, path)? {
+                    None => (Supply::Missing, flat(DataType::Null)),
+                    Some(target) => (Supply::Stored(target.clone()), target.field),
+                },
+            };
+            let is_nested = field.kind.is_nested() && !matches!(column.shape, Shape::Flat(_));
+            // The filter can only ask whether a nested value is NULL.
+            let conversion = if for_filter && is_nested {
+                Conversion::Null(DataType::Null)
+            } else {
+                Conversion::plan(&field, column, &name)?
+            };
+            let (supply, kind) = match supply {
+                Supply::Stored(target) if for_filter && is_nested => {
+                    (Supply::Stored(Target { field: target.field.skeleton(), ..target }), field.kind)
+                }
+                Supply::Stored(target) if for_filter && field.kind.is_nested() => {
+                    (Supply::Printed(target), column.as_file_field().kind)
+                }
+                supply => (supply, field.kind),
+            };
+            Ok((Input { name, supply, conversion }, kind))
+        };
+        let (filter_inputs, kinds): (Vec<_>, Vec<_>) =
+            query.filter_columns.iter().map(|column| resolve(&column.path, true)).collect::<Result<_>>()?;
+        let slots: foldhash::HashMap<_, _> =
+            query.filter_columns.iter().map(|column| (&column.path, column.slot)).collect();
+        let output = |path: &Vec<usize>| {
+            resolve(path, false).map(|(input, kind)| (input, slots.get(path).copied().filter(|_| !kind.is_nested())))
+        };
+        let outputs = query.outputs.iter().map(|column| output(&column.path)).collect::<Result<_>>()?;
+        Ok(Self {
+            predicate: adapt(&query.predicate, &|column| Some(kinds[column.slot].clone())),
+            filter_inputs,
+            outputs,
+        })
+    }
+
+    /// The stored columns that `predicate` reads.
+    pub fn filtered(&self, predicate: &Predicate) -> Vec<&Target> {
+        predicate.columns().iter().filter_map(|column| self.filter_inputs[column.slot].target()).collect()
+    }
+
+    /// The stored columns that the output needs and `predicate` does not read.
+    pub fn unfiltered(&self, predicate: &Predicate) -> Vec<&Target> {
+        let read: Vec<usize> = predicate.columns().iter().map(|column| column.slot).collect();
+        self.outputs
+            .iter()
+            .filter(|(_, slot)| slot.is_none_or(|slot| read.binary_search(&slot).is_err()))
+            .filter_map(|(input, _)| input.target())
+            .collect()
+    }
+}
+
+/// The file's field at a path of the table. `None` if it has only NULLs there.
+fn locate(query: &Query, schema: &FileSchema, index: &FieldIndex<'_>, path: &[usize]) -> Result<Option<Target>> {
+    let table = &query.catalog.unified.table;
+    let mut columns = table.along(path).map(|column| (column.name.as_str(), column.exact_name));
+    let Some(top) = columns.next().and_then(|(name, exactly)| index.find(name, exactly)) else { return Ok(None) };
+    let chain = schema.fields[top].descend(columns);
+    let (field, parents) = chain.split_last().expect("a chain starts with its own field");
+    if chain.len() < path.len() && field.kind != Kind::Struct {
+        // Under a given schema, the file may have something else where a struct should be.
+        Conversion::plan(field, table.at(&path[..chain.len()]), &table.name_of(&path[..chain.len()]))?;
+    }
+    let found = chain.len() == path.len() && !field.kind.is_null();
+    Ok(found.then(|| Target { parents: parents.iter().map(|parent| parent.id).collect(), field: (*field).clone() }))
+}
+
+impl Input {
+    pub fn target(&self) -> Option<&Target> {
+        if let Supply::Stored(target) | Supply::Printed(target) = &self.supply { Some(target) } else { None }
+    }
+
+    /// The column whose statistics and dictionary describe the values that the filter sees.
+    pub fn summarized(&self) -> Option<&Target> {
+        if let Supply::Stored(target) = &self.supply { Some(target) } else { None }
+    }
+
+    /// The value that all of the file's rows have, if its path gives one.
+    pub fn constant(&self, file: &FileEntry, partitions: &Partitions) -> Option<Values> {
+        match self.supply {
+            Supply::Partition(key) => Some(Values::Plain(partitions.keys[key].array(file.partition_value(key)?))),
+            Supply::Filename => {
+                Some(Values::Plain(Arc::new(BinaryViewArray::from(vec![file.source.path().as_bytes()]))))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A row group, with what its columns' readers need.
+pub(super) struct RowSource<'a> {
+    pub entry: &'a FileEntry,
+    pub partitions: &'a Partitions,
+    /// `None` if no stored column is read.
+    pub row_group: Option<&'a Arc<dyn RowGroup>>,
+    /// The number in its file of the row group's first row.
+    pub first_row: u64,
+    pub share: Range<u64>,
+}
+
+/// Reads one input. Stored columns are set up only when a row of theirs is first wanted.
+#[derive(Default)]
+pub(super) struct InputReader {
+    stored: Option<Box<dyn ColumnReader>>,
+    constant: Option<Arc<Dictionary>>,
+}
+
+impl InputReader {
+    pub fn read(
+        &mut self,
+        input: &Input,
+        source: &RowSource<'_>,
+        file: Option<&OpenFile>,
+        start: u64,
+        picks: &Picks,
+    ) -> Result<Values> {
+        self.read_unnamed(input, source, file, start, picks).map_err(|error| error.in_column(&input.name))
+    }
+
+    fn read_unnamed(
+        &mut self,
+        input: &Input,
+        source: &RowSource<'_>,
+        file: Option<&OpenFile>,
+        start: u64,
+        picks: &Picks,
+    ) -> Result<Values> {
+        if let (Some(target), Some(row_group), Some(file)) = (input.target(), source.row_group, file) {
+            let reader = match &mut self.stored {
+                Some(reader) => reader,
+                unset => unset.insert(row_group.clone().reader(target, source.share.clone())?),
+            };
+            let values = reader.read(file, start, picks)?;
+            return if matches!(input.supply, Supply::Printed(_)) {
+                input.conversion.apply(&values).map(Values::Plain)
+            } else {
+                Ok(values)
+            };
+        }
+        if matches!(input.supply, Supply::RowNumber) {
+            let first = (source.first_row + start) as i64;
+            return Ok(Values::Plain(Arc::new(Int64Array::from(
+                picks.keep((first..first + picks.span() as i64).collect()),
+            ))));
+        }
+        if self.constant.is_none() {
+            let value = input
+                .constant(source.entry, source.partitions)
+                .filter(|value| value.nulls().is_none_or(|nulls| nulls.is_valid(0)));
+            self.constant = value.map(|value| value.flatten()).transpose()?.map(Dictionary::new);
+        }
+        match &self.constant {
+            Some(constant) => Values::coded(constant.clone(), vec![0; picks.count()]),
+            None => Values::none().spread(Some(&BooleanBuffer::new_unset(picks.count()))),
+        }
+    }
+}

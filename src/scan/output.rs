@@ -1,0 +1,144 @@
+//! Building batches: decoding the selected columns for the rows that passed, and converting them.
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, make_array, new_null_array};
+use rayon::prelude::*;
+
+use super::evaluate::Window;
+use super::lock;
+use super::mapping::{InputReader, Mapping, RowSource, Supply};
+use super::query::Query;
+use crate::error::{Error, ErrorKind, Result, malformed};
+use crate::format::Picks;
+use crate::schema::{Values, with_offsets};
+use crate::storage::OpenFile;
+
+/// Text in a batch with offsets is cut to about this, far below the 2 GiB that they can address.
+const MOST_OFFSET_BYTES: usize = 64 << 20;
+
+pub(super) struct BatchBuilder<'a> {
+    query: &'a Query,
+    mapping: &'a Mapping,
+    source: &'a RowSource<'a>,
+    readers: Vec<InputReader>,
+}
+
+/// A window's rows.
+pub(super) struct Built {
+    pub batches: Vec<RecordBatch>,
+    pub bytes: usize,
+    /// Why the row after these could not be converted.
+    pub refusal: Option<Error>,
+}
+
+impl<'a> BatchBuilder<'a> {
+    pub fn new(query: &'a Query, mapping: &'a Mapping, source: &'a RowSource<'a>) -> Self {
+        Self { query, mapping, source, readers: mapping.outputs.iter().map(|_| InputReader::default()).collect() }
+    }
+
+    /// With `in_parallel`, the columns are spread over idle threads.
+    pub fn build(&mut self, file: Option<&OpenFile>, window: &Window, in_parallel: bool) -> Result<Built> {
+        let Self { query, mapping, source, .. } = *self;
+        let picks = &window.picks;
+        let column = |(index, reader): (usize, &mut InputReader)| -> Result<Option<(Values, Result<ArrayRef>)>> {
+            let (input, slot) = &mapping.outputs[index];
+            let is_flat = input.target().is_some_and(|target| !target.field.kind.is_nested());
+            let values = match slot.and_then(|slot| window.values(slot)) {
+                _ if matches!(input.supply, Supply::Missing) => return Ok(None),
+                Some(values) => values?,
+                None if is_flat && !query.request.pushdown => {
+                    let all = Picks::all(picks.span());
+                    reader.read(input, source, file, window.start, &all)?.keep(&picks.within(&all))?
+                }
+                None if picks.count() == 0 => return Ok(None),
+                None => reader.read(input, source, file, window.start, picks)?,
+            };
+            let values = if picks.count() < picks.span().max(4096) / 4 { values.unpinned()? } else { values };
+            let converted = input.conversion.apply(&values);
+            Ok(Some((values, converted)))
+        };
+        let columns: Vec<_> = if in_parallel {
+            self.readers.par_iter_mut().enumerate().with_max_len(1 + mapping.outputs.len() / 64).map(column).collect()
+        } else {
+            self.readers.iter_mut().enumerate().map(column).collect()
+        };
+        let columns = columns.into_iter().collect::<Result<Vec<_>>>()?;
+        let bytes =
+            columns.iter().flatten().map(|(values, _)| values.bytes()).sum::<usize>() + 200 * (columns.len() + 1);
+
+        // A limit may be reached before the value that does not convert, so the rows before that one still count.
+        let (mut rows, mut refusal) = (picks.count(), None);
+        for (index, (values, converted)) in
+            columns.iter().enumerate().filter_map(|(index, column)| Some((index, column.as_ref()?)))
+        {
+            match converted {
+                Err(error) if query.request.limit.is_none() || matches!(values, Values::Nested(_)) => {
+                    return Err(error.clone());
+                }
+                Err(_) => {
+                    let fails = |rows| self.convert_head(index, values, rows).err();
+                    let good = (1..=rows).collect::<Vec<_>>().partition_point(|&rows| fails(rows).is_none());
+                    if good < rows {
+                        (rows, refusal) = (good, fails(good + 1));
+                    }
+                }
+                Ok(_) => {}
+            }
+        }
+        let array = |(index, column): (usize, Option<(Values, Result<ArrayRef>)>)| match column {
+            None => Ok(self.nulls(index, rows)),
+            Some((_, Ok(array))) => Ok(if array.len() == rows { array } else { array.slice(0, rows) }),
+            Some((values, Err(_))) => self.convert_head(index, &values, rows),
+        };
+        let mut batches = Vec::new();
+        self.assemble(columns.into_iter().enumerate().map(array).collect::<Result<_>>()?, rows, &mut batches)?;
+        Ok(Built { batches, bytes, refusal })
+    }
+
+    fn convert_head(&self, index: usize, values: &Values, rows: usize) -> Result<ArrayRef> {
+        self.mapping.outputs[index].0.conversion.apply(&Values::Plain(values.flatten()?.slice(0, rows)))
+    }
+
+    fn nulls(&self, index: usize, rows: usize) -> ArrayRef {
+        let mut shared = lock(&self.query.outputs[index].nulls);
+        let long_enough = shared.take().filter(|nulls| nulls.len() >= rows);
+        shared
+            .insert(long_enough.unwrap_or_else(|| new_null_array(self.query.schema.field(index).data_type(), rows)))
+            .slice(0, rows)
+    }
+
+    fn assemble(&self, mut columns: Vec<ArrayRef>, rows: usize, batches: &mut Vec<RecordBatch>) -> Result<()> {
+        let schema = &self.query.schema;
+        if rows == 0 {
+            return Ok(());
+        }
+        if !self.query.request.string_views {
+            // Views can repeat one long value at no cost, and offsets cannot.
+            if rows > 1 && columns.iter().map(text_bytes).sum::<usize>() > MOST_OFFSET_BYTES {
+                let half = |range: std::ops::Range<usize>| {
+                    columns.iter().map(|column| column.slice(range.start, range.len())).collect()
+                };
+                self.assemble(half(0..rows / 2), rows / 2, batches)?;
+                return self.assemble(half(rows / 2..rows), rows - rows / 2, batches);
+            }
+            for (column, field) in columns.iter_mut().zip(schema.fields()) {
+                let refused = |error| {
+                    Error::new(
+                        ErrorKind::Conversion,
+                        format!("its text does not fit offsets ({error}). Ask for string views"),
+                    )
+                    .in_column(field.name())
+                };
+                *column = make_array(with_offsets(column.to_data(), field.data_type()).map_err(refused)?);
+            }
+        }
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        batches.push(RecordBatch::try_new_with_options(schema.clone(), columns, &options).map_err(malformed)?);
+        Ok(())
+    }
+}
+
+fn text_bytes(column: &ArrayRef) -> usize {
+    let views =
+        column.as_string_view_opt().map(|text| text.views()).or_else(|| Some(column.as_binary_view_opt()?.views()));
+    views.into_iter().flatten().map(|&view| view as u32 as usize).sum()
+}

@@ -1,0 +1,158 @@
+//! The one table that a set of files makes: their columns, partition keys, casts and added columns.
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
+
+use super::Options;
+use super::catalog::FileEntry;
+use super::partitions::Partitions;
+use crate::error::{Error, ErrorKind, Result};
+use crate::schema::{Column, FieldIndex, FileField, Shape, Table, unify};
+use crate::warning::{WarningKind, Warnings};
+
+/// Where a top-level column's values come from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Origin {
+    Files,
+    /// The path's value for this key, or else the file's own column.
+    Partition(usize),
+    Filename,
+    RowNumber,
+    /// Only files that the filter did not choose have it.
+    Elsewhere,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Unified {
+    pub table: Table,
+    /// One for each of the table's columns.
+    pub origins: Vec<Origin>,
+}
+
+/// One file for each combination of schema and partition keys, in the order first seen.
+pub(super) fn representatives(files: &[FileEntry]) -> Vec<&FileEntry> {
+    let mut seen = foldhash::HashSet::default();
+    files
+        .iter()
+        .filter(|file| file.known.as_ref().is_some_and(|known| seen.insert(file.layout(&known.schema))))
+        .collect()
+}
+
+/// A file's own columns, less those that its path overrides.
+pub(super) fn own_fields(file: &FileEntry, partitions: &Partitions) -> Vec<FileField> {
+    let overridden =
+        |field: &FileField| partitions.position(&field.name).is_some_and(|key| file.partition_value(key).is_some());
+    file.known.iter().flat_map(|known| &known.schema.fields).filter(|field| !overridden(field)).cloned().collect()
+}
+
+impl Unified {
+    /// The union of `files`, whose footers have been read, or the given schema. Partition columns come last.
+    pub fn new(files: &[FileEntry], partitions: &Partitions, options: &Options, warnings: &Warnings) -> Self {
+        let origin = |column: &Column| partitions.position(&column.name).map_or(Origin::Files, Origin::Partition);
+        if let Some(schema) = &options.schema {
+            let mut table = Table::from_arrow(schema, options.case_sensitive);
+            let origins: Vec<_> = table.columns.iter().map(origin).collect();
+            for (column, origin) in table.columns.iter_mut().zip(&origins) {
+                // A path holds only text, whose type was a guess.
+                column.cast = *origin != Origin::Files;
+                column.digits = matches!(origin, Origin::Partition(key) if partitions.keys[*key].is_digits())
+                    && column.shape == Shape::Flat(DataType::Utf8View);
+            }
+            return Self { table, origins };
+        }
+        let files = representatives(files);
+        warn_of_unnamed_columns(&files, warnings);
+        let (own, keys): (Vec<_>, Vec<_>) = (
+            files.iter().map(|file| own_fields(file, partitions)).collect(),
+            partitions.keys.iter().map(|key| key.field()).collect(),
+        );
+        let mut seen: Vec<(&[FileField], &str)> =
+            own.iter().zip(&files).map(|(fields, file)| (&fields[..], file.source.path())).collect();
+        for (key, field) in keys.iter().enumerate() {
+            let holder = files.iter().find(|file| file.partition_value(key).is_some());
+            seen.push((std::slice::from_ref(field), holder.map_or("the paths", |file| file.source.path())));
+        }
+        let mut assumed_utc = |column: &str, path: &str| {
+            warnings.add(
+                WarningKind::AssumedUtc,
+                path,
+                format!("column {column} has no time zone here but has one in other files, so it is read as UTC"),
+            );
+        };
+        let mut columns = unify(&seen, options.case_sensitive, &mut assumed_utc);
+        columns.sort_by_key(|column| partitions.position(&column.name));
+        let origins: Vec<_> = columns.iter().map(origin).collect();
+        for (column, origin) in columns.iter_mut().zip(&origins) {
+            let in_a_file = || {
+                own.iter().any(|fields| {
+                    FieldIndex::of(fields)
+                        .find(&column.name, column.exact_name)
+                        .is_some_and(|index| !fields[index].kind.is_null())
+                })
+            };
+            column.digits =
+                matches!(origin, Origin::Partition(key) if partitions.keys[*key].is_digits()) && !in_a_file();
+        }
+        Self { table: Table { columns, case_sensitive: options.case_sensitive }, origins }
+    }
+
+    pub fn push(&mut self, column: Column, origin: Origin) {
+        self.table.columns.push(column);
+        self.origins.push(origin);
+    }
+
+    /// Adds the file name and the row number, if they were asked for.
+    pub fn add_provenance(&mut self, options: &Options) -> Result<()> {
+        let added = [
+            (&options.filename, Origin::Filename, DataType::Utf8View, "filename"),
+            (&options.row_number, Origin::RowNumber, DataType::Int64, "row-number"),
+        ];
+        for (name, origin, data_type, flag) in added {
+            let Some(name) = name else { continue };
+            match self.table.names().find(name).as_deref() {
+                // A schema that came from an earlier scan has the column already.
+                Some(&[index]) if options.schema.is_some() && self.origins[index] == Origin::Files => {
+                    self.origins[index] = origin
+                }
+                Some(_) => {
+                    let message =
+                        format!("the table already has a column {name}. Choose another name with --with-{flag}=NAME");
+                    return Err(Error::new(ErrorKind::InvalidArgument, message));
+                }
+                None => self.push(Column::new(name, Shape::Flat(data_type), Vec::new()), origin),
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies each cast whose column is there, and then fails for the first whose column is not.
+    pub fn apply_casts(&mut self, casts: &[(String, DataType)]) -> Result<()> {
+        let mut outcome = Ok(());
+        for (name, data_type) in casts {
+            match self.table.names().find_part(name) {
+                Some(path) => self.table.cast(&path, data_type),
+                None => {
+                    outcome = outcome.and(Err(Error::new(
+                        ErrorKind::UnknownColumn,
+                        format!("cannot cast: {}", self.table.names().unknown(name)),
+                    )))
+                }
+            }
+        }
+        outcome
+    }
+}
+
+fn warn_of_unnamed_columns(files: &[&FileEntry], warnings: &Warnings) {
+    let is_unnamed =
+        |file: &&&FileEntry| file.known.as_ref().map(|known| Arc::as_ref(&known.schema).unnamed) == Some(true);
+    if files.iter().any(|file| !is_unnamed(&file)) {
+        for file in files.iter().filter(is_unnamed) {
+            let message = "its columns are only _col0, _col1…, whose real names are in a metastore, so they do not line up with those of the other files";
+            warnings.add(WarningKind::UnnamedColumns, file.source.path(), message);
+        }
+    }
+}
