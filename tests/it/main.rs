@@ -1,3 +1,10 @@
 //! The integration tests, as one binary.
 
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod cli_terminal;
+mod fixtures;
+#[cfg(feature = "cli")]
+mod output;
 mod parser;

@@ -1,0 +1,324 @@
+//! The command line, as typed.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum, ValueHint};
+use unionscan::arrow::datatypes::DataType;
+
+const EXAMPLES: &str = "\
+Examples:
+  unionscan scan data/flights --where \"dep_delay > 300 AND origin = 'JFK'\" --select carrier,dep_delay
+  unionscan scan 'logs/2026-*/*.orc' -o clean.parquet
+  unionscan count s3://lake/events/ --where \"day >= '2026-01-01'\"
+  unionscan schema data/flights
+  unionscan explain data/flights --where 'dep_delay > 900'
+
+The exit status is 1 for a failed scan and 2 for a wrong call.";
+
+const SCAN_EXAMPLES: &str = "\
+Examples:
+  unionscan scan events/ --where \"user.country IN ('NO', 'SE') AND score IS NOT NULL\" --limit 100
+  unionscan scan events/ --cast code=string -o clean.parquet
+  unionscan scan events/ --with-filename --with-row-number --format jsonl
+  find events -mtime -1 -type f | unionscan scan --files-from - --where @filter.sql > rows.csv";
+
+/// Scans directories of Parquet and ORC files whose schemas drifted, as one table.
+#[derive(Parser)]
+#[command(name = "unionscan", version, after_help = EXAMPLES, max_term_width = 120)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the rows that pass a filter, or write them to a file
+    #[command(after_help = SCAN_EXAMPLES)]
+    Scan(ScanArgs),
+    /// Count the rows that pass a filter, from footers alone where they prove it
+    #[command(after_help = "Example:\n  unionscan count events/ --where \"day = '2026-01-09'\" --stats")]
+    Count(CountArgs),
+    /// Show each column's unified type and how it drifted across the files
+    #[command(after_help = "Example:\n  unionscan schema events/ --check --format json")]
+    Schema(SchemaArgs),
+    /// Show how a filter is adapted to each file, and what it lets a scan skip
+    #[command(after_help = "Example:\n  unionscan explain events/ --where 'event_id = 7654321'")]
+    Explain(ExplainArgs),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(unionscan completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(clap::Args)]
+pub struct ScanArgs {
+    #[command(flatten)]
+    pub query: QueryArgs,
+    /// [default: by the extension of --output; else table on a terminal, csv in a pipe]
+    #[arg(short, long, help_heading = "Output")]
+    pub format: Option<Format>,
+    /// Write to this file, which appears whole or not at all
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    /// In CSV, put ' before text that a spreadsheet would run as a formula
+    #[arg(long, help_heading = "Output")]
+    pub escape_formulas: bool,
+    /// In Arrow output, lay strings and binaries out with offsets instead of views
+    #[arg(long, help_heading = "Output")]
+    pub no_string_views: bool,
+    /// Let rows come as they are ready, not in file order
+    #[arg(long, help_heading = "Output")]
+    pub unordered: bool,
+    #[command(flatten)]
+    pub files: FileArgs,
+}
+
+#[derive(clap::Args)]
+pub struct CountArgs {
+    #[command(flatten)]
+    pub query: QueryArgs,
+    #[command(flatten)]
+    pub files: FileArgs,
+}
+
+#[derive(clap::Args)]
+pub struct SchemaArgs {
+    /// Exit with status 1 if any column's types conflict
+    #[arg(long)]
+    pub check: bool,
+    /// For people or for scripts
+    #[arg(short, long, default_value = "text")]
+    pub format: ReportFormat,
+    #[command(flatten)]
+    pub files: FileArgs,
+}
+
+#[derive(clap::Args)]
+pub struct ExplainArgs {
+    /// List every file, not only the first few of each plan
+    #[arg(long)]
+    pub all_files: bool,
+    /// For people or for scripts
+    #[arg(short, long, default_value = "text")]
+    pub format: ReportFormat,
+    #[command(flatten)]
+    pub query: QueryArgs,
+    #[command(flatten)]
+    pub files: FileArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Jsonl,
+    Arrow,
+    ArrowFile,
+    Parquet,
+    Null,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    #[value(alias = "table")]
+    Text,
+    Json,
+}
+
+// Which rows and columns are wanted. A doc comment here would become the subcommand's description.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Query")]
+pub struct QueryArgs {
+    /// Keep the rows that pass this SQL condition; @FILE reads it from a file. Repeat for AND
+    #[arg(short = 'w', long = "where", value_name = "SQL", allow_hyphen_values = true)]
+    pub filters: Vec<String>,
+    /// Return these columns or struct fields, as in a,b.c,"odd,name"
+    #[arg(short, long, value_name = "COLUMNS", value_parser = column_list)]
+    pub select: Vec<ColumnList>,
+    /// Stop after this many rows
+    #[arg(short = 'n', long, value_name = "ROWS")]
+    pub limit: Option<u64>,
+    /// Trust no statistic or index: decode every row, then filter
+    #[arg(long)]
+    pub no_pushdown: bool,
+    /// Print what was read and skipped to stderr
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    pub stats: Option<ReportFormat>,
+}
+
+// Which files are read, and how.
+#[derive(clap::Args)]
+pub struct FileArgs {
+    /// Files, directories, globs or URLs
+    #[arg(value_name = "PATH", required_unless_present = "files_from", value_hint = ValueHint::AnyPath)]
+    #[arg(help_heading = None)]
+    pub paths: Vec<PathBuf>,
+    /// Read more paths from this file, one a line; - is stdin
+    #[arg(long, value_name = "FILE", help_heading = "Files")]
+    pub files_from: Option<PathBuf>,
+    /// Warn about damaged or encrypted files instead of failing
+    #[arg(long, help_heading = "Files")]
+    pub skip_corrupt: bool,
+    /// Scan the files of a Delta, Iceberg, Hudi or Hive ACID table as they are, deleted rows included
+    #[arg(long, help_heading = "Files")]
+    pub raw_files: bool,
+
+    /// Set a column's type, as in code=string or 'price=decimal(18,2)'. May be repeated
+    #[arg(long, value_name = "NAME=TYPE", value_parser = cast, help_heading = "Columns")]
+    pub cast: Vec<(String, DataType)>,
+    /// Keep apart columns whose names differ in case
+    #[arg(long, help_heading = "Columns")]
+    pub case_sensitive: bool,
+    /// Make no columns from key=value directories
+    #[arg(long, help_heading = "Columns")]
+    pub no_partitions: bool,
+    /// Take the schema from this Parquet or ORC file, and start without reading every footer
+    #[arg(long, value_name = "FILE", help_heading = "Columns")]
+    pub schema_from: Option<PathBuf>,
+    /// Add a column with each row's file [default name: filename]
+    #[arg(long, value_name = "NAME", help_heading = "Columns")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "filename")]
+    pub with_filename: Option<String>,
+    /// Add a column with each row's position in its file, from 0 [default name: row_number]
+    #[arg(long, value_name = "NAME", help_heading = "Columns")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "row_number")]
+    pub with_row_number: Option<String>,
+
+    #[cfg(feature = "cloud")]
+    #[command(flatten)]
+    pub store: StoreArgs,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
+#[cfg(feature = "cloud")]
+#[derive(clap::Args)]
+#[command(next_help_heading = "Object stores")]
+pub struct StoreArgs {
+    /// Send no credentials, for a public bucket
+    #[arg(long)]
+    pub anonymous: bool,
+    /// Configure the store, as in region=eu-west-1. May be repeated
+    // Checked later, because clap would echo a mistyped secret.
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub storage_option: Vec<String>,
+    /// The most requests in flight at once
+    #[arg(long, value_name = "N")]
+    pub max_requests: Option<NonZeroUsize>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitArgs {
+    /// Decoding threads [default: one a core]
+    #[arg(short = 'j', long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// The most that is read ahead of the output [default: 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub memory_limit: Option<usize>,
+    /// The largest footer or index, once decompressed [default: 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub max_footer_size: Option<usize>,
+    /// The largest page, chunk, dictionary or row, once decompressed [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub max_page_size: Option<usize>,
+    /// The deepest nesting in a file's schema, up to 1000 [default: 100]
+    #[arg(long, value_name = "LEVELS")]
+    pub max_schema_depth: Option<usize>,
+    /// The deepest nesting in a filter, up to 1000 [default: 200]
+    #[arg(long, value_name = "LEVELS")]
+    pub max_filter_depth: Option<usize>,
+}
+
+#[derive(Clone)]
+pub struct ColumnList(pub Vec<String>);
+
+fn column_list(text: &str) -> Result<ColumnList, String> {
+    let mut names = Vec::new();
+    let mut rest = text;
+    loop {
+        let (name, after) = leading_name(rest, ',')?;
+        names.push(name);
+        match after {
+            Some(after) => rest = after,
+            None => return Ok(ColumnList(names)),
+        }
+    }
+}
+
+fn cast(text: &str) -> Result<(String, DataType), String> {
+    let (name, Some(type_name)) = leading_name(text, '=')? else {
+        return Err("it must be NAME=TYPE, as in code=string".into());
+    };
+    Ok((name, unionscan::parse_type(type_name.trim()).map_err(|error| error.to_string())?))
+}
+
+/// The name before the first `separator` outside quotes, and the text after that separator. As in a filter, each part
+/// of a dotted name may be quoted.
+fn leading_name(text: &str, separator: char) -> Result<(String, Option<&str>), String> {
+    let mut parts = Vec::new();
+    let mut rest = text.trim_start();
+    if rest.is_empty() || rest.starts_with(separator) {
+        return Err("a column's name is missing".into());
+    }
+    loop {
+        let mut part = String::new();
+        if let Some(quote) = rest.chars().next().filter(|first| matches!(first, '"' | '`')) {
+            while let Some(inside) = rest.strip_prefix(quote) {
+                let (piece, after) = inside.split_once(quote).ok_or("a quote is never closed")?;
+                part.push_str(piece);
+                part.extend(after.starts_with(quote).then_some(quote));
+                rest = after;
+            }
+        }
+        let (bare, after) = rest.split_at(rest.find(['.', separator]).unwrap_or(rest.len()));
+        parts.push(part + if after.starts_with('.') { bare } else { bare.trim_end() });
+        match after.strip_prefix('.') {
+            Some(field) => rest = field,
+            None => return Ok((parts.join("."), after.strip_prefix(separator))),
+        }
+    }
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_ascii_lowercase();
+    let factor = match unit.as_str() {
+        "" | "b" => Some(1.0),
+        _ => ["k", "m", "g", "t"].iter().zip(1..).find_map(|(prefix, power)| match unit.strip_prefix(prefix)? {
+            "b" => Some(1000f64.powi(power)),
+            "" | "ib" => Some(1024f64.powi(power)),
+            _ => None,
+        }),
+    };
+    match (number.trim().parse::<f64>(), factor) {
+        (Ok(number), Some(factor)) if number * factor >= 1.0 => Ok((number * factor) as usize),
+        _ => Err("it must be a size above zero, as in 4096, 64MiB or 1.5GB".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_take_decimal_and_binary_units() {
+        for (text, bytes) in
+            [("4096", 4096), ("2 kB", 2000), ("64MiB", 64 << 20), ("1g", 1 << 30), ("1.5GB", 15e8 as _)]
+        {
+            assert_eq!(size(text), Ok(bytes));
+        }
+        for text in ["", "0", "-1", "MB", "1 parsec", "nan", "1kk"] {
+            assert!(size(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn names_in_a_list_may_be_quoted() {
+        let names = column_list(r#"a, b.c ,"x,y",`p q`."r""s",5" pipe,"""#).unwrap().0;
+        assert_eq!(names, ["a", "b.c", "x,y", "p q.r\"s", "5\" pipe", ""]);
+        for text in ["", "a,", "a,,b", "\"a"] {
+            assert!(column_list(text).is_err(), "{text}");
+        }
+    }
+}

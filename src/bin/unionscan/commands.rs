@@ -1,0 +1,124 @@
+//! What each subcommand does.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Instant;
+
+use clap::CommandFactory;
+use unionscan::{Batches, Stats, Warning};
+
+use crate::args::{Args, CountArgs, ExplainArgs, Format, QueryArgs, ReportFormat, ScanArgs, SchemaArgs};
+use crate::destination::Destination;
+use crate::failure::{Failure, Outcome};
+use crate::progress::ProgressBar;
+use crate::terminal::{self, Screen, Tone, counted};
+use crate::{output, query, report};
+
+pub fn scan(args: &ScanArgs) -> Outcome {
+    let started = Instant::now();
+    let file = args.output.as_deref().filter(|&path| path != "-" && path != "/dev/stdout");
+    let destination = file.map_or_else(Destination::stdout, Destination::file)?;
+    let settings = output::Settings::new(args, file, destination.screen())?;
+    // Parquet stores the Arrow types that it was written from, and many of its readers know no views.
+    let views = !args.no_string_views && settings.format != Format::Parquet;
+    let scan = query::scan(&args.query, &args.files)?.ordered(!args.unordered).string_views(views);
+    // One row more than is shown tells whether there are more.
+    let scan = settings.preview_rows.into_iter().fold(scan, |scan, rows| scan.limit(rows as u64 + 1));
+
+    let bar = ProgressBar::start();
+    let mut batches = scan.run()?;
+    let data_files = batches.paths().map(|path| Path::new(path.strip_prefix("file://").unwrap_or(path)));
+    destination.refuse_to_replace(data_files)?;
+    destination.refuse_to_replace(query::option_files(&args.query, &args.files))?;
+    bar.follow(batches.progress());
+
+    let written = write_rows(&mut batches, &destination, &settings, bar).and_then(|()| destination.commit());
+    if !matches!(written, Err(Failure::ClosedPipe)) {
+        warn(&batches.warnings());
+    }
+    written?;
+    print_stats(&args.query, &batches.stats(), started);
+    // The process is about to end, which frees everything faster.
+    std::mem::forget(batches);
+    Ok(())
+}
+
+fn write_rows(batches: &mut Batches, to: &Destination, settings: &output::Settings, bar: ProgressBar) -> Outcome {
+    let failed = |error: io::Error| Failure::writing(to, &error);
+    let mut sink = output::open(settings, batches.schema(), to.writer())?;
+    let mut bar = Some(bar);
+    for batch in batches {
+        let batch = batch?;
+        if settings.prints_on_screen_as_it_goes() {
+            bar = None;
+        }
+        sink.write(&batch).map_err(failed)?;
+    }
+    drop(bar);
+    sink.finish().map_err(failed)
+}
+
+pub fn count(args: &CountArgs) -> Outcome {
+    let started = Instant::now();
+    let scan = query::scan(&args.query, &args.files)?;
+    let count = ProgressBar::during(|| scan.count_with_stats())?;
+    warn(&count.warnings());
+    print(format!("{}\n", count.rows()))?;
+    print_stats(&args.query, &count.stats(), started);
+    Ok(())
+}
+
+pub fn schema(args: &SchemaArgs) -> Outcome {
+    let dataset = query::dataset(&args.files)?;
+    let drift = ProgressBar::during(|| dataset.drift())?;
+    warn(&dataset.warnings());
+    let printed = print(match args.format {
+        ReportFormat::Text => report::drift::text(&drift, Screen::of_stdout()),
+        ReportFormat::Json => report::drift::json(&drift),
+    });
+    // The verdict stands even if nobody read the report.
+    match report::drift::conflicts(&drift).count() {
+        conflicts @ 1.. if args.check => {
+            Err(Failure::Failed(format!("types conflict in {}", counted(conflicts as u64, "column"))))
+        }
+        _ => printed,
+    }
+}
+
+pub fn explain(args: &ExplainArgs) -> Outcome {
+    let started = Instant::now();
+    let scan = query::scan(&args.query, &args.files)?;
+    let explanation = ProgressBar::during(|| scan.explain())?;
+    warn(&explanation.warnings());
+    print(match args.format {
+        ReportFormat::Text => report::explain::text(&explanation, args.all_files, Screen::of_stdout()),
+        ReportFormat::Json => report::explain::json(&explanation),
+    })?;
+    print_stats(&args.query, &explanation.stats(), started);
+    Ok(())
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Outcome {
+    // The generator panics if its writer fails, as on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "unionscan", &mut script);
+    print(script)
+}
+
+fn print(text: impl AsRef<[u8]>) -> Outcome {
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(text.as_ref()).and_then(|()| stdout.flush());
+    written.map_err(|error| Failure::writing("the output", &error))
+}
+
+fn warn(warnings: &[Warning]) {
+    warnings.iter().for_each(|warning| terminal::announce(Tone::Warning, "warning", &warning.to_string()));
+}
+
+fn print_stats(query: &QueryArgs, stats: &Stats, started: Instant) {
+    match query.stats {
+        Some(ReportFormat::Text) => terminal::to_stderr(&report::stats::text(stats, started.elapsed())),
+        Some(ReportFormat::Json) => terminal::to_stderr(&report::stats::json(stats, started.elapsed())),
+        None => {}
+    }
+}

@@ -1,0 +1,45 @@
+//! The `unionscan` command. It uses only the library's public API.
+
+mod args;
+mod commands;
+mod destination;
+mod failure;
+mod output;
+mod progress;
+mod query;
+mod report;
+mod terminal;
+
+use std::panic;
+use std::process::ExitCode;
+use std::sync::{Mutex, PoisonError};
+
+use args::{Args, Command};
+use clap::Parser;
+use failure::{Failure, Outcome};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+fn main() -> ExitCode {
+    // The library turns a panic over a damaged file into an error that names the file, so a panic is news only if it
+    // gets this far.
+    panic::set_hook(Box::new(|panic| *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()));
+    let outcome = panic::catch_unwind(|| run(Args::parse().command)).unwrap_or_else(|_| {
+        let panic = LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner);
+        Err(Failure::Failed(format!("this is a bug in unionscan, which {panic}")))
+    });
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn run(command: Command) -> Outcome {
+    match command {
+        Command::Scan(args) => commands::scan(&args),
+        Command::Count(args) => commands::count(&args),
+        Command::Schema(args) => commands::schema(&args),
+        Command::Explain(args) => commands::explain(&args),
+        Command::Completions { shell } => commands::completions(shell),
+    }
+}

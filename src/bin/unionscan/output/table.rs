@@ -1,0 +1,178 @@
+//! Rows as a table for people. On a terminal it fits the width; elsewhere nothing is cut.
+
+use std::fs::File;
+use std::io::{self, Write};
+
+use unicode_width::UnicodeWidthStr;
+use unionscan::arrow::array::RecordBatch;
+use unionscan::arrow::datatypes::Schema;
+
+use super::Sink;
+use super::cells::{Cells, Kind};
+use crate::terminal::{Screen, Tone, clip, counted, pad, printable};
+
+/// Rows are laid out a page at a time, so that a long table needs little memory.
+const PAGE_ROWS: usize = 1000;
+/// Text is not cut shorter than this to make room for more columns.
+const NARROWEST_TEXT: usize = 20;
+/// Nor is a type's name.
+const NARROWEST_TYPE: usize = 13;
+/// Longer text is not padded to, as one such value would widen every line.
+const WIDEST_PADDING: usize = 200;
+/// A border and a space on each side of a cell.
+const CELL_FRAME: usize = 3;
+const NULL: &str = "NULL";
+
+pub struct Table<'a> {
+    columns: Vec<Column>,
+    screen: Screen,
+    preview_rows: Option<usize>,
+    rows: usize,
+    page_rows: usize,
+    has_more: bool,
+    out: &'a File,
+}
+
+struct Column {
+    name: String,
+    type_name: String,
+    is_number: bool,
+    /// Text and nested values still make sense when cut. Numbers and dates do not.
+    may_be_cut: bool,
+    cells: Vec<Option<String>>,
+}
+
+impl Column {
+    fn widest_cell(&self) -> usize {
+        self.cells.iter().map(|cell| cell.as_deref().unwrap_or(NULL).width()).max().unwrap_or(0)
+    }
+
+    fn full_width(&self) -> usize {
+        self.widest_cell().max(self.name.width()).max(self.type_name.width())
+    }
+
+    fn least_width(&self) -> usize {
+        let cells = if self.may_be_cut { self.widest_cell().min(NARROWEST_TEXT) } else { self.widest_cell() };
+        cells.max(self.name.width().min(NARROWEST_TEXT)).max(self.type_name.width().min(NARROWEST_TYPE))
+    }
+}
+
+impl<'a> Table<'a> {
+    pub fn new(schema: &Schema, screen: Screen, preview_rows: Option<usize>, out: &'a File) -> Self {
+        let columns = schema.fields().iter().map(|field| Column {
+            name: printable(field.name()).into_owned(),
+            type_name: printable(&unionscan::type_name(field.data_type())).into_owned(),
+            is_number: field.data_type().is_numeric(),
+            may_be_cut: false,
+            cells: Vec::new(),
+        });
+        Self { columns: columns.collect(), screen, preview_rows, rows: 0, page_rows: 0, has_more: false, out }
+    }
+
+    /// The widths of the leading columns that fit.
+    fn widths(&self) -> Vec<usize> {
+        let full: Vec<usize> = self.columns.iter().map(Column::full_width).collect();
+        let Some(room) = self.screen.width else {
+            return full.into_iter().map(|width| width.min(WIDEST_PADDING)).collect();
+        };
+        let needed = |widths: &[usize]| {
+            let ellipsis_column = if widths.len() < full.len() { 1 + CELL_FRAME } else { 0 };
+            widths.iter().map(|width| width + CELL_FRAME).sum::<usize>() + ellipsis_column + 1
+        };
+        let mut widths: Vec<usize> = self.columns.iter().take(room).map(Column::least_width).collect();
+        while widths.len() > 1 && needed(&widths) > room {
+            widths.pop();
+        }
+        let excess = needed(&widths).saturating_sub(room);
+        if let Some(only) = widths.first_mut() {
+            *only = only.saturating_sub(excess).max(1);
+        }
+        for _ in needed(&widths)..room {
+            let cut = widths.iter_mut().zip(&full).filter(|(width, full)| **width < **full);
+            let Some(narrowest) = cut.map(|(width, _)| width).min() else { break };
+            *narrowest += 1;
+        }
+        widths
+    }
+
+    /// Prints and forgets the rows held, and returns how many columns fitted.
+    fn print_page(&mut self) -> io::Result<usize> {
+        let widths = self.widths();
+        if !widths.is_empty() {
+            let mut text = self.rule(&widths, ["┌", "┬", "┐"]);
+            text += &self.line(&widths, |column| (&column.name, Tone::Strong));
+            text += &self.line(&widths, |column| (&column.type_name, Tone::Faint));
+            text += &self.rule(&widths, ["├", "┼", "┤"]);
+            for row in 0..self.page_rows {
+                text += &self.line(&widths, |column| match &column.cells[row] {
+                    Some(cell) => (cell, Tone::Plain),
+                    None => (NULL, Tone::Faint),
+                });
+            }
+            text += &self.rule(&widths, ["└", "┴", "┘"]);
+            self.out.write_all(text.as_bytes())?;
+        }
+        self.columns.iter_mut().for_each(|column| column.cells.clear());
+        self.page_rows = 0;
+        Ok(widths.len())
+    }
+
+    fn rule(&self, widths: &[usize], [left, middle, right]: [&str; 3]) -> String {
+        let ellipsis_column = (widths.len() < self.columns.len()).then_some(&1);
+        let spans: Vec<_> = widths.iter().chain(ellipsis_column).map(|width| "─".repeat(width + 2)).collect();
+        self.screen.paint(Tone::Faint, &format!("{left}{}{right}", spans.join(middle))) + "\n"
+    }
+
+    fn line<'s>(&'s self, widths: &[usize], content: impl Fn(&'s Column) -> (&'s str, Tone)) -> String {
+        let border = self.screen.paint(Tone::Faint, "│");
+        let mut line = border.clone();
+        for (column, &width) in self.columns.iter().zip(widths) {
+            let (text, tone) = content(column);
+            let text = if self.screen.is_terminal() { clip(text, width) } else { text.into() };
+            line += &format!(" {} {border}", self.screen.paint(tone, &pad(&text, width, column.is_number)));
+        }
+        if widths.len() < self.columns.len() {
+            line += &self.screen.paint(Tone::Faint, " … │");
+        }
+        line + "\n"
+    }
+}
+
+impl Sink for Table<'_> {
+    fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        let arrays = Cells::of_each(batch.columns())?;
+        let mut text = Vec::new();
+        for row in 0..batch.num_rows() {
+            if Some(self.rows) == self.preview_rows {
+                self.has_more = true;
+                break;
+            }
+            if self.page_rows == PAGE_ROWS {
+                self.print_page()?;
+            }
+            for (column, cells) in self.columns.iter_mut().zip(&arrays) {
+                column.may_be_cut = matches!(cells.kind, Kind::Text | Kind::Nested);
+                column.cells.push((!cells.is_null(row)).then(|| {
+                    text.clear();
+                    cells.write(row, &mut text);
+                    // No terminal shows more bytes than this of one value.
+                    text.truncate(self.screen.width.map_or(usize::MAX, |width| 64 * width));
+                    printable(&String::from_utf8_lossy(&text)).into_owned()
+                }));
+            }
+            self.rows += 1;
+            self.page_rows += 1;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        let shown = self.print_page()?;
+        let rows = counted(self.rows as u64, "row");
+        let mut notes = vec![if self.has_more { format!("First {rows}; there are more (see --limit).") } else { rows }];
+        if shown < self.columns.len() {
+            notes.push(format!("{shown} of {} shown (see --select).", counted(self.columns.len() as u64, "column")));
+        }
+        notes.iter().try_for_each(|note| writeln!(self.out, "{}", self.screen.paint(Tone::Faint, note)))
+    }
+}

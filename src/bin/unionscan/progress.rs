@@ -1,0 +1,88 @@
+//! A line on stderr that shows how far a long scan has come.
+
+use std::io;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use unicode_width::UnicodeWidthStr;
+use unionscan::Progress;
+
+use crate::terminal::{self, Screen, byte_size, clip, counted, grouped};
+
+const QUIET_START: Duration = Duration::from_millis(500);
+const TICK: Duration = Duration::from_millis(100);
+const BAR_CELLS: usize = 20;
+const CLEAR_LINE: &str = "\r\x1b[K";
+
+/// Draws only on a terminal, and erases its line when dropped.
+pub struct ProgressBar(Option<(Sender<Progress>, JoinHandle<()>)>);
+
+impl ProgressBar {
+    pub fn start() -> Self {
+        let screen = Screen::of(&io::stderr());
+        if !screen.is_terminal() || terminal::is_dumb() {
+            return Self(None);
+        }
+        let (sender, receiver) = mpsc::channel();
+        Self(thread::Builder::new().spawn(move || draw(&receiver, screen)).ok().map(|thread| (sender, thread)))
+    }
+
+    /// Shows the time that passes while `work` runs.
+    pub fn during<T>(work: impl FnOnce() -> T) -> T {
+        let _bar = Self::start();
+        work()
+    }
+
+    pub fn follow(&self, progress: Progress) {
+        if let Some((sender, _)) = &self.0 {
+            let _ = sender.send(progress);
+        }
+    }
+}
+
+impl Drop for ProgressBar {
+    fn drop(&mut self) {
+        if let Some((sender, thread)) = self.0.take() {
+            drop(sender);
+            let _ = thread.join();
+        }
+    }
+}
+
+fn draw(updates: &Receiver<Progress>, screen: Screen) {
+    let started = Instant::now();
+    let (mut progress, mut previous, mut drawn) = (None, String::new(), false);
+    loop {
+        match updates.recv_timeout(TICK) {
+            Ok(update) => progress = Some(update),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+        let line = match &progress {
+            Some(progress) => describe(progress, screen),
+            None => format!("reading… {:.1} s", started.elapsed().as_secs_f64()),
+        };
+        // A scan that stands still may be waiting on a pager, whose screen is best left alone.
+        if line != previous && started.elapsed() >= QUIET_START {
+            terminal::to_stderr(&format!("{CLEAR_LINE}{line}"));
+            drawn = true;
+        }
+        previous = line;
+    }
+    if drawn {
+        terminal::to_stderr(CLEAR_LINE);
+    }
+}
+
+fn describe(progress: &Progress, screen: Screen) -> String {
+    let (done, files, stats) = (progress.files_done(), progress.files(), progress.stats());
+    let (rows, bytes) = (counted(stats.rows_returned(), "row"), byte_size(stats.bytes_read()));
+    let counts = format!("{} of {}, {bytes} read, {rows} returned", grouped(done), counted(files, "file"));
+    // A line that wraps could not be erased.
+    let room = screen.width.unwrap_or(0).saturating_sub(1);
+    match counts.width() + BAR_CELLS < room {
+        true => format!("{} {counts}", screen.bar(done, files, BAR_CELLS)),
+        false => clip(&counts, room).into_owned(),
+    }
+}

@@ -1,0 +1,102 @@
+//! Turns arguments into the library's options and scans.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use unionscan::{Dataset, Filter, Limits, Options, Scan};
+
+use crate::args::{FileArgs, LimitArgs, QueryArgs};
+use crate::failure::{Failure, Outcome};
+
+pub fn scan(query: &QueryArgs, files: &FileArgs) -> Outcome<Scan> {
+    let limits = limits(&files.limits);
+    let filters = query.filters.iter().map(|text| filter(text, &limits)).collect::<Outcome<Vec<_>>>()?;
+    let scan = Scan::with_options(paths(files)?, options(files)?).pushdown(!query.no_pushdown);
+    let scan = filters.into_iter().fold(scan, Scan::filter);
+    let columns = query.select.iter().flat_map(|list| list.0.iter().cloned());
+    let scan = if query.select.is_empty() { scan } else { scan.select(columns) };
+    Ok(query.limit.into_iter().fold(scan, Scan::limit))
+}
+
+pub fn dataset(files: &FileArgs) -> Outcome<Dataset> {
+    Ok(Dataset::open_with(paths(files)?, options(files)?)?)
+}
+
+/// The files that options name, which are inputs as much as the data is.
+pub fn option_files<'a>(query: &'a QueryArgs, files: &'a FileArgs) -> impl Iterator<Item = &'a Path> {
+    let filters = query.filters.iter().filter_map(|text| text.strip_prefix('@')).map(Path::new);
+    filters.chain(files.files_from.as_deref()).chain(files.schema_from.as_deref())
+}
+
+fn filter(argument: &str, limits: &Limits) -> Outcome<Filter> {
+    let sql = match argument.strip_prefix('@') {
+        Some(file) => read_text(Path::new(file), "--where")?,
+        None => argument.to_owned(),
+    };
+    Filter::parse_with(&sql, &[], limits).map_err(|error| Failure::WrongCall(error.to_string()))
+}
+
+fn paths(files: &FileArgs) -> Outcome<Vec<PathBuf>> {
+    let mut paths = files.paths.clone();
+    if let Some(file) = &files.files_from {
+        let list = read_text(file, "--files-from")?;
+        // A path cannot hold NUL, so a list that does comes from `find -print0`.
+        let listed: Vec<&str> = if list.contains('\0') { list.split('\0').collect() } else { list.lines().collect() };
+        paths.extend(listed.into_iter().filter(|path| !path.is_empty()).map(PathBuf::from));
+        if paths.is_empty() {
+            return Err(Failure::Failed(format!("--files-from {} lists no files", file.display())));
+        }
+    }
+    Ok(paths)
+}
+
+fn read_text(file: &Path, option: &str) -> Outcome<String> {
+    let mut text = String::new();
+    let read = match file == "-" {
+        true => io::stdin().read_to_string(&mut text),
+        false => fs::File::open(file).and_then(|mut file| file.read_to_string(&mut text)),
+    };
+    read.map_err(|error| Failure::WrongCall(format!("cannot read {} for {option}: {error}", file.display())))?;
+    // Some editors start a file with a byte order mark.
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+fn options(files: &FileArgs) -> Outcome<Options> {
+    let mut options = Options::new()
+        .case_sensitive(files.case_sensitive)
+        .partitions(!files.no_partitions)
+        .raw_files(files.raw_files)
+        .limits(limits(&files.limits));
+    options = files.limits.threads.into_iter().map(usize::from).fold(options, Options::threads);
+    options = files.limits.memory_limit.into_iter().fold(options, Options::memory_limit);
+    options = files.cast.iter().fold(options, |options, (name, data_type)| options.cast(name, data_type.clone()));
+    #[cfg(feature = "cloud")]
+    {
+        options = with_store(options, &files.store)?;
+    }
+    if let Some(file) = &files.schema_from {
+        let schema = Dataset::open_with([file], options.clone())?.schema()?;
+        options = options.schema(schema);
+    }
+    options = files.with_filename.iter().fold(options, Options::with_filename);
+    options = files.with_row_number.iter().fold(options, Options::with_row_number);
+    Ok(options.skip_corrupt(files.skip_corrupt))
+}
+
+#[cfg(feature = "cloud")]
+fn with_store(mut options: Options, store: &crate::args::StoreArgs) -> Outcome<Options> {
+    for setting in &store.storage_option {
+        let malformed = || Failure::WrongCall("--storage-option takes KEY=VALUE, as in region=eu-west-1".into());
+        let (key, value) = setting.split_once('=').ok_or_else(malformed)?;
+        options = options.storage_option(key, value);
+    }
+    Ok(store.max_requests.into_iter().map(usize::from).fold(options.anonymous(store.anonymous), Options::max_requests))
+}
+
+fn limits(args: &LimitArgs) -> Limits {
+    let limits = args.max_footer_size.into_iter().fold(Limits::new(), Limits::max_footer_size);
+    let limits = args.max_page_size.into_iter().fold(limits, Limits::max_page_size);
+    let limits = args.max_schema_depth.into_iter().fold(limits, Limits::max_schema_depth);
+    args.max_filter_depth.into_iter().fold(limits, Limits::max_filter_depth)
+}
