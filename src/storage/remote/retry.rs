@@ -31,8 +31,11 @@ pub(super) struct Attempts<'a> {
     pub io: &'a IoCounters,
     /// Of the current attempt.
     pub trace: Trace,
+    /// Since the last progress.
     failures: u32,
     stalls: usize,
+    /// All stalls so far, as a server that was slow once will be again.
+    patience: usize,
     started: Instant,
     _turn: OwnedSemaphorePermit,
 }
@@ -42,7 +45,16 @@ impl<'a> Attempts<'a> {
         let shared = &bucket.shared;
         let turns = shared.turns.get_or_make(|| Ok::<_, Error>(tokio::sync::Semaphore::new(shared.max_requests)))?;
         let turn = turns.acquire_owned().await.map_err(|error| Error::new(ErrorKind::Io, error.to_string()))?;
-        Ok(Self { bucket, io, trace: Trace::default(), failures: 0, stalls: 0, started: Instant::now(), _turn: turn })
+        Ok(Self {
+            bucket,
+            io,
+            trace: Trace::default(),
+            failures: 0,
+            stalls: 0,
+            patience: 0,
+            started: Instant::now(),
+            _turn: turn,
+        })
     }
 
     /// Counts a request, and awaits the start of its answer.
@@ -67,13 +79,16 @@ impl<'a> Attempts<'a> {
 
     /// Forgets the failures so far, as an attempt has brought bytes that need not be fetched again.
     pub fn note_progress(&mut self) {
-        self.failures = 0;
+        (self.failures, self.stalls) = (0, 0);
     }
 
     /// Returns when the next attempt is due, or gives the failure back if there is to be none.
     pub async fn retry(&mut self, failure: Failure) -> Result<(), Failure> {
         self.failures += 1;
-        self.stalls += usize::from(failure.cause == Cause::Stalled);
+        if failure.cause == Cause::Stalled {
+            self.stalls += 1;
+            self.patience = (self.patience + 1).min(SILENCE_SECONDS.len() - 1);
+        }
         let pause = self.pause();
         let has_time = self.first_contact_left().is_none_or(|left| left > pause + Duration::from_secs(1));
         let goes_on = match &failure.cause {
@@ -103,7 +118,7 @@ impl<'a> Attempts<'a> {
         if matches!(self.bucket.service, Service::Given(_)) {
             return GIVEN_STORE_SILENCE;
         }
-        let usual = Duration::from_secs(SILENCE_SECONDS[self.stalls]);
+        let usual = Duration::from_secs(SILENCE_SECONDS[self.patience]);
         self.first_contact_left().map_or(usual, |left| left.min(usual))
     }
 

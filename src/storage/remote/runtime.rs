@@ -52,11 +52,25 @@ impl<T> Drop for PerProcess<T> {
 fn runtime() -> Result<Arc<Runtime>> {
     let start = || {
         let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
-        Builder::new_multi_thread().worker_threads(threads).thread_name("unionscan-net").enable_all().build()
+        Builder::new_multi_thread()
+            .worker_threads(threads)
+            .thread_name("unionscan-net")
+            .enable_all()
+            .build()
+            .inspect(|runtime| drop(runtime.spawn_blocking(make_room_for_sockets)))
     };
     RUNTIME
         .get_or_make(start)
         .map_err(|error| Error::new(ErrorKind::Io, format!("cannot start network threads: {error}")))
+}
+
+/// Each doubling of a threaded process's descriptor table stalls it for some 7 ms on Linux. One step, taken while the
+/// first request is in flight, spares the later ones three such stalls.
+fn make_room_for_sockets() {
+    #[cfg(target_os = "linux")]
+    if let Ok(file) = std::fs::File::open("/dev/null") {
+        drop(rustix::io::fcntl_dupfd_cloexec(&file, super::DEFAULT_MAX_REQUESTS as i32));
+    }
 }
 
 /// Work that is under way. Dropping this stops it.
