@@ -244,7 +244,7 @@ impl Count {
 
     /// The rows that match.
     pub fn rows(&self) -> u64 {
-        self.stats.rows_returned
+        self.stats.rows_returned()
     }
 
     /// What was read and skipped.

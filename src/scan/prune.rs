@@ -194,7 +194,7 @@ impl Narrowed {
                 outcome = Err(error.in_column(&leaf.column.name()));
                 RangeSet::constant(true)
             });
-            hopeless.extend((rows.as_constant() == Some(false)).then(|| Arc::as_ptr(leaf)));
+            hopeless.extend((rows.as_constant() == Some(false)).then_some(Arc::as_ptr(leaf)));
             rows
         });
         // One side of an OR may be ruled out though the row group is not.

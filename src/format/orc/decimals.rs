@@ -12,6 +12,9 @@ use crate::schema::keys::{Keys, key};
 use crate::schema::text::Number;
 use crate::storage::OpenFile;
 
+/// A value that needs more than 64 bits, after its position.
+type Large = (usize, i128);
+
 pub(super) struct Decimals {
     digits: Stream,
     scales: Integers<i32>,
@@ -57,8 +60,8 @@ impl Decimals {
         Err(self.does_not_fit("a value of more than 38 digits"))
     }
 
-    /// `count` values in 64 bits, and the position and value of each that needs more.
-    fn read(&mut self, file: &OpenFile, count: usize) -> Result<(Vec<i64>, Vec<(usize, i128)>)> {
+    /// `count` values in 64 bits, and those that need more.
+    fn read(&mut self, file: &OpenFile, count: usize) -> Result<(Vec<i64>, Vec<Large>)> {
         self.settle(file)?;
         let (mut small, mut large, mut done) = (Vec::new(), Vec::new(), 0);
         while done < count {

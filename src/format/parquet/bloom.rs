@@ -34,7 +34,7 @@ pub(super) fn may_hold_any(file: &OpenFile, offset: u64, values: &[Vec<u8>], lim
         None
     };
     for hash in values.iter().map(|value| XxHash64::oneshot(0, value)) {
-        let at = ((hash >> 32) * (size / BLOCK) >> 32) * BLOCK;
+        let at = (((hash >> 32) * (size / BLOCK)) >> 32) * BLOCK;
         let block = match &whole {
             Some(whole) => whole.slice(at as usize..(at + BLOCK) as usize),
             None => file.read(start + at..start + at + BLOCK)?,

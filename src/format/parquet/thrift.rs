@@ -108,7 +108,10 @@ impl<'a> Reader<'a> {
     fn skip(&mut self, kind: u8, depth: u32) {
         match kind {
             I16..=I64 => while self.byte() >= 0x80 {},
-            BINARY => self.at = self.count() + self.at,
+            BINARY => {
+                let len = self.count();
+                self.at += len;
+            }
             TRUE | FALSE => {}
             STRUCT => self.skip_struct(depth + 1),
             _ => self.skip_other(kind, depth + 1),
