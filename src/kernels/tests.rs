@@ -72,7 +72,7 @@ fn views_hold_find_and_validate_their_values() {
             [&b"ab"[..], b"abababababababababababababababababababababababababab\xc3\xa9"][rng.usize(..2)];
         let data: Vec<u8> = (0..600).map(|_| alphabet[rng.usize(..alphabet.len())]).collect();
         let mut spans: Vec<_> =
-            (0..60).map(|_| rng.usize(..=600)).map(|at| (at, rng.usize(..=(600 - at).min(30)))).collect();
+            (0..60).map(|_| (rng.usize(..=600), rng.usize(..=30))).map(|(at, len)| (at, len.min(600 - at))).collect();
         spans[..30].sort_unstable();
         let (buffer, mut builder) = (Buffer::from(data.clone()), ViewBuilder::default());
         assert!(builder.extend(&buffer, spans[..20].iter().copied()));
