@@ -1,4 +1,41 @@
 //! Scans directories of Parquet and ORC files whose schemas drifted, as one table.
+//!
+//! It reads each footer, unions the schemas by name, adapts the filter to each file's own columns and types, skips what
+//! cannot match, and reads the rest in parallel into Arrow batches. The rows are always those that reading every file
+//! whole would give. Where a value cannot be returned exactly, the scan fails and says which option fixes that.
+//!
+//! ```
+//! use unionscan::Scan;
+//! use unionscan::arrow::array::AsArray;
+//! use unionscan::arrow::datatypes::Int64Type;
+//!
+//! // The files have `dep_delay` in 16, 32 and 64 bits.
+//! let scan = Scan::new(["data/flights"]).filter("dep_delay > 1200".parse()?).select(["dep_delay"]);
+//! let batch = scan.run()?.next().unwrap()?;
+//! assert_eq!(batch["dep_delay"].as_primitive::<Int64Type>().values(), &[1301]);
+//! # Ok::<(), unionscan::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read rows, or count them | [`Scan`], with a [`Filter`] from SQL or from [`col`] |
+//! | Set types, credentials, threads or memory | [`Options`] |
+//! | Scan the same files many times, or see how they differ | [`Dataset`] |
+//! | Read from async code | [`Scan::stream`] |
+//! | See what is skipped, and why | [`Scan::explain`] and [`Stats`] |
+//! | Share a scan out between machines | [`Scan::plan`] and [`Split`] |
+//! | Adapt a filter for a reader of your own | [`adapt_filter_for_file`] and [`adapt_filter_for_file_with_types`] |
+//!
+//! Reach [`arrow`], [`rayon`] and `object_store` through this crate, so that their versions always agree. The library
+//! never prints: a [`Warning`] is a value, and an [`Error`] displays as a sentence.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `orc` | ORC files |
+//! | `cloud` | `s3://`, `gs://`, `az://`, `http://` and any other `ObjectStore` |
+//! | `cli` | The `unionscan` command |
+
+#![deny(missing_docs)]
 
 mod error;
 mod filter;
@@ -26,3 +63,7 @@ pub use scan::{
 };
 pub use schema::{parse_type, type_name};
 pub use warning::{Warning, WarningKind};
+
+#[cfg(all(doctest, feature = "orc"))]
+#[doc = include_str!("../README.md")]
+struct Readme;
