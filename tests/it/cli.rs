@@ -35,7 +35,8 @@ impl Folder {
     }
 
     pub fn write<'a>(&self, name: &str, columns: impl IntoIterator<Item = (&'a str, ArrayRef)>) {
-        let (path, batch) = (self.path().join(name), RecordBatch::try_from_iter(columns).unwrap());
+        let nullable = columns.into_iter().map(|(name, array)| (name, array, true));
+        let (path, batch) = (self.path().join(name), RecordBatch::try_from_iter_with_nullable(nullable).unwrap());
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         let properties = WriterProperties::builder().set_max_row_group_row_count(Some(20_000)).build();
         let mut writer = ArrowWriter::try_new(File::create(path).unwrap(), batch.schema(), Some(properties)).unwrap();

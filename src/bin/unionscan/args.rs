@@ -54,7 +54,8 @@ pub enum Command {
 pub struct ScanArgs {
     #[command(flatten)]
     pub query: QueryArgs,
-    /// [default: by the extension of --output; else table on a terminal, csv in a pipe]
+    /// How to write the rows; arrow is an IPC stream, and null only counts them [default: by the extension of
+    /// --output, else table on a terminal and csv in a pipe]
     #[arg(short, long, help_heading = "Output")]
     pub format: Option<Format>,
     /// Write to this file, which appears whole or not at all
@@ -237,7 +238,7 @@ fn column_list(text: &str) -> Result<ColumnList, String> {
     let mut names = Vec::new();
     let mut rest = text;
     loop {
-        let (name, after) = leading_name(rest, ',')?;
+        let (name, after) = leading_name(rest)?;
         names.push(name);
         match after {
             Some(after) => rest = after,
@@ -246,19 +247,24 @@ fn column_list(text: &str) -> Result<ColumnList, String> {
     }
 }
 
+/// The name is taken as typed, which is how error messages offer it. Both it and the type may hold `=`.
 fn cast(text: &str) -> Result<(String, DataType), String> {
-    let (name, Some(type_name)) = leading_name(text, '=')? else {
-        return Err("it must be NAME=TYPE, as in code=string".into());
-    };
-    Ok((name, unionscan::parse_type(type_name.trim()).map_err(|error| error.to_string())?))
+    let mut first_error = None;
+    for (at, _) in text.match_indices('=') {
+        match unionscan::parse_type(&text[at + 1..]) {
+            Ok(data_type) => return Ok((text[..at].to_owned(), data_type)),
+            Err(error) => first_error.get_or_insert(error.to_string()),
+        };
+    }
+    Err(first_error.unwrap_or_else(|| "it must be NAME=TYPE, as in code=string".into()))
 }
 
-/// The name before the first `separator` outside quotes, and the text after that separator. As in a filter, each part
+/// The name before the first comma outside quotes, and the text after that comma. As in a filter, each part
 /// of a dotted name may be quoted.
-fn leading_name(text: &str, separator: char) -> Result<(String, Option<&str>), String> {
+fn leading_name(text: &str) -> Result<(String, Option<&str>), String> {
     let mut parts = Vec::new();
     let mut rest = text.trim_start();
-    if rest.is_empty() || rest.starts_with(separator) {
+    if rest.is_empty() || rest.starts_with(',') {
         return Err("a column's name is missing".into());
     }
     loop {
@@ -271,11 +277,11 @@ fn leading_name(text: &str, separator: char) -> Result<(String, Option<&str>), S
                 rest = after;
             }
         }
-        let (bare, after) = rest.split_at(rest.find(['.', separator]).unwrap_or(rest.len()));
+        let (bare, after) = rest.split_at(rest.find(['.', ',']).unwrap_or(rest.len()));
         parts.push(part + if after.starts_with('.') { bare } else { bare.trim_end() });
         match after.strip_prefix('.') {
             Some(field) => rest = field,
-            None => return Ok((parts.join("."), after.strip_prefix(separator))),
+            None => return Ok((parts.join("."), after.strip_prefix(','))),
         }
     }
 }
@@ -311,6 +317,12 @@ mod tests {
         for text in ["", "0", "-1", "MB", "1 parsec", "nan", "1kk"] {
             assert!(size(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_cast_may_hold_more_equals_signs() {
+        let (name, data_type) = cast("a=b=timestamp[us, tz=UTC]").unwrap();
+        assert_eq!((name.as_str(), unionscan::type_name(&data_type).as_str()), ("a=b", "timestamp[us, tz=UTC]"));
     }
 
     #[test]

@@ -11,11 +11,12 @@ use crate::terminal::{byte_size, counted, grouped};
 
 pub fn text(stats: &Stats, elapsed: Duration) -> String {
     let mut text = format!(
-        "files       {} read, {} skipped\nrow groups  {} read, {} skipped\nrows        {} scanned, {} returned\n",
-        grouped(stats.files().saturating_sub(stats.files_skipped())),
+        "files       {} in all, {} skipped\nrow groups  {} in all, {} skipped\nrows        {} in all, {} scanned, {} returned\n",
+        grouped(stats.files()),
         grouped(stats.files_skipped()),
-        grouped(stats.row_groups().saturating_sub(stats.row_groups_skipped())),
+        grouped(stats.row_groups()),
         grouped(stats.row_groups_skipped()),
+        grouped(stats.rows()),
         grouped(stats.rows_scanned()),
         grouped(stats.rows_returned()),
     );
