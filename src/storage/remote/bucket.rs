@@ -30,7 +30,14 @@ pub(super) struct Bucket {
 }
 
 /// What to ask of an object.
-#[derive(Clone)]
+pub(super) struct Get<'a> {
+    pub key: &'a str,
+    pub credentials: Option<&'a UrlCredentials>,
+    pub part: Part,
+    /// Asks the server to refuse any other version.
+    pub etag: Option<&'a str>,
+}
+
 pub(super) enum Part {
     Range(Range<u64>),
     Last(u64),
@@ -93,30 +100,23 @@ impl Bucket {
         Ok(true)
     }
 
-    /// One attempt. `etag` asks the server to refuse any other version.
-    pub async fn get(
-        &self,
-        key: &str,
-        credentials: Option<&UrlCredentials>,
-        part: Part,
-        etag: Option<&str>,
-        attempts: &Attempts<'_>,
-    ) -> Result<Answer, Failure> {
+    /// One attempt.
+    pub async fn get(&self, mut get: Get<'_>, attempts: &Attempts<'_>) -> Result<Answer, Failure> {
         // A weak tag never satisfies `If-Match`. The answer's tag is compared in any case.
-        let etag = etag.filter(|etag| !etag.starts_with("W/") && http::HeaderValue::from_str(etag).is_ok());
+        get.etag.take_if(|etag| etag.starts_with("W/") || http::HeaderValue::from_str(etag).is_err());
         let store = match self.client() {
-            Client::Web(client) => return web::get(&client, key, credentials, part, etag, attempts).await,
+            Client::Web(client) => return web::get(&client, &get, attempts).await,
             Client::Paged(store, _) | Client::Given(store) => store,
         };
-        let range = match part {
+        let range = match get.part {
             Part::Range(range) => Some(GetRange::Bounded(range)),
             Part::Last(count) => Some(GetRange::Suffix(count)),
             Part::Nothing => None,
         };
         let head = range.is_none();
-        let (if_match, extensions) = (etag.map(String::from), attempts.trace.extensions());
+        let (if_match, extensions) = (get.etag.map(String::from), attempts.trace.extensions());
         let options = GetOptions { range, head, if_match, extensions, ..Default::default() };
-        let path = Path::parse(key).map_err(|error| unusable_key(&error))?;
+        let path = Path::parse(get.key).map_err(|error| unusable_key(&error))?;
         let result = attempts.send(store.get_opts(&path, options)).await?;
         let ObjectVersion { size, etag, modified_seconds } = version_of(&result.meta);
         let start = (!head).then_some(result.range.start);

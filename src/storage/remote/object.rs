@@ -8,7 +8,7 @@ use bytes::{Bytes, BytesMut};
 use futures::future::try_join_all;
 
 use super::address::{Address, Service};
-use super::bucket::{Answer, Bucket, Part};
+use super::bucket::{Answer, Bucket, Get, Part};
 use super::failure::{Cause, Failure};
 use super::ranges::Held;
 use super::retry::Attempts;
@@ -106,6 +106,11 @@ impl RemoteSource {
         self.version.get().map_or(0, |version| version.size)
     }
 
+    async fn get(&self, part: Part, attempts: &Attempts<'_>) -> Result<Answer, Failure> {
+        let etag = self.version.get().and_then(|version| version.etag.as_deref());
+        self.bucket.get(Get { key: &self.key, credentials: self.credentials.as_deref(), part, etag }, attempts).await
+    }
+
     /// Learns the version of an object that no listing has described, and its tail with it where that is possible.
     pub(super) async fn probe(&self, io: &IoCounters) -> Result<Option<Bytes>, Failure> {
         let mut wants_tail = match self.bucket.service {
@@ -116,7 +121,7 @@ impl RemoteSource {
         let mut attempts = Attempts::begin(&self.bucket, io).await?;
         loop {
             let part = if wants_tail { Part::Last(TAIL) } else { Part::Nothing };
-            let failure = match self.bucket.get(&self.key, self.credentials.as_deref(), part, None, &attempts).await {
+            let failure = match self.get(part, &attempts).await {
                 Ok(answer) => match self.take_probe(answer, &attempts).await {
                     Ok(tail) => return Ok(tail),
                     Err(failure) => failure,
@@ -197,10 +202,8 @@ impl RemoteSource {
     }
 
     async fn append(&self, range: Range<u64>, buffer: &mut BytesMut, attempts: &Attempts<'_>) -> Result<(), Failure> {
-        let version = self.version.get();
-        let (part, etag) = (Part::Range(range.clone()), version.and_then(|version| version.etag.as_deref()));
-        let mut answer = self.bucket.get(&self.key, self.credentials.as_deref(), part, etag, attempts).await?;
-        if version.is_some_and(|version| !answer.is_of(version)) {
+        let mut answer = self.get(Part::Range(range.clone()), attempts).await?;
+        if self.version.get().is_some_and(|version| !answer.is_of(version)) {
             return Err(changed().into());
         }
         let other_range = || Error::new(ErrorKind::Io, "the server sent other bytes than were asked for");

@@ -10,26 +10,18 @@ use http::{Request, StatusCode};
 use object_store::client::{HttpClient, HttpRequest, HttpRequestBody};
 
 use super::address::Service;
-use super::bucket::{Answer, Part};
+use super::bucket::{Answer, Get, Part};
 use super::failure::{Cause, Failure};
 use super::retry::Attempts;
 use super::transport::Outcome;
 use crate::storage::names;
-use crate::storage::saved::UrlCredentials;
 use crate::{Error, ErrorKind};
 
 /// Up to this size, reading an unwanted whole file is quicker than asking again.
 const CHEAP_DOWNLOAD: u64 = 1 << 20;
 
-pub(super) async fn get(
-    client: &HttpClient,
-    key: &str,
-    credentials: Option<&UrlCredentials>,
-    part: Part,
-    etag: Option<&str>,
-    attempts: &Attempts<'_>,
-) -> Result<Answer, Failure> {
-    let mut request = request(&format!("{}/{key}", attempts.bucket.root), credentials, &part, etag)
+pub(super) async fn get(client: &HttpClient, get: &Get<'_>, attempts: &Attempts<'_>) -> Result<Answer, Failure> {
+    let mut request = request(&attempts.bucket.root, get)
         .ok_or_else(|| Error::new(ErrorKind::InvalidArgument, "this is not a valid URL"))?;
     *request.extensions_mut() = attempts.trace.extensions();
     let (head, body) = attempts.send(client.execute(request)).await?.into_parts();
@@ -44,7 +36,7 @@ pub(super) async fn get(
     } else {
         let size = header(CONTENT_LENGTH).and_then(|length| length.parse().ok());
         // Some servers, Azure's for one, serve every range but the last bytes.
-        let can_ask_again = header(ACCEPT_RANGES) == Some("bytes") && !matches!(part, Part::Range(_));
+        let can_ask_again = header(ACCEPT_RANGES) == Some("bytes") && !matches!(get.part, Part::Range(_));
         (if can_ask_again && size > Some(CHEAP_DOWNLOAD) { None } else { Some(0) }, size)
     };
     let modified = header(LAST_MODIFIED).and_then(|time| jiff::fmt::rfc2822::parse(time).ok());
@@ -54,8 +46,8 @@ pub(super) async fn get(
 }
 
 /// Always a GET, as a signed URL allows no other method.
-fn request(url: &str, credentials: Option<&UrlCredentials>, part: &Part, etag: Option<&str>) -> Option<HttpRequest> {
-    let mut url = url::Url::parse(url).ok()?;
+fn request(root: &str, Get { key, credentials, part, etag }: &Get<'_>) -> Option<HttpRequest> {
+    let mut url = url::Url::parse(&format!("{root}/{key}")).ok()?;
     url.set_query(credentials.and_then(|credentials| credentials.query.as_deref()));
     let mut request = Request::get(url.as_str());
     if let Some(user) = credentials.and_then(|credentials| credentials.user.as_deref()) {
@@ -68,7 +60,7 @@ fn request(url: &str, credentials: Option<&UrlCredentials>, part: &Part, etag: O
         Part::Nothing => {}
     }
     if let Some(etag) = etag {
-        request = request.header(IF_MATCH, etag);
+        request = request.header(IF_MATCH, *etag);
     }
     request.body(HttpRequestBody::empty()).ok()
 }
