@@ -188,6 +188,11 @@ impl Batches {
         self.query.catalog.files.iter().chain(&self.query.catalog.unchosen).map(|file| file.source.path())
     }
 
+    /// The remaining batches as a stream, for a caller that needs the schema first and then must not block.
+    pub fn into_stream(self) -> BatchStream {
+        self.stream
+    }
+
     /// The same batches for Arrow's own consumers. An [`Error`] comes as `ArrowError::ExternalError`.
     pub fn into_reader(self) -> impl RecordBatchReader + Send {
         let schema = self.schema();
