@@ -1,0 +1,137 @@
+//! The table, and planning a scan of it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::Statistics;
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::common::stats::Precision;
+use datafusion::error::{DataFusionError, Result};
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::empty::EmptyExec;
+use unionscan::{Dataset, Filter, Options, Plan, Warning};
+
+use crate::exec::{SplitReader, UnionscanExec, WarningLog};
+use crate::external;
+use crate::filter::{Pushed, translate};
+
+/// Parquet and ORC files as one table, with projection, filter and limit pushdown.
+///
+/// It sees the files as they were when it was opened: one that has changed since is an error. A
+/// [`unionscan::Error`] comes as [`DataFusionError::External`].
+#[derive(Debug)]
+pub struct UnionscanTable {
+    dataset: Dataset,
+    options: Options,
+    schema: SchemaRef,
+    rows: Precision<usize>,
+    warnings: Arc<WarningLog>,
+}
+
+impl UnionscanTable {
+    /// Lists files, directories, globs or URLs, and reads each footer.
+    ///
+    /// A column whose types conflict is an error, which [`Options::cast`] mends. Queries take their number of threads
+    /// from the session's `target_partitions`, and the memory limit holds for each partition.
+    pub async fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: Options) -> Result<Self> {
+        let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
+        off_the_runtime(move || {
+            let dataset = Dataset::open_with(paths, options.clone())?;
+            let (schema, rows) = (dataset.schema()?, row_count(&dataset.scan().select([""; 0]).plan()?));
+            let warnings = Arc::<WarningLog>::default();
+            warnings.add(dataset.warnings());
+            Ok(Self { dataset, options, schema, rows, warnings })
+        })
+        .await
+    }
+
+    /// The warnings from opening the table and from the queries that have ended since.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.warnings.all()
+    }
+}
+
+#[async_trait]
+impl TableProvider for UnionscanTable {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    fn statistics(&self) -> Option<Statistics> {
+        Some(Statistics::new_unknown(&self.schema).with_num_rows(self.rows))
+    }
+
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
+        let support = |filter: &&Expr| match translate(filter, &self.schema) {
+            Some(Pushed { exact: true, .. }) => TableProviderFilterPushDown::Exact,
+            Some(_) => TableProviderFilterPushDown::Inexact,
+            None => TableProviderFilterPushDown::Unsupported,
+        };
+        Ok(filters.iter().map(support).collect())
+    }
+
+    async fn scan(
+        &self,
+        session: &dyn Session,
+        projection: Option<&[usize]>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let schema = match projection {
+            Some(columns) => Arc::new(self.schema.project(columns)?),
+            None => self.schema.clone(),
+        };
+        let pushed: Vec<_> = filters.iter().map(|filter| translate(filter, &self.schema)).collect();
+        // Rows that DataFusion has yet to drop must not count towards the limit.
+        let limit = limit.filter(|_| pushed.iter().all(|pushed| pushed.as_ref().is_some_and(|pushed| pushed.exact)));
+        let filter = pushed.into_iter().flatten().map(|pushed| pushed.filter).reduce(Filter::and);
+
+        let mut scan = self.dataset.scan().select(schema.fields().iter().map(|field| field.name()));
+        if let Some(filter) = &filter {
+            scan = scan.filter(filter.clone());
+        }
+        if let Some(rows) = limit {
+            scan = scan.limit(rows as u64);
+        }
+        let threads = session.config().target_partitions().max(1);
+        // Each split would read up to the limit.
+        let partitions = if limit.is_some() { 1 } else { threads };
+        let (plan, splits) = off_the_runtime(move || {
+            let plan = scan.plan()?;
+            plan.splits(partitions).map(|splits| (plan, splits))
+        })
+        .await?;
+        self.warnings.add(plan.warnings());
+        if splits.is_empty() {
+            return Ok(Arc::new(EmptyExec::new(schema)));
+        }
+
+        // A scan adds the file name and row number unasked, and returns a repeated column once.
+        let scanned = plan.schema();
+        let columns = schema.fields().iter().map(|field| scanned.index_of(field.name())).collect::<Result<_, _>>()?;
+        let options = self.options.clone().threads(threads.div_ceil(splits.len()));
+        let reader = SplitReader { options, columns, warnings: self.warnings.clone() };
+        Ok(Arc::new(UnionscanExec::new(schema, splits, reader, row_count(&plan), filter, limit)))
+    }
+}
+
+fn row_count(plan: &Plan) -> Precision<usize> {
+    match usize::try_from(plan.max_rows()) {
+        Ok(rows) if plan.exact_rows().is_some() => Precision::Exact(rows),
+        Ok(rows) => Precision::Inexact(rows),
+        Err(_) => Precision::Absent,
+    }
+}
+
+async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> unionscan::Result<T> + Send + 'static) -> Result<T> {
+    let outcome = SpawnedTask::spawn_blocking(work).join_unwind().await;
+    outcome.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?.map_err(external)
+}

@@ -1,0 +1,20 @@
+//! `unionscan._native`, on which the Python package is built. `_native.pyi` gives its types.
+
+mod options;
+mod reader;
+mod report;
+mod scan;
+mod wait;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::options::Options;
+    #[pymodule_export]
+    use crate::reader::{Chunk, Reader};
+    #[pymodule_export]
+    use crate::scan::{Plan, Scan};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

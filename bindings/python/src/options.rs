@@ -1,0 +1,119 @@
+//! Python's arguments as options and literals.
+
+use std::collections::BTreeMap;
+
+use arrow::datatypes::{DataType, Schema};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use unionscan::{Limits, Literal, parse_type};
+
+use crate::report::exception;
+
+/// Every option, as `_options.py` completes them. `None` keeps the library's default.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Arguments {
+    skip_corrupt: bool,
+    raw_files: bool,
+    cast: Vec<(String, Type)>,
+    case_sensitive: bool,
+    partitions: bool,
+    schema: Option<Vec<u8>>,
+    with_filename: Option<String>,
+    with_row_number: Option<String>,
+    anonymous: bool,
+    storage_options: BTreeMap<String, String>,
+    max_requests: Option<usize>,
+    threads: Option<usize>,
+    memory_limit: Option<usize>,
+    max_footer_size: Option<usize>,
+    max_page_size: Option<usize>,
+    max_schema_depth: Option<usize>,
+    max_filter_depth: Option<usize>,
+    pushdown: bool,
+    unordered: bool,
+    string_views: bool,
+}
+
+#[derive(FromPyObject)]
+enum Type {
+    Name(String),
+    /// An IPC schema of one field.
+    Serialized(Vec<u8>),
+}
+
+impl Type {
+    fn resolve(self) -> PyResult<DataType> {
+        match self {
+            Self::Name(name) => parse_type(&name).map_err(exception),
+            Self::Serialized(bytes) => Ok(read_schema(&bytes)?.field(0).data_type().clone()),
+        }
+    }
+}
+
+fn read_schema(bytes: &[u8]) -> PyResult<Schema> {
+    arrow::ipc::convert::try_schema_from_ipc_buffer(bytes).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
+#[pyclass(frozen, module = "unionscan._native")]
+pub struct Options {
+    pub files: unionscan::Options,
+    pub limits: Limits,
+    pub pushdown: bool,
+    pub ordered: bool,
+    pub string_views: bool,
+}
+
+#[pymethods]
+impl Options {
+    #[new]
+    fn new(given: Arguments) -> PyResult<Self> {
+        let mut limits = given.max_footer_size.into_iter().fold(Limits::new(), Limits::max_footer_size);
+        limits = given.max_page_size.into_iter().fold(limits, Limits::max_page_size);
+        limits = given.max_schema_depth.into_iter().fold(limits, Limits::max_schema_depth);
+        limits = given.max_filter_depth.into_iter().fold(limits, Limits::max_filter_depth);
+
+        let mut files = unionscan::Options::new()
+            .skip_corrupt(given.skip_corrupt)
+            .raw_files(given.raw_files)
+            .case_sensitive(given.case_sensitive)
+            .partitions(given.partitions)
+            .anonymous(given.anonymous)
+            .limits(limits);
+        for (name, data_type) in given.cast {
+            files = files.cast(name, data_type.resolve()?);
+        }
+        if let Some(bytes) = given.schema {
+            files = files.schema(read_schema(&bytes)?.into());
+        }
+        files = given.with_filename.into_iter().fold(files, unionscan::Options::with_filename);
+        files = given.with_row_number.into_iter().fold(files, unionscan::Options::with_row_number);
+        files = given.storage_options.into_iter().fold(files, |files, (key, value)| files.storage_option(key, value));
+        files = given.max_requests.into_iter().fold(files, unionscan::Options::max_requests);
+        files = given.threads.into_iter().fold(files, unionscan::Options::threads);
+        files = given.memory_limit.into_iter().fold(files, unionscan::Options::memory_limit);
+        Ok(Self {
+            files,
+            limits,
+            pushdown: given.pushdown,
+            ordered: !given.unordered,
+            string_views: given.string_views,
+        })
+    }
+}
+
+/// A parameter, as `_params.py` tags it.
+pub fn literal((kind, value): &(String, Bound<'_, PyAny>)) -> PyResult<Literal> {
+    Ok(match kind.as_str() {
+        "null" => Literal::null(),
+        "boolean" => value.extract::<bool>()?.into(),
+        "float" => value.extract::<f64>()?.into(),
+        "text" => value.extract::<String>()?.into(),
+        "bytes" => value.extract::<&[u8]>()?.into(),
+        "number" => Literal::decimal(value.extract()?).map_err(exception)?,
+        "date" => Literal::date(value.extract::<String>()?),
+        "time" => Literal::time(value.extract::<String>()?),
+        "timestamp" => Literal::timestamp(value.extract::<String>()?),
+        _ => return Err(PyValueError::new_err(format!("{kind} is not a kind of parameter"))),
+    })
+}

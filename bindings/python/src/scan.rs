@@ -1,0 +1,179 @@
+//! Scans and their plans.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use arrow::datatypes::SchemaRef;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyDict};
+use unionscan::{Batches, Dataset, Filter, Limits, Progress, Split, Stats};
+
+use crate::options::{Options, literal};
+use crate::reader::{Chunk, Reader, Running};
+use crate::report::{self, exception, warn};
+use crate::wait::call;
+
+pyo3::import_exception!(unionscan._errors, ChangedError);
+
+#[pyclass(frozen, module = "unionscan._native")]
+pub struct Scan {
+    scan: unionscan::Scan,
+    limits: Limits,
+    shown_schema: OnceLock<SchemaRef>,
+    latest: Mutex<Option<Run>>,
+}
+
+enum Run {
+    Read(Progress),
+    Count(Box<Stats>),
+}
+
+impl Scan {
+    fn of(scan: unionscan::Scan, limits: Limits) -> Self {
+        Self { scan, limits, shown_schema: OnceLock::new(), latest: Mutex::default() }
+    }
+
+    fn configured(scan: unionscan::Scan, options: &Options) -> Self {
+        let scan = scan.pushdown(options.pushdown).ordered(options.ordered).string_views(options.string_views);
+        Self::of(scan, options.limits)
+    }
+
+    fn call<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        method: impl FnOnce(&unionscan::Scan) -> unionscan::Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let scan = self.scan.clone();
+        call(py, move |cancellation| method(&scan.cancel_on(cancellation)))
+    }
+
+    fn latest(&self) -> MutexGuard<'_, Option<Run>> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn start(&self, py: Python<'_>, batches: Batches) -> PyResult<Running> {
+        *self.latest() = Some(Run::Read(batches.progress()));
+        Running::new(py, batches)
+    }
+
+    /// A consumer such as DuckDB plans with one stream's schema and then reads another, whose buffers must suit it.
+    fn run(&self, py: Python<'_>) -> PyResult<Running> {
+        let batches = self.call(py, unionscan::Scan::run)?;
+        if *self.shown_schema.get_or_init(|| batches.schema()) != batches.schema() {
+            return Err(ChangedError::new_err(
+                "the files' schema has changed since this scan first ran. Make a new scan",
+            ));
+        }
+        self.start(py, batches)
+    }
+}
+
+#[pymethods]
+impl Scan {
+    #[new]
+    fn new(paths: Vec<PathBuf>, options: &Options) -> Self {
+        Self::configured(unionscan::Scan::with_options(paths, options.files.clone()), options)
+    }
+
+    #[staticmethod]
+    fn of_dataset(py: Python<'_>, paths: Vec<PathBuf>, options: &Options) -> PyResult<Self> {
+        let files = options.files.clone();
+        let dataset = call(py, move |_| Dataset::open_with(paths, files))?;
+        Ok(Self::configured(dataset.scan(), options))
+    }
+
+    #[staticmethod]
+    fn of_split(split: &[u8], options: &Options) -> PyResult<Self> {
+        Ok(Self::of(Split::from_bytes(split).map_err(exception)?.scan(options.files.clone()), options.limits))
+    }
+
+    fn narrow(
+        &self,
+        sql: Option<&str>,
+        params: Vec<(String, Bound<'_, PyAny>)>,
+        select: Option<Vec<String>>,
+        limit: Option<u64>,
+    ) -> PyResult<Self> {
+        let params = params.iter().map(literal).collect::<PyResult<Vec<_>>>()?;
+        let filter = sql.map(|sql| Filter::parse_with(sql, &params, &self.limits)).transpose().map_err(exception)?;
+        let mut scan = filter.into_iter().fold(self.scan.clone(), unionscan::Scan::filter);
+        scan = select.into_iter().fold(scan, unionscan::Scan::select);
+        Ok(Self::of(limit.into_iter().fold(scan, unionscan::Scan::limit), self.limits))
+    }
+
+    /// The schema, with no rows.
+    fn empty(&self, py: Python<'_>) -> PyResult<Chunk> {
+        let schema = match self.shown_schema.get() {
+            Some(schema) => schema,
+            None => {
+                let batches = self.call(py, |scan| scan.clone().limit(0).run())?;
+                warn(py, &batches.warnings())?;
+                self.shown_schema.get_or_init(|| batches.schema())
+            }
+        };
+        Ok(Chunk { schema: schema.clone(), batches: Vec::new() })
+    }
+
+    fn reader(&self, py: Python<'_>) -> PyResult<Reader> {
+        Ok(Reader(Mutex::new(self.run(py)?)))
+    }
+
+    fn reader_with_offsets(&self, py: Python<'_>) -> PyResult<Reader> {
+        let batches = self.call(py, |scan| scan.clone().string_views(false).run())?;
+        Ok(Reader(Mutex::new(self.start(py, batches)?)))
+    }
+
+    fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        self.run(py)?.into_capsule(py)
+    }
+
+    fn count(&self, py: Python<'_>) -> PyResult<u64> {
+        let count = self.call(py, unionscan::Scan::count_with_stats)?;
+        *self.latest() = Some(Run::Count(count.stats().into()));
+        warn(py, &count.warnings())?;
+        Ok(count.rows())
+    }
+
+    fn explain<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let explanation = self.call(py, unionscan::Scan::explain)?;
+        warn(py, &explanation.warnings())?;
+        report::explanation(py, &explanation)
+    }
+
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
+        let stats = self.latest().as_ref().map(|run| match run {
+            Run::Read(progress) => progress.stats(),
+            Run::Count(stats) => Stats::clone(stats),
+        });
+        stats.map(|stats| report::stats(py, &stats)).transpose()
+    }
+
+    fn plan(&self, py: Python<'_>) -> PyResult<Plan> {
+        let plan = self.call(py, unionscan::Scan::plan)?;
+        warn(py, &plan.warnings())?;
+        Ok(Plan(plan))
+    }
+}
+
+/// A serialized split, its stored bytes, and its rows if the footers prove them.
+type SentSplit = (Vec<u8>, u64, Option<u64>);
+
+#[pyclass(frozen, module = "unionscan._native")]
+pub struct Plan(unionscan::Plan);
+
+#[pymethods]
+impl Plan {
+    fn empty(&self) -> Chunk {
+        Chunk { schema: self.0.schema(), batches: Vec::new() }
+    }
+
+    fn stored_bytes(&self, py: Python<'_>) -> PyResult<u64> {
+        py.detach(|| self.0.splits(1).map(|splits| splits.iter().map(Split::bytes).sum())).map_err(exception)
+    }
+
+    fn splits(&self, py: Python<'_>, count: usize) -> PyResult<Vec<SentSplit>> {
+        let is_exact = self.0.exact_rows().is_some();
+        let describe = |split: &Split| (split.to_bytes(), split.bytes(), is_exact.then(|| split.max_rows()));
+        py.detach(|| self.0.splits(count).map(|splits| splits.iter().map(describe).collect())).map_err(exception)
+    }
+}

@@ -1,0 +1,84 @@
+"""Reads on a cluster of two nodes."""
+
+import os
+import signal
+import sys
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+import ray
+from pyarrow import parquet
+from ray.cluster_utils import Cluster
+
+import unionscan
+
+ON_SECOND_NODE = {"resources": {"second": 1}}
+
+
+@pytest.fixture(scope="module")
+def second_node():
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    # Workers cannot import this module.
+    ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    node = {"num_cpus": 1, "object_store_memory": 200 << 20}
+    cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+    try:
+        second = cluster.add_node(**node, **ON_SECOND_NODE)
+        ray.init(address=cluster.address)
+        context = ray.data.DataContext.get_current()
+        context.execution_options.preserve_order = True
+        # Tasks then hand blocks over while they are still reading.
+        context.target_max_block_size = 1 << 20
+        yield second.node_id
+    finally:
+        ray.shutdown()
+        cluster.shutdown()
+
+
+pytestmark = pytest.mark.usefixtures("second_node")
+
+
+def gather(dataset):
+    return pa.concat_tables(dataset.iter_batches(batch_size=None, batch_format="pyarrow"))
+
+
+def test_rows_equal_a_local_scans(flights, expected):
+    query = {"where": "dep_delay > ? OR tailnum LIKE 'N9%'", "params": [60], "with_filename": True}
+    found = gather(unionscan.ray.read(flights, override_num_blocks=7, **query))
+    assert found == unionscan.scan(flights, string_views=False, **query).to_arrow()
+    wanted = expected.filter((pc.field("dep_delay") > 60) | pc.starts_with(pc.field("TailNum"), "N9"))
+    assert found.drop_columns("filename") == wanted
+
+
+def test_counts_limits_and_empty_results(flights, expected):
+    assert unionscan.ray.read(flights).count() == len(expected)
+    assert gather(unionscan.ray.read(flights, select="dest", limit=5)) == expected.select(["dest"])[:5]
+    nothing = unionscan.ray.read(flights, "dep_delay > 100000", ["dest"])
+    assert (nothing.take_all(), nothing.schema().names) == ([], ["dest"])
+
+
+def test_survives_a_worker_killed_mid_read(flights, expected, tmp_path, second_node):
+    killed = tmp_path / "killed"
+
+    def die_once(batch):
+        # By September, the one split has handed over most of its blocks and has more to read.
+        if pc.any(batch["TailNum"].is_valid()).as_py() and not killed.exists():
+            killed.write_text(ray.get_runtime_context().get_node_id())
+            os.kill(os.getpid(), signal.SIGKILL)
+        return batch
+
+    # Any limit makes one split. A map with the same resources runs inside the task that reads.
+    dataset = unionscan.ray.read(flights, limit=len(expected), override_num_blocks=1, ray_remote_args=ON_SECOND_NODE)
+    dataset = dataset.map_batches(die_once, batch_size=None, batch_format="pyarrow", **ON_SECOND_NODE)
+    assert gather(dataset) == expected
+    assert "ReadUnionscan->MapBatches(die_once)" in dataset.stats()
+    assert killed.read_text() == second_node
+
+
+def test_a_file_changed_after_planning_is_an_error(tmp_path):
+    parquet.write_table(pa.table({"x": [1]}), tmp_path / "a.parquet")
+    dataset = unionscan.ray.read(tmp_path)
+    parquet.write_table(pa.table({"x": [2, 3]}), tmp_path / "a.parquet")
+    with pytest.raises(unionscan.ChangedError, match=r"a\.parquet"):
+        dataset.take_all()

@@ -1,0 +1,99 @@
+"""Checking paths and options, and passing them on."""
+
+import difflib
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, TypedDict
+
+import pyarrow as pa
+
+from unionscan import _native
+from unionscan._errors import InvalidArgumentError
+
+Path: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = Path | Iterable[Path]
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of every scan. They are the command's flags, and sizes are in bytes."""
+
+    pushdown: bool
+    unordered: bool
+    string_views: bool
+    skip_corrupt: bool
+    raw_files: bool
+    cast: Mapping[str, str | pa.DataType]
+    case_sensitive: bool
+    partitions: bool
+    schema: pa.Schema | None
+    schema_from: Path | None
+    with_filename: bool | str
+    with_row_number: bool | str
+    anonymous: bool
+    storage_options: Mapping[str, str]
+    max_requests: int | None
+    threads: int | None
+    memory_limit: int | None
+    max_footer_size: int | None
+    max_page_size: int | None
+    max_schema_depth: int | None
+    max_filter_depth: int | None
+
+
+_TYPES = Options.__annotations__
+_ON_BY_DEFAULT = ("pushdown", "string_views", "partitions")
+
+
+def path_list(paths: Paths) -> list[str]:
+    return [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | bytes | os.PathLike) else paths)]
+
+
+def whole_number(name: str, value: Any) -> int | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    if not 0 <= value < 2**63:
+        raise InvalidArgumentError(f"{name} must be from 0 to 2**63 - 1, not {value}")
+    return operator.index(value)
+
+
+def native_options(options: Options) -> _native.Options:
+    """Reads a footer if there is a `schema_from`, and otherwise does no I/O."""
+    given: dict[str, Any] = dict.fromkeys(_TYPES) | dict(options)
+    for name, value in given.items():
+        if name not in _TYPES:
+            nearest = difflib.get_close_matches(name, _TYPES, n=1, cutoff=0)[0]
+            raise TypeError(f"there is no option {name}. Did you mean {nearest}?")
+        if _TYPES[name] == int | None:
+            given[name] = whole_number(name, value)
+        elif _TYPES[name] is bool:
+            given[name] = name in _ON_BY_DEFAULT if value is None else _flag(name, value)
+    for column in ("filename", "row_number"):
+        name = f"with_{column}"
+        if not isinstance(given[name], str | None):
+            given[name] = column if _flag(name, given[name]) else None
+    given["storage_options"] = dict(given["storage_options"] or {})
+    given["cast"] = [
+        (column, kind if isinstance(kind, str) else _serialized([(column, kind)]))
+        for column, kind in dict(given["cast"] or {}).items()
+    ]
+    if given["schema_from"] is not None:
+        if given["schema"] is not None:
+            raise InvalidArgumentError("give either schema or schema_from, not both")
+        plain = _native.Options(given | {"with_filename": None, "with_row_number": None, "skip_corrupt": False})
+        given["schema"] = pa.table(_native.Scan(path_list(given["schema_from"]), plain).empty()).schema
+    if given["schema"] is not None:
+        given["schema"] = _serialized(given["schema"])
+    return _native.Options(given)
+
+
+def _flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError(f"{name} must be True or False, not {type(value).__name__}")
+    return value
+
+
+def _serialized(fields: object) -> bytes:
+    return bytes(pa.schema(fields).serialize())

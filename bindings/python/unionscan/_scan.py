@@ -1,0 +1,113 @@
+"""The lazy scan."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Unpack
+
+import pyarrow as pa
+
+from unionscan import _native
+from unionscan._errors import InvalidArgumentError
+from unionscan._options import Options, Paths, native_options, path_list, whole_number
+from unionscan._params import tagged
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def scan(
+    paths: Paths,
+    where: str | None = None,
+    select: str | Iterable[str] | None = None,
+    limit: int | None = None,
+    *,
+    params: Iterable[object] = (),
+    **options: Unpack[Options],
+) -> "Scan":
+    """Describes a scan of Parquet and ORC files as one table. Nothing is read until it is used.
+
+    >>> scan("data/flights", "origin = ? AND dep_delay > ?", ["carrier"], params=["JFK", 900]).count()
+    5
+
+    Args:
+        paths: A file, directory, glob or URL, or several.
+        where: A filter in SQL's `WHERE` syntax.
+        select: The columns or struct fields (`a.b`) to return, instead of all.
+        limit: The most rows to return.
+        params: A value for each `?` in `where`, or for `$1`, `$2` and so on.
+        options: See `Options`.
+    """
+    values = tagged(params)
+    if values and where is None:
+        raise InvalidArgumentError("there are params, but no filter. Give where= too")
+    columns = None if select is None else [select] if isinstance(select, str) else list(select)
+    return Scan(path_list(paths), (where, values, columns, whole_number("limit", limit)), options)
+
+
+def chunks(reader: _native.Reader) -> Iterator[_native.Chunk]:
+    while chunk := reader.read(to_end=False):
+        yield chunk
+
+
+class Scan:
+    """A lazy scan, from `scan`. Each use lists and reads the files anew. It can be pickled and shared by threads."""
+
+    def __init__(
+        self,
+        paths: list[str],
+        query: tuple[str | None, list[tuple[str, object]], list[str] | None, int | None],
+        options: Options,
+    ) -> None:
+        self._arguments = (paths, query, options)
+        self._native = _native.Scan(paths, native_options(options)).narrow(*query)
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The result's schema. Once known it stays: if the files come to have another, reading is an error."""
+        return pa.table(self._native.empty()).schema
+
+    @property
+    def stats(self) -> dict[str, Any] | None:
+        """What the latest read or count has read and skipped so far, or None before the first."""
+        return self._native.stats()
+
+    def count(self) -> int:
+        """The number of rows, from footers alone wherever they prove it."""
+        return self._native.count()
+
+    def explain(self) -> dict[str, Any]:
+        """The filter as adapted to each file, and what a read would skip."""
+        return self._native.explain()
+
+    def to_arrow(self) -> pa.Table:
+        """Reads all rows."""
+        return pa.table(self._native.reader().read(to_end=True))
+
+    def to_batches(self) -> Iterator[pa.RecordBatch]:
+        """Reads a batch at a time, within the memory limit. Dropping the iterator stops the scan."""
+        for chunk in chunks(self._native.reader()):
+            yield from pa.RecordBatchReader.from_stream(chunk)
+
+    def to_pandas(self, **arguments: Any) -> "pd.DataFrame":
+        """Reads all rows into Arrow-backed columns, which keep an integer exact beside a NULL.
+
+        `arguments` go to `pyarrow.Table.to_pandas`, where `types_mapper=None` gives NumPy columns.
+        """
+        import pandas as pd
+
+        table = pa.table(self._native.reader_with_offsets().read(to_end=True))
+        return table.to_pandas(**{"types_mapper": pd.ArrowDtype, **arguments})
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
+        """Starts a read for any Arrow consumer. Casting to a requested schema is left to it."""
+        return self._native.stream()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Scan, self._arguments
+
+    def __repr__(self) -> str:
+        # A URL or an option may hold a secret.
+        paths, (where, _, select, limit), _ = self._arguments
+        return f"<unionscan.Scan of {len(paths)} path(s), {where=}, {select=}, {limit=}>"
