@@ -57,8 +57,6 @@ pub(crate) trait Footer: Send + Sync {
     fn row_counts(&self) -> &[u64];
     /// The memory that keeping this footer costs.
     fn size(&self) -> usize;
-    /// How many decoded bytes are worth setting readers up for, when a row group is shared out.
-    fn piece_bytes(&self) -> u64;
     fn weight(&self, row_group: usize, target: &Target) -> Weight;
     /// Fails if the column is encrypted.
     fn check_readable(&self, target: &Target) -> Result<()>;

@@ -13,7 +13,7 @@ use super::{bits, vectorized};
 use crate::error::{Result, malformed};
 
 pub(crate) fn gather<T: Copy>(values: &[T], positions: &[u32]) -> Vec<T> {
-    positions.iter().map(|&position| values[position as usize]).collect()
+    positions.iter().map(move |&position| values[position as usize]).collect()
 }
 
 /// Whether every code can index a dictionary of `len` entries.

@@ -29,10 +29,12 @@ fn has_sse2() -> bool {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[inline]
+#[inline(always)]
 fn has_avx2() -> bool {
     use std::arch::is_x86_feature_detected as has;
-    has_sse2() && has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt")
+    static HAS: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt"));
+    has_sse2() && *HAS
 }
 
 /// Runs `body`, compiled a second time for AVX2. Mark the closure `#[inline(always)]`, or it is compiled only once.
@@ -40,7 +42,7 @@ fn has_avx2() -> bool {
 pub(crate) fn vectorized<R>(body: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     if has_avx2() {
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
         fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
             body()
         }

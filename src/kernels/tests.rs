@@ -75,9 +75,11 @@ fn views_hold_find_and_validate_their_values() {
             (0..60).map(|_| (rng.usize(..=600), rng.usize(..=30))).map(|(at, len)| (at, len.min(600 - at))).collect();
         spans[..30].sort_unstable();
         let (buffer, mut builder) = (Buffer::from(data.clone()), ViewBuilder::default());
-        assert!(builder.extend(&buffer, spans[..20].iter().copied()));
-        assert!(!builder.extend(&buffer, [(0, 20), (590, 11)].into_iter()));
-        assert!(builder.extend(&buffer, spans[20..].iter().copied()));
+        let mut extend =
+            |mut spans: &[(usize, usize)]| builder.extend(&buffer, spans.len(), || *spans.split_off_first().unwrap());
+        assert!(extend(&spans[..20]));
+        assert!(!extend(&[(0, 20), (590, 11)]));
+        assert!(extend(&spans[20..]));
         let array = builder.finish();
         array.to_data().validate_full().unwrap();
         let values: Vec<&[u8]> = spans.iter().map(|&(at, len)| &data[at..at + len]).collect();
@@ -101,7 +103,13 @@ fn views_hold_find_and_validate_their_values() {
 fn varints_decode_to_what_was_encoded() {
     use super::varint;
     on_both_paths(|rng| {
-        let values: Vec<i64> = (0..300).map(|i| rng.i64(..) >> if i == 250 { 0 } else { rng.u32(9..64) }).collect();
+        let range = [-60..60, 100..5000, -1 << 20..1 << 20, -1 << 54..1 << 54][rng.usize(..4)].clone();
+        let values: Vec<i64> =
+            (0..300)
+                .map(|i| {
+                    if i == 280 { i64::MIN } else { rng.i64(range.clone()) >> (range.end.ilog2() / 20 * rng.u32(..20)) }
+                })
+                .collect();
         let (mut bytes, mut ends) = (Vec::new(), vec![0]);
         for value in &values {
             let mut rest = (value << 1 ^ value >> 63) as u64;
@@ -113,9 +121,16 @@ fn varints_decode_to_what_was_encoded() {
             ends.push(bytes.len());
         }
         let mut out = vec![0; rng.usize(..300)];
-        let (read, done) = varint::decode_short(&bytes, &mut out);
-        assert!(done >= out.len().min(230));
+        let varint::Progress { bytes: read, decoded: done, .. } = varint::decode_short(&bytes, &mut out);
+        assert!(done + 72 >= out.len().min(280));
         assert_eq!((read, &out[..done]), (ends[done], &values[..done]));
+        let positions: Vec<u32> = (5..300).filter(|_| rng.u8(..4) == 0).collect();
+        let mut picked = vec![0; positions.len()];
+        let progress = varint::pick_short(&bytes[ends[5]..], &positions, 5, &mut picked);
+        assert!(progress.passed > 150 && ends[5] + progress.bytes == ends[5 + progress.passed]);
+        let expected =
+            positions.iter().map(|&at| at as usize).take_while(|&at| at < 5 + progress.passed).map(|at| values[at]);
+        assert_eq!(picked[..progress.decoded], expected.collect::<Vec<_>>());
         assert_eq!(varint::skip(&bytes, out.len()), (ends[out.len()], out.len()));
     });
 }

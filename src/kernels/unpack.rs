@@ -8,11 +8,12 @@ pub(crate) const MSB_FIRST: bool = true;
 
 #[inline(always)]
 fn load<const N: usize>(data: &[u8], at: usize) -> [u8; N] {
-    let rest = data.get(at..).unwrap_or_default();
-    match rest.first_chunk() {
-        Some(bytes) => *bytes,
-        None => std::array::from_fn(|i| rest.get(i).copied().unwrap_or(0)),
+    #[cold]
+    fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
+        std::array::from_fn(|i| rest.get(i).copied().unwrap_or(0))
     }
+    let rest = data.get(at..).unwrap_or_default();
+    rest.first_chunk().map_or_else(|| padded(rest), |bytes| *bytes)
 }
 
 /// Value number `index`, for a `width` of 0 to 64.
@@ -29,10 +30,16 @@ pub(crate) fn value_at<const MSB: bool>(data: &[u8], width: usize, index: usize)
 }
 
 /// Fills `out` with values of `width` bits, 0 to 32.
-#[inline]
+#[inline(always)]
 pub(crate) fn unpack<const MSB: bool>(data: &[u8], width: usize, out: &mut [u32]) {
     let done = unpack_vectors::<MSB>(data, width, out);
-    for (index, value) in out.iter_mut().enumerate().skip(done) {
+    if done < out.len() {
+        unpack_one_by_one::<MSB>(data, width, done, out);
+    }
+}
+
+fn unpack_one_by_one<const MSB: bool>(data: &[u8], width: usize, from: usize, out: &mut [u32]) {
+    for (index, value) in (from..).zip(&mut out[from..]) {
         *value = value_at::<MSB>(data, width, index) as u32;
     }
 }
@@ -43,7 +50,7 @@ fn unpack_vectors<const MSB: bool>(_: &[u8], _: usize, _: &mut [u32]) -> usize {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[inline]
+#[inline(always)]
 fn unpack_vectors<const MSB: bool>(data: &[u8], width: usize, out: &mut [u32]) -> usize {
     match &avx2::PLANS[MSB as usize][width] {
         // SAFETY: the processor has AVX2.

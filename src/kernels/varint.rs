@@ -3,31 +3,108 @@
 use super::bits::pack;
 use super::{unzigzag, vectorized};
 
-/// Decodes zigzag varints of up to eight bytes while `input` has a whole block left, and stops at a longer one.
-/// Returns the number of bytes and of values.
-pub(crate) fn decode_short(input: &[u8], out: &mut [i64]) -> (usize, usize) {
+/// How far a kernel came: past `bytes`, which held `passed` whole varints, of which it `decoded` some.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Progress {
+    pub bytes: usize,
+    pub passed: usize,
+    pub decoded: usize,
+}
+
+/// A block's first 64 bytes are searched, and the rest lets any value in them be loaded at once.
+type Block = [u8; 72];
+
+/// Bit `i` is set if a varint ends at byte `i`. `None` if one of them takes more than eight bytes.
+#[inline(always)]
+fn ends_in(block: &Block) -> Option<u64> {
+    let continued = pack(block.first_chunk().expect("64 bytes"));
+    let eight_in_a_row = [1, 2, 4].iter().fold(continued, |run, shift| run & run >> shift);
+    (eight_in_a_row == 0).then_some(!continued)
+}
+
+#[inline(always)]
+fn value_from(block: &Block, start: u32) -> i64 {
+    let bytes = u64::from_le_bytes(*block[start as usize % 64..].first_chunk().expect("8 bytes"));
+    let last_byte = !bytes & 0x8080_8080_8080_8080;
+    unzigzag(squeeze(bytes & (last_byte ^ last_byte.wrapping_sub(1))))
+}
+
+/// Decodes zigzag varints block by block, and stops where `input` or `out` ends within one, or it has a long varint.
+pub(crate) fn decode_short(input: &[u8], out: &mut [i64]) -> Progress {
     vectorized(
         #[inline(always)]
         || {
             let (mut read, mut done) = (0, 0);
-            while let Some(block) = input[read..].first_chunk::<72>() {
-                let (mut ends, mut start) = (!pack(block.first_chunk().expect("64 bytes")), 0);
-                let count = (ends.count_ones() as usize).min(out.len() - done);
-                for (index, value) in out[done..done + count].iter_mut().enumerate() {
-                    let end = ends.trailing_zeros() as usize + 1;
-                    if end - start > 8 {
-                        return (read + start, done + index);
+            while let Some((block, ends)) = input[read..].first_chunk().and_then(|block| Some((block, ends_in(block)?)))
+            {
+                let Some(values) = out.get_mut(done..done + ends.count_ones() as usize) else { break };
+                // Values of one magnitude are common, and need no search.
+                match ends {
+                    u64::MAX => {
+                        values[..64].iter_mut().zip(block).for_each(|(value, &byte)| *value = unzigzag(byte.into()))
                     }
-                    let bytes = u64::from_le_bytes(*block[start % 64..].first_chunk().expect("8 bytes"));
-                    *value = unzigzag(squeeze(bytes & u64::MAX >> (64 - 8 * (end - start))));
-                    (ends, start) = (ends & (ends - 1), end);
+                    0xaaaa_aaaa_aaaa_aaaa => {
+                        for (value, pair) in values[..32].iter_mut().zip(block.as_chunks::<2>().0) {
+                            let pair = u16::from_le_bytes(*pair);
+                            *value = unzigzag((pair & 0x7f | pair >> 8 << 7).into());
+                        }
+                    }
+                    _ => {
+                        let mut starts = ends << 1 | 1;
+                        for value in values.iter_mut() {
+                            *value = value_from(block, starts.trailing_zeros());
+                            starts &= starts.wrapping_sub(1);
+                        }
+                    }
                 }
-                if count == 0 {
+                (read, done) = (read + 64 - ends.leading_zeros() as usize, done + values.len());
+            }
+            Progress { bytes: read, passed: done, decoded: done }
+        },
+    )
+}
+
+/// Like [`decode_short`], for only the varints at `positions`, of which `input` starts with number `first`. It stops
+/// before the block of the last one.
+pub(crate) fn pick_short(input: &[u8], positions: &[u32], first: usize, out: &mut [i64]) -> Progress {
+    #[cfg(target_arch = "x86_64")]
+    if super::has_avx2() {
+        // SAFETY: the processor has BMI2.
+        return pick_with(input, positions, first, out, |bits, nth| unsafe {
+            std::arch::x86_64::_pdep_u64(1 << nth, bits)
+        });
+    }
+    pick_with(input, positions, first, out, |bits, nth| (0..nth).fold(bits, |bits, _| bits & bits.wrapping_sub(1)))
+}
+
+/// The lowest set bit of `from_nth(bits, n)` is number `n` of those in `bits`.
+#[inline(always)]
+fn pick_with(
+    input: &[u8],
+    positions: &[u32],
+    first: usize,
+    out: &mut [i64],
+    from_nth: impl Fn(u64, usize) -> u64,
+) -> Progress {
+    let last = positions.last().map_or(0, |&last| last as usize);
+    vectorized(
+        #[inline(always)]
+        || {
+            let (mut read, mut next, mut done) = (0, first, 0);
+            while let Some((block, ends)) = input[read..].first_chunk().and_then(|block| Some((block, ends_in(block)?)))
+            {
+                let after = next + ends.count_ones() as usize;
+                if after > last {
                     break;
                 }
-                (read, done) = (read + start, done + count);
+                while (positions[done] as usize) < after {
+                    out[done] =
+                        value_from(block, from_nth(ends << 1 | 1, positions[done] as usize - next).trailing_zeros());
+                    done += 1;
+                }
+                (read, next) = (read + 64 - ends.leading_zeros() as usize, after);
             }
-            (read, done)
+            Progress { bytes: read, passed: next - first, decoded: done }
         },
     )
 }

@@ -1,10 +1,13 @@
 //! String views that point into decompressed pages, so that no text is copied.
 
+use std::hint::select_unpredictable;
+
 use arrow::array::{Array, BinaryViewArray, StringViewArray};
 use arrow::buffer::{BooleanBuffer, Buffer};
 use memchr::memmem::Finder;
 
 use super::bits::test_each;
+use super::vectorized;
 
 /// The longest value that a view holds in itself.
 const INLINE: usize = 12;
@@ -39,29 +42,27 @@ impl ViewBuilder {
         self.views.reserve(values);
     }
 
-    /// Adds a value for each (offset, length) in `buffer`, and keeps as much of the buffer as they reach.
-    /// Returns false, having added nothing, if one lies outside it.
-    #[inline]
+    /// Adds `count` values, each the (offset, length) in `buffer` that `next` gives, and keeps as much of the buffer as
+    /// they reach. Returns false, having added nothing, if one lies outside it.
+    #[inline(always)]
     #[must_use]
-    pub fn extend(&mut self, buffer: &Buffer, spans: impl Iterator<Item = (usize, usize)>) -> bool {
+    pub fn extend(&mut self, buffer: &Buffer, count: usize, mut next: impl FnMut() -> (usize, usize)) -> bool {
         let data = &buffer[..buffer.len().min(i32::MAX as usize)];
-        let (before, index) = (self.views.len(), (self.buffers.len() as u128) << 64);
-        let (mut reach, mut longest) = (0, 0);
-        self.views.extend(spans.map(|(offset, len)| {
-            let head = match data.get(offset..offset.wrapping_add(16)) {
-                Some(bytes) => u128::from_le_bytes(bytes.try_into().expect("16 bytes")),
-                None => padded(data.get(offset..).unwrap_or_default()),
-            };
-            reach = reach.max(offset.saturating_add(len));
-            longest = longest.max(len);
-            let place = if len > INLINE { index | (offset as u128) << 96 } else { 0 };
-            len as u128 | (head << 32) & content_mask(len) | place
-        }));
-        if reach > data.len() {
-            self.views.truncate(before);
-            return false;
+        let (index, mut reach) = (self.buffers.len() as u64, 0);
+        self.views.reserve(count);
+        // A plain loop, because an iterator chain keeps its state in memory and takes three times as long.
+        for slot in &mut self.views.spare_capacity_mut()[..count] {
+            let (offset, len) = next();
+            let Some(rest) = data.get(offset..).filter(|rest| len <= rest.len()) else { return false };
+            let head = rest.first_chunk().map_or_else(|| padded(rest), |bytes| u128::from_le_bytes(*bytes));
+            let is_long = len > INLINE;
+            reach = reach.max(select_unpredictable(is_long, offset + len, 0));
+            let place = select_unpredictable(is_long, index | (offset as u64) << 32, 0);
+            slot.write(len as u128 | (head << 32) & content_mask(len) | u128::from(place) << 64);
         }
-        if longest > INLINE {
+        // SAFETY: the loop wrote `count` more views.
+        unsafe { self.views.set_len(self.views.len() + count) };
+        if reach > 0 {
             self.buffers.push(buffer.slice_with_length(0, reach));
         }
         true
@@ -81,12 +82,21 @@ fn padded(bytes: &[u8]) -> u128 {
 
 /// The same values as text, or the position of one that is not UTF-8.
 pub(crate) fn to_text(array: &BinaryViewArray) -> Result<StringViewArray, usize> {
-    const HIGH_BITS: u128 = u128::from_le_bytes([0x80; 16]);
     let buffered: usize = array.data_buffers().iter().map(Buffer::len).sum();
+    // An inline value is padded with zeros, and a long one's prefix is checked with its buffer.
+    let inline_bits = |view: u128| if view as u32 as usize <= INLINE { view as u64 | (view >> 64) as u64 } else { 0 };
     // Checking whole buffers is much quicker per byte, unless the values use little of them.
     let ascii = buffered <= array.len() * 512
-        && array.views().iter().fold(0, |all, &view| all | view & content_mask(view as u32 as usize)) & HIGH_BITS == 0
-        && array.data_buffers().iter().all(|buffer| buffer.is_ascii());
+        && vectorized(
+            #[inline(always)]
+            || {
+                let mut all = array.views().iter().fold(0, |all, &view| all | inline_bits(view));
+                for buffer in array.data_buffers().iter() {
+                    all |= u64::from(buffer.iter().fold(0, |all, byte| all | byte));
+                }
+                all & 0x8080_8080_8080_8080 == 0
+            },
+        );
     let is_text = |bytes: &[u8]| bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok();
     if !ascii && let Some(invalid) = array.bytes_iter().position(|bytes| !is_text(bytes)) {
         if array.is_valid(invalid) {
@@ -115,24 +125,27 @@ fn long_value(buffers: &[Buffer], view: u128) -> &[u8] {
 /// Which values contain the finder's needle. Where values lie in order, each buffer is searched once, as a whole.
 pub(crate) fn containing(array: &BinaryViewArray, finder: &Finder<'_>) -> BooleanBuffer {
     let (views, buffers, needle) = (array.views(), array.data_buffers(), finder.needle().len());
-    // Buffer `searched` has no match that starts in `from..hit`.
-    let (mut searched, mut from, mut hit) = (usize::MAX, 0, 0);
-    BooleanBuffer::collect_bool(views.len(), |row| {
-        let view = views[row];
-        let (len, index, offset) = (view as u32 as usize, (view >> 64) as u32 as usize, (view >> 96) as usize);
-        if len < needle {
-            return false;
+    let mut words = vec![0u64; views.len().div_ceil(64)];
+    // Places are a buffer's index and an offset in it. No match starts in `from..hit`.
+    let (mut from, mut hit) = (0, 0);
+    for (row, &view) in views.iter().enumerate() {
+        let (len, place) = (view as u32 as usize, ((view >> 64) as u64).rotate_left(32));
+        if len < needle || len > INLINE && from <= place && place + ((len - needle) as u64) < hit {
+            continue;
         }
-        if len <= INLINE {
-            return finder.find(&view.to_le_bytes()[4..4 + len]).is_some();
-        }
-        if index != searched || offset > hit {
-            if searched != usize::MAX && index < searched {
-                return finder.find(long_value(buffers, view)).is_some();
+        let matches = if len <= INLINE {
+            finder.find(&view.to_le_bytes()[4..4 + len]).is_some()
+        } else if place < from {
+            finder.find(long_value(buffers, view)).is_some()
+        } else {
+            if place >= hit {
+                let rest = &buffers[(place >> 32) as usize][place as u32 as usize..];
+                (from, hit) =
+                    (place, finder.find(rest).map_or(place | u64::from(u32::MAX), |found| place + found as u64));
             }
-            (searched, from) = (index, offset);
-            hit = offset + finder.find(&buffers[index][offset..]).unwrap_or(i32::MAX as usize);
-        }
-        if offset < from { finder.find(long_value(buffers, view)).is_some() } else { hit + needle <= offset + len }
-    })
+            hit <= place + (len - needle) as u64
+        };
+        words[row / 64] |= u64::from(matches) << (row % 64);
+    }
+    BooleanBuffer::new(Buffer::from_vec(words), 0, views.len())
 }

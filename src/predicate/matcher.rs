@@ -211,7 +211,10 @@ impl Codes {
             Self::Every(passes) => every(passes, codes.len()),
             Self::Range { first, count } => test_each(codes, |code| code.wrapping_sub(first) < count),
             Self::Mask(mask) => test_each(codes, |code| mask.wrapping_shr(code) & 1 == 1),
-            Self::Table(ref table) => test_each(codes, |code| table[code as usize]),
+            Self::Table(ref table) => {
+                let (table, last) = (&table[..], table.len() - 1);
+                test_each(codes, move |code| table[last.min(code as usize)])
+            }
         }
     }
 }

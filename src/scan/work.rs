@@ -25,6 +25,9 @@ use crate::storage::OpenFile;
 /// The most rows that are filtered and decoded at a time, and so the most in a batch. Their codes stay in the cache.
 const WINDOW_ROWS: u64 = 32 << 10;
 const BATCH_BYTES: u64 = 16 << 20;
+/// Decoded. Smaller pieces cost time: their readers wait for one another's dictionaries, and in ORC they each decompress
+/// the chunks that they straddle.
+const PIECE_BYTES: u64 = 64 << 20;
 
 pub(super) async fn start(query: Arc<Query>, executor: Arc<Executor>) -> Result<Pipeline> {
     let (files, opener, mut jobs) = (&query.catalog.files, &query.catalog.opener, Vec::new());
@@ -193,8 +196,7 @@ impl RowGroupScan {
     fn pieces(&self, rows: Ranges, outlet: &Outlet) -> Result<Vec<Ranges>> {
         let (count, query) = (total(&rows), &self.file.query);
         let share = (query.catalog.opener.options.memory_limit / outlet.threads()) as u64;
-        let by_size =
-            count.saturating_mul(self.row_bytes).div_ceil(self.file.plan.footer.piece_bytes().min(share).max(1 << 20));
+        let by_size = count.saturating_mul(self.row_bytes).div_ceil(PIECE_BYTES.min(share).max(1 << 20));
         let by_threads =
             if outlet.has_idle_threads() { (count / WINDOW_ROWS).min(2 * outlet.threads() as u64) } else { 1 };
         let wanted = by_size.max(by_threads).min(1 << 16);

@@ -7,7 +7,7 @@ use super::integers::Integers;
 use super::stream::{Positions, Stream};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Picks, values};
-use crate::kernels::{varint, vectorized};
+use crate::kernels::varint;
 use crate::schema::keys::{Keys, key};
 use crate::schema::text::Number;
 use crate::storage::OpenFile;
@@ -60,23 +60,39 @@ impl Decimals {
         Err(self.does_not_fit("a value of more than 38 digits"))
     }
 
-    /// `count` values in 64 bits, and those that need more.
-    fn read(&mut self, file: &OpenFile, count: usize) -> Result<(Vec<i64>, Vec<Large>)> {
-        self.settle(file)?;
-        let (mut small, mut large, mut done) = (Vec::new(), Vec::new(), 0);
+    /// The picked values in 64 bits, and those that need more.
+    fn read(&mut self, file: &OpenFile, picks: &Picks) -> Result<(Vec<i64>, Vec<Large>)> {
+        // Finding a value costs about as much as decoding three in a row.
+        let sparse = picks.positions().filter(|positions| positions.len() * 3 <= picks.span());
+        let (count, mut small, mut large) = (sparse.map_or(picks.span(), <[u32]>::len), Vec::new(), Vec::new());
+        let (mut done, mut passed) = (0, 0);
         while done < count {
+            self.settle(file)?;
             small.resize(count.min(done + (1 << 18)).max(small.len()), 0);
-            let (bytes, decoded) = varint::decode_short(self.digits.available(), &mut small[done..]);
-            self.digits.skip(bytes);
-            done += decoded;
+            let (input, out) = (self.digits.available(), &mut small[done..]);
+            let quick = match sparse {
+                Some(positions) => varint::pick_short(input, &positions[done..done + out.len()], passed, out),
+                None => varint::decode_short(input, out),
+            };
+            self.digits.skip(quick.bytes);
+            (done, passed) = (done + quick.decoded, passed + quick.passed);
             if done < small.len() {
+                let position = sparse.map_or(done, |positions| positions[done] as usize);
+                self.skipped = position - passed;
+                self.settle(file)?;
                 let value = self.next(file)?;
                 match i64::try_from(value) {
                     Ok(value) => small[done] = value,
                     Err(_) => large.push((done, value)),
                 }
-                done += 1;
+                (done, passed) = (done + 1, position + 1);
             }
+        }
+        self.skipped += picks.span() - passed;
+        if let (None, Some(positions)) = (sparse, picks.positions()) {
+            let among_picks =
+                |(position, value): Large| Some((positions.binary_search(&(position as u32)).ok()?, value));
+            return Ok((picks.keep(small), large.into_iter().filter_map(among_picks).collect()));
         }
         Ok((small, large))
     }
@@ -85,34 +101,18 @@ impl Decimals {
         let (DataType::Decimal128(_, scale), Some(keys)) = (&self.data_type, Keys::of(&self.data_type)) else {
             unreachable!("ORC's decimals have 128 bits")
         };
-        let (scale, scales) = (*scale, self.scales.pick(file, picks)?);
-        let same_scale = vectorized(
-            #[inline(always)]
-            || scales.iter().fold(true, |same, &own| same & (own == i32::from(scale))),
-        );
-        let digits: Vec<i128> = match picks.positions() {
-            Some(positions) if positions.len() * 32 <= picks.span() => {
-                let mut passed = 0;
-                let mut pick = |position: usize| {
-                    self.skipped += position - std::mem::replace(&mut passed, position + 1);
-                    self.settle(file)?;
-                    self.next(file)
-                };
-                let digits = positions.iter().map(|&position| pick(position as usize)).collect::<Result<_>>()?;
-                self.skipped += picks.span() - passed;
-                digits
-            }
-            _ => match self.read(file, picks.span())? {
-                (small, large) if large.is_empty() && same_scale => {
-                    return values::small_decimals(picks.keep(small).into(), &self.data_type);
-                }
-                (small, large) => {
-                    let mut all: Vec<i128> = small.into_iter().map(i128::from).collect();
-                    large.into_iter().for_each(|(position, value)| all[position] = value);
-                    picks.keep(all)
-                }
-            },
-        };
+        let scale = *scale;
+        let same_scale = self.scales.skip_constant(file, picks.span(), scale.into())?;
+        let scales = if same_scale { Vec::new() } else { self.scales.pick(file, picks)? };
+        let (small, large) = self.read(file, picks)?;
+        if large.is_empty() && scales.iter().fold(true, |same, &own| same & (own == i32::from(scale))) {
+            return values::small_decimals(small.into(), &self.data_type);
+        }
+        let mut digits: Vec<i128> = small.into_iter().map(i128::from).collect();
+        large.into_iter().for_each(|(position, value)| digits[position] = value);
+        if same_scale {
+            return values::large_decimals(digits, &self.data_type);
+        }
         // Java drops trailing zeros, so its scales vary.
         let rescale = |(&digits, &own): (&i128, &i32)| {
             let raised = u32::try_from(i64::from(scale) - i64::from(own))

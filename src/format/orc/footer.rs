@@ -238,10 +238,6 @@ impl Footer for OrcFooter {
         self.size
     }
 
-    fn piece_bytes(&self) -> u64 {
-        24 << 20
-    }
-
     /// Only the stripe's own footer knows each column's bytes, so they count as equal shares.
     fn weight(&self, stripe: usize, target: &Target) -> Weight {
         let (streams, mut weight) = (&self.stripes[stripe].streams, Weight::default());

@@ -17,7 +17,7 @@ const WIDTHS: [u8; 32] = [
 ];
 
 /// What a stream decodes to. The narrower it is, the more values fit a vector.
-pub(super) trait Integer: Copy + Default + Send {
+pub(super) trait Integer: Copy + Default + PartialEq + Send {
     fn truncate(value: i64) -> Self;
     /// From up to 32 unpacked bits.
     fn widen(bits: u32, signed: bool) -> Self;
@@ -103,6 +103,29 @@ impl<T: Integer> Integers<T> {
                 Ok(out)
             }
         }
+    }
+
+    /// If the next `count` values all equal `value`, passes over them. It may also fail to notice that they do.
+    pub fn skip_constant(&mut self, file: &OpenFile, count: usize, value: i64) -> Result<bool> {
+        if count == 0 {
+            return Ok(true);
+        }
+        self.settle(file)?;
+        let (pending, input, mut at) = (&self.pending[self.used..], self.stream.available(), 0);
+        let mut found = pending.len();
+        while found < count {
+            match Run::parse(&input[at..]).filter(|_| self.encoding.version_2) {
+                Some(Run { kind: RunKind::Delta { first, step: 0 }, width: 0, count, bytes, .. })
+                    if with_sign(first, self.encoding.signed) == value =>
+                {
+                    (at, found) = (at + bytes, found + count);
+                }
+                _ => return Ok(false),
+            }
+        }
+        let constant = pending.iter().all(|&own| own == T::truncate(value));
+        self.skip(if constant { count } else { 0 });
+        Ok(constant)
     }
 
     /// Carries out the skips, and decodes the run that they end in.

@@ -76,15 +76,20 @@ impl Strings {
     }
 
     fn add(&self, views: &mut ViewBuilder, bytes: &Buffer, lengths: &[u32]) -> Result<()> {
-        let mut end = 0;
-        let spans = lengths.iter().map(|&length| {
-            end += length as usize;
-            (end - length as usize, length as usize)
-        });
+        let (count, mut lengths, mut end) = (lengths.len(), lengths.iter(), 0);
+        let mut next = move || {
+            let (start, length) = (end, lengths.next().map_or(0, |&length| length as usize));
+            end += length;
+            (start, length)
+        };
         let unpadded = |(start, length): (usize, usize)| {
             (start, bytes[start..start + length].iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1))
         };
-        let fits = if self.padded { views.extend(bytes, spans.map(unpadded)) } else { views.extend(bytes, spans) };
+        let fits = if self.padded {
+            views.extend(bytes, count, move || unpadded(next()))
+        } else {
+            views.extend(bytes, count, next)
+        };
         if fits { Ok(()) } else { Err(ends_early()) }
     }
 }

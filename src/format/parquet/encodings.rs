@@ -15,6 +15,7 @@ use super::hybrid::{Hybrid, ends_early};
 use super::leaf::{LeafType, Physical};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Picks;
+use crate::kernels::gather::gather;
 use crate::kernels::vectorized;
 use crate::kernels::views::ViewBuilder;
 use crate::limits::Limits;
@@ -30,6 +31,9 @@ const DELTA_BYTE_ARRAY: i64 = 7;
 pub(super) const RLE_DICTIONARY: i64 = 8;
 const BYTE_STREAM_SPLIT: i64 = 9;
 const ALP: i64 = 10;
+
+/// Stands for a length that is not there. A page's worth of them cannot overflow.
+const PAST_ANY_PAGE: usize = u32::MAX as usize;
 
 /// What is left of a page's values, without its NULLs.
 pub(super) enum PageValues {
@@ -149,17 +153,18 @@ impl PageValues {
                 *bits = bits.slice(span, bits.len() - span);
             }
             Self::Prefixed(data) => {
-                let bytes = data.clone();
-                let length_at = |at: usize| {
+                let whole = data.clone();
+                let bytes = whole.as_slice();
+                let length_at = move |at: usize| {
                     bytes
                         .get(at..)
                         .and_then(<[u8]>::first_chunk)
-                        .map_or(usize::MAX / 4, |length| u32::from_le_bytes(*length) as usize)
+                        .map_or(PAST_ANY_PAGE, |length| u32::from_le_bytes(*length) as usize)
                 };
                 pick_views(data, picks, out, 4, length_at)?;
             }
             Self::Lengths { lengths, data } => {
-                pick_views(data, picks, out, 0, |_| lengths.next().map_or(usize::MAX / 4, |length| length as usize))?
+                pick_views(data, picks, out, 0, |_| lengths.next().map_or(PAST_ANY_PAGE, |length| length as usize))?
             }
         }
         Ok(())
@@ -168,7 +173,7 @@ impl PageValues {
 
 fn pick_fixed<const WIDTH: usize>(values: &[u8], positions: &[u32], out: &mut Vec<u8>) {
     let values = values.as_chunks::<WIDTH>().0;
-    out.extend(positions.iter().flat_map(|&position| values[position as usize]));
+    out.extend_from_slice(gather(values, positions).as_flattened());
 }
 
 /// `length_at` is called once for each value, in order, with where its prefix starts.
@@ -180,27 +185,30 @@ fn pick_views(
     prefix: usize,
     mut length_at: impl FnMut(usize) -> usize,
 ) -> Result<()> {
-    let (mut at, mut index, beyond) = (0, 0, data.len() + 1);
+    let (mut at, mut passed, beyond) = (0, 0, data.len() + 1);
     let mut next = || {
         let (start, length) = (at + prefix, length_at(at));
-        at = beyond.min(start + length);
+        at = start + length;
         (start, length)
     };
     out.views.reserve(out.expected.saturating_sub(out.views.len()) * usize::from(picks.count() > 0));
     let fits = match picks.positions() {
-        None => out.views.extend(data, (0..picks.span()).map(|_| next())),
-        Some(positions) => {
-            let spans = positions.iter().map(|&position| {
-                (index..position).for_each(|_| _ = next());
-                index = position + 1;
+        None => out.views.extend(data, picks.span(), next),
+        Some(mut positions) => {
+            let fits = out.views.extend(data, positions.len(), || {
+                let position = positions.split_off_first().map_or(0, |&position| position as usize);
+                for _ in std::mem::replace(&mut passed, position + 1)..position {
+                    next();
+                }
                 next()
             });
-            let fits = out.views.extend(data, spans);
-            (index as usize..picks.span()).for_each(|_| _ = next());
+            for _ in passed..picks.span() {
+                next();
+            }
             fits
         }
     };
-    if !fits || at == beyond {
+    if !fits || at >= beyond {
         return Err(ends_early());
     }
     data.advance(at);

@@ -7,7 +7,7 @@ use super::hints::{Hints, Writer};
 use super::leaf::{LeafType, Physical, int96_nanos};
 use super::predicate::ParquetPredicate;
 use super::schema::Tree;
-use super::thrift::{self, Reader};
+use super::thrift::{self, Reader, Shape};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::detect::Tail;
 use crate::format::intern::Interner;
@@ -54,15 +54,16 @@ pub(in crate::format) async fn read_footer(tail: &Tail<'_>, reader: &FooterReade
 }
 
 impl Chunks {
-    fn add_row_group(&mut self, row_group: thrift::Value<'_, '_>, tree: &Tree) -> Result<()> {
+    fn add_row_group(&mut self, row_group: thrift::Value<'_, '_>, tree: &Tree, shape: &mut Shape) -> Result<()> {
+        // With fewer columns than this, their chunks seldom look alike.
+        const WIDE: usize = 32;
         let (mut wanted, mut column, mut rows) = (tree.leaves.iter().map(|leaf| leaf.column).peekable(), 0, None);
         row_group.fields(|id, value| match id {
             1 => value.items(|chunk| {
+                let chunk = if tree.file_leaves < WIDE { chunk.raw() } else { chunk.raw_like(shape) };
                 if wanted.next_if_eq(&column).is_some() {
-                    self.encoded.extend_from_slice(chunk.raw());
+                    self.encoded.extend_from_slice(chunk);
                     self.ends.push(self.encoded.len());
-                } else {
-                    chunk.skip();
                 }
                 column += 1;
             }),
@@ -79,8 +80,9 @@ impl ParquetFooter {
     fn parse(bytes: &[u8], reader: &FooterReader) -> Result<Self> {
         let (mut tree, mut chunks, mut outcome) = (None, Chunks::default(), Ok(()));
         let [mut early_row_groups, mut key_values, mut created_by, mut orders]: [&[u8]; 4] = Default::default();
+        let mut shape = Shape::default();
         let mut add = |row_group: thrift::Value<'_, '_>, tree: &Tree| match outcome {
-            Ok(()) => outcome = chunks.add_row_group(row_group, tree),
+            Ok(()) => outcome = chunks.add_row_group(row_group, tree, &mut shape),
             Err(_) => row_group.skip(),
         };
         let mut footer = Reader::new(bytes);
@@ -175,11 +177,6 @@ impl Footer for ParquetFooter {
 
     fn size(&self) -> usize {
         size_of::<Self>() + self.chunks.encoded.capacity() + self.chunks.ends.capacity() * 8
-    }
-
-    /// Large, because the readers of a row group wait for one another's dictionaries.
-    fn piece_bytes(&self) -> u64 {
-        48 << 20
     }
 
     fn weight(&self, row_group: usize, target: &Target) -> Weight {

@@ -1,6 +1,5 @@
 //! The RLE and bit-packing hybrid, which holds dictionary codes, levels and some booleans.
 
-use arrow::array::BooleanBufferBuilder;
 use arrow::buffer::{BooleanBuffer, Buffer};
 
 use crate::error::{Error, Result};
@@ -28,8 +27,12 @@ enum Run {
 }
 
 /// Reads a ULEB128 number at `at`, and moves past it.
-#[inline]
+#[inline(always)]
 pub(super) fn read_varint(data: &[u8], at: &mut usize) -> Result<u64> {
+    if let Some(&byte @ ..0x80) = data.get(*at) {
+        *at += 1;
+        return Ok(byte.into());
+    }
     let mut value = 0;
     for (index, &byte) in data.get(*at..).unwrap_or_default().iter().take(10).enumerate() {
         value |= u64::from(byte & 0x7f) << (7 * index);
@@ -53,7 +56,7 @@ impl Hybrid {
         Ok(Self { data, width, at: 0, run: Run::Repeated(0), left: 0 })
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_run(&mut self) -> Result<()> {
         let header = read_varint(&self.data, &mut self.at)? as u32 as usize;
         let rest = &self.data[self.at..];
@@ -139,17 +142,21 @@ impl Hybrid {
         if matches!(self.run, Run::Repeated(1)) && self.left >= count {
             return Ok(None);
         }
-        let mut bits = BooleanBufferBuilder::new(count.min(1 << 20));
-        self.advance(count, |data, run, range| match run {
-            Run::Repeated(value) => bits.append_n(range.len(), value == 1),
-            Run::Packed { start, index } => {
-                for offset in (0..range.len()).step_by(56) {
-                    let bytes = &data[start + (index + offset) / 8..];
-                    bits.append_word(value_at::<LSB_FIRST>(bytes, 56, 0), (range.len() - offset).min(56));
-                }
+        let mut words = vec![0u64; count / 64 + 2];
+        self.advance(count, |data, run, range| {
+            for at in range.clone().step_by(56) {
+                let bits = match run {
+                    Run::Repeated(value) => u64::from(value == 1).wrapping_neg(),
+                    Run::Packed { start, index } => {
+                        value_at::<LSB_FIRST>(&data[start + (index + at - range.start) / 8..], 56, 0)
+                    }
+                };
+                let placed = u128::from(bits & ((1 << (range.end - at).min(56)) - 1)) << (at % 64);
+                words[at / 64] |= placed as u64;
+                words[at / 64 + 1] = (placed >> 64) as u64;
             }
         })?;
-        Ok(Some(bits.finish()))
+        Ok(Some(BooleanBuffer::new(Buffer::from_vec(words), 0, count)))
     }
 
     /// The next `count` levels. Memory grows only as they turn out to be there.

@@ -12,6 +12,7 @@ use crate::format::calendar::{
     FIRST_GREGORIAN_DAY, FIRST_JAVA_ZONE_SECOND, Zone, rebase_bounds, rebase_day, rebase_nanos,
 };
 use crate::format::values::{self, array, out_of_range};
+use crate::kernels::unpack::{MSB_FIRST, value_at};
 use crate::predicate::{Bounds, Point};
 use crate::schema::Kind;
 use crate::schema::keys::{Domain, Keys, NANOS_PER_SECOND, Width, array_of, key, nanos_in, typed_array};
@@ -273,9 +274,9 @@ impl LeafType {
 }
 
 fn short_big_endian(bytes: &[u8], width: usize) -> Vec<i64> {
-    let value = |start: usize| match bytes[start..].first_chunk() {
-        Some(eight) => i64::from_be_bytes(*eight),
-        None => i64::from_be_bytes(std::array::from_fn(|i| bytes.get(start + i).copied().unwrap_or(0))),
-    };
-    (0..bytes.len() / width).map(|index| value(index * width) >> (64 - 8 * width)).collect()
+    let value = move |index| (value_at::<MSB_FIRST>(&bytes[index * width..], 56, 0) << 8) as i64 >> (64 - 8 * width);
+    match width {
+        8 => bytes.as_chunks().0.iter().map(|&bytes| i64::from_be_bytes(bytes)).collect(),
+        _ => (0..bytes.len() / width).map(value).collect(),
+    }
 }

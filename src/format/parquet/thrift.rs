@@ -113,37 +113,52 @@ impl<'a> Reader<'a> {
                 self.at += len;
             }
             TRUE | FALSE => {}
-            STRUCT => self.skip_struct(depth + 1),
-            _ => self.skip_other(kind, depth + 1),
+            // By value, so that the position stays in a register.
+            STRUCT => self.at = Self { ..*self }.end_of_struct(depth + 1),
+            _ => self.at = Self { ..*self }.end_of_other(kind, depth + 1),
         }
     }
 
-    fn skip_struct(&mut self, depth: u32) {
-        if depth > MAX_DEPTH {
-            self.at = FAILED;
+    fn end_of_struct(self, depth: u32) -> usize {
+        let (mut reader, mut open) = (Self { data: self.data, at: self.at }, 1u32);
+        while open > 0 {
+            let header = reader.byte();
+            if (1..16).contains(&header) {
+                reader.varint();
+            }
+            match header & 15 {
+                I16..=I64 => while reader.byte() >= 0x80 {},
+                STRUCT => open += 1,
+                _ if header == 0 => open -= 1,
+                kind => reader.skip(kind, depth),
+            }
         }
-        self.fields(|_, value| value.reader.skip(value.kind, depth));
+        reader.at
     }
 
-    fn skip_other(&mut self, kind: u8, depth: u32) {
+    fn end_of_other(self, kind: u8, depth: u32) -> usize {
+        let mut reader = Self { data: self.data, at: self.at };
         match kind {
-            _ if depth > MAX_DEPTH => self.at = FAILED,
+            _ if depth > MAX_DEPTH => return FAILED,
             LIST | SET => {
-                let (count, kind) = self.list_header();
-                (0..count).for_each(|_| self.skip(kind, depth));
+                let (count, kind) = reader.list_header();
+                for _ in 0..count {
+                    reader.skip(kind, depth);
+                }
             }
-            BYTE => self.at += 1,
-            DOUBLE => self.at += 8,
-            UUID => self.at += 16,
+            BYTE => reader.at += 1,
+            DOUBLE => reader.at += 8,
+            UUID => reader.at += 16,
             MAP => {
-                let count = self.count();
-                let kinds = if count > 0 { self.byte() } else { 0 };
-                (0..count).for_each(|_| {
-                    [kinds >> 4, kinds & 15].into_iter().for_each(|kind| self.skip(kind.max(BYTE), depth))
-                });
+                let count = reader.count();
+                let kinds = if count > 0 { reader.byte() } else { 0 };
+                for kind in (0..count).flat_map(|_| [kinds >> 4, kinds & 15]) {
+                    reader.skip(kind.max(BYTE), depth);
+                }
             }
-            _ => self.at = FAILED,
+            _ => return FAILED,
         }
+        reader.at
     }
 }
 
@@ -151,6 +166,21 @@ impl<'a> Value<'_, 'a> {
     #[inline]
     pub fn skip(self) {
         self.reader.skip(self.kind, 0);
+    }
+
+    /// Like [`Value::raw`], and much quicker for a struct of the same shape as the last one that `shape` saw.
+    #[inline]
+    pub fn raw_like(self, shape: &mut Shape) -> &'a [u8] {
+        let rest = self.reader.data.get(self.reader.at..).unwrap_or_default();
+        if let Some(same) = shape.start_of(rest).filter(|_| self.kind == STRUCT) {
+            self.reader.at += same.len();
+            return same;
+        }
+        let (is_struct, raw) = (self.kind == STRUCT, self.raw());
+        if is_struct {
+            shape.missed(raw);
+        }
+        raw
     }
 
     /// The encoded bytes of a struct or a list, to be read later.
@@ -227,4 +257,75 @@ impl<'a> Value<'_, 'a> {
 /// Reads a list that [`Value::raw`] set aside.
 pub(super) fn items<'a>(raw: &'a [u8], visit: impl FnMut(Value<'_, 'a>)) {
     Value { reader: &mut Reader::new(raw), kind: LIST }.items(visit);
+}
+
+/// An encoded struct with its payload masked out. Bytes that agree with it parse the same way, to the same end, and
+/// neighbouring chunks of a wide footer mostly do.
+#[derive(Default)]
+pub(super) struct Shape {
+    bytes: Vec<u8>,
+    mask: Vec<u8>,
+    /// Raised by a miss and lowered by a hit, so that a footer without repeats is seldom learnt from.
+    misses: u32,
+}
+
+impl Shape {
+    #[inline]
+    fn start_of<'a>(&mut self, data: &'a [u8]) -> Option<&'a [u8]> {
+        let start = data.get(..self.bytes.len()).filter(|start| !start.is_empty())?;
+        let differences =
+            start.iter().zip(&self.bytes).zip(&self.mask).fold(0, |all, ((a, b), mask)| all | (a ^ b) & mask);
+        self.misses /= 1 + u32::from(differences == 0);
+        (differences == 0).then_some(start)
+    }
+
+    fn missed(&mut self, raw: &[u8]) {
+        self.misses += 1;
+        if self.misses % 16 == 2 {
+            (self.bytes, self.mask) = (raw.to_vec(), vec![0xff; raw.len()]);
+            mask_payload(Value { reader: &mut Reader::new(raw), kind: STRUCT }, &mut self.mask, 0);
+        }
+    }
+}
+
+/// Clears the bits of `mask` that have no say in where anything ends. Those that it leaves only make a shape stricter.
+fn mask_payload(value: Value<'_, '_>, mask: &mut [u8], depth: u32) {
+    let start = value.reader.at;
+    let (payload, bits) = match value.kind {
+        _ if depth > MAX_DEPTH => return value.skip(),
+        STRUCT => return value.fields(|_, field| mask_payload(field, mask, depth + 1)),
+        LIST | SET => return value.items(|item| mask_payload(item, mask, depth + 1)),
+        I16..=I64 => (start..start + value.raw().len(), 0x80),
+        BINARY => {
+            let len = value.reader.count();
+            value.reader.at += len;
+            (value.reader.at - len..value.reader.at, 0)
+        }
+        _ => return value.skip(),
+    };
+    mask.get_mut(payload).unwrap_or_default().fill(bits);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shape_only_matches_structs_that_end_where_it_does() {
+        // An i64, a binary, and a list of two structs with an i32 each.
+        let model = [0x16, 0x85, 0x01, 0x18, 2, b'a', b'b', 0x19, 0x2c, 0x15, 4, 0, 0x15, 6, 0, 0];
+        let mut shape = Shape::default();
+        (0..2).for_each(|_| shape.missed(&model));
+        let mut matches = 0;
+        for (at, byte) in (0..model.len()).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
+            let mut other = model;
+            other[at] = byte;
+            if shape.start_of(&other).is_some() {
+                assert_eq!(Reader::new(&other).end_of_struct(0), model.len());
+                matches += 1;
+            }
+        }
+        // Any two bytes of text, any seven bits of each of four varint bytes, and the other ten bytes as they are.
+        assert_eq!(matches, 2 * 256 + 4 * 128 + 10);
+    }
 }
