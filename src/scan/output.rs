@@ -71,7 +71,7 @@ impl<'a> BatchBuilder<'a> {
             columns.iter().enumerate().filter_map(|(index, column)| Some((index, column.as_ref()?)))
         {
             match converted {
-                Err(error) if query.request.limit.is_none() || matches!(values, Values::Nested(_)) => {
+                Err(error) if query.request.limit.is_none() => {
                     return Err(error.clone());
                 }
                 Err(_) => {
@@ -95,7 +95,7 @@ impl<'a> BatchBuilder<'a> {
     }
 
     fn convert_head(&self, index: usize, values: &Values, rows: usize) -> Result<ArrayRef> {
-        self.mapping.outputs[index].0.conversion.apply(&Values::Plain(values.flatten()?.slice(0, rows)))
+        self.mapping.outputs[index].0.conversion.apply(&values.head(rows)?)
     }
 
     fn nulls(&self, index: usize, rows: usize) -> ArrayRef {

@@ -148,7 +148,12 @@ impl FileScan {
                 fixed += field.kind.flat_type().map_or(4, |data_type| crate::schema::slot_bytes(&data_type)) as u64
             });
         }
-        fixed.saturating_add(self.plan.weight(plan).variable / plan.rows).max(1)
+        // A column that the file lacks, or has narrower, still takes the unified type's width.
+        let output = self.query.schema.fields().iter().map(|field| crate::schema::slot_bytes(field.data_type()) as u64);
+        fixed
+            .max(output.fold(0, u64::saturating_add))
+            .saturating_add(self.plan.weight(plan).variable / plan.rows)
+            .max(1)
     }
 }
 

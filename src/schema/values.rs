@@ -56,11 +56,15 @@ pub(crate) struct Dictionary {
 /// A result, beside what it was computed for. Holding the latter keeps its address from being reused.
 type Memo = (Arc<dyn Any + Send + Sync>, Arc<dyn Any + Send + Sync>);
 
-/// What each row takes in an array of a flat type, apart from long text.
+/// What each row takes in an array, apart from long text and the items of lists that vary in length.
 pub(crate) fn slot_bytes(data_type: &DataType) -> usize {
     match data_type {
         DataType::FixedSizeBinary(width) => *width as usize,
         DataType::BinaryView | DataType::Utf8View => 16,
+        DataType::FixedSizeList(item, length) => slot_bytes(item.data_type()).saturating_mul(*length as usize),
+        DataType::Struct(fields) => {
+            fields.iter().map(|field| slot_bytes(field.data_type())).fold(0, usize::saturating_add)
+        }
         other => other.primitive_width().unwrap_or(1),
     }
 }
@@ -130,6 +134,27 @@ impl Values {
                 Ok(Arc::new(arrow::array::BooleanArray::new(BooleanBuffer::new_set(nested.len), self.nulls())))
             }
         }
+    }
+
+    /// The first `rows` rows.
+    pub fn head(&self, rows: usize) -> Result<Self> {
+        let Self::Nested(Nested { nulls, layout, children, .. }) = self else {
+            return Ok(Self::Plain(self.flatten()?.slice(0, rows)));
+        };
+        let (layout, slots) = match layout {
+            Layout::Struct => (Layout::Struct, rows),
+            Layout::Union(tags) => (Layout::Union(tags[..rows].to_vec()), rows),
+            Layout::Lengths(lengths) => {
+                (Layout::Lengths(lengths[..rows].to_vec()), lengths[..rows].iter().map(|&length| length as usize).sum())
+            }
+        };
+        let children = children.iter().map(|child| child.head(slots)).collect::<Result<_>>()?;
+        Ok(Self::Nested(Nested {
+            len: rows,
+            nulls: nulls.as_ref().map(|nulls| nulls.slice(0, rows)),
+            layout,
+            children,
+        }))
     }
 
     /// The flat values at the set positions of `mask`.
