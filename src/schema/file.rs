@@ -152,15 +152,19 @@ impl FileSchema {
     }
 }
 
-/// A second `a` becomes `a:1`, so that neither is lost.
+/// A second `a` becomes `a:1`, or the next such name that is free, so that no column is lost.
 fn rename_duplicates(fields: &mut [FileField]) {
-    let mut seen = HashMap::<String, usize>::default();
+    // For each name, the last number that it was given. `None` until a field has kept it.
+    let mut names: HashMap<String, Option<usize>> = fields.iter().map(|field| (field.name.clone(), None)).collect();
+    if names.len() == fields.len() {
+        return;
+    }
     for field in fields {
-        let count = seen.entry(field.name.clone()).or_default();
-        if *count > 0 {
-            field.name = format!("{}:{count}", field.name);
-        }
-        *count += 1;
+        let numbered = |number| format!("{}:{number}", field.name);
+        let number =
+            names[&field.name].and_then(|last| (last + 1..).find(|&next| !names.contains_key(&numbered(next))));
+        let name = number.map_or_else(|| field.name.clone(), numbered);
+        names.insert(std::mem::replace(&mut field.name, name), Some(number.unwrap_or(0)));
     }
 }
 
@@ -175,6 +179,8 @@ pub(super) fn fold_case(name: &str) -> Cow<'_, str> {
 /// Finds sibling fields by name, in constant time however many there are.
 pub(crate) struct FieldIndex<'a> {
     by_folded_name: HashMap<Cow<'a, str>, Vec<(usize, &'a str)>>,
+    /// No spelling of any of the names has more bytes. It spares a long dotted name a search at each of its dots.
+    longest: usize,
 }
 
 impl<'a> FieldIndex<'a> {
@@ -183,7 +189,8 @@ impl<'a> FieldIndex<'a> {
         names
             .enumerate()
             .for_each(|(index, name)| by_folded_name.entry(fold_case(name)).or_default().push((index, name)));
-        Self { by_folded_name }
+        let longest = by_folded_name.keys().map(|name| name.len() * char::MAX_LEN_UTF8).max().unwrap_or(0);
+        Self { by_folded_name, longest }
     }
 
     pub fn of(fields: &'a [FileField]) -> Self {
@@ -192,6 +199,9 @@ impl<'a> FieldIndex<'a> {
 
     /// The exact spelling wins. Another one counts if it is the only one, unless `exactly`.
     pub fn find(&self, name: &str, exactly: bool) -> Option<usize> {
+        if name.len() > self.longest {
+            return None;
+        }
         let spellings = self.by_folded_name.get(fold_case(name).as_ref())?;
         let exact = spellings.iter().find(|(_, spelling)| *spelling == name);
         exact.or(spellings.first().filter(|_| !exactly && spellings.len() == 1)).map(|(index, _)| *index)

@@ -99,7 +99,9 @@ fn parse(text: &str, depth: usize) -> Option<DataType> {
         ("decimal" | "decimal128" | "decimal256" | "numeric", Some(precision), scale) => {
             decimal(precision.parse().ok()?, scale.unwrap_or("0").parse().ok()?)?
         }
-        ("binary", Some(width), None) => DataType::FixedSizeBinary(width.parse::<u16>().ok()?.into()),
+        ("binary", Some(width), None) => {
+            DataType::FixedSizeBinary(width.parse().ok().filter(|width| (1..=1 << 24).contains(width))?)
+        }
         ("timestamp", _, zone) => DataType::Timestamp(unit()?, zone.map(|zone| zone.trim_start_matches("tz=").into())),
         ("timestamptz", _, None) => DataType::Timestamp(unit()?, Some("UTC".into())),
         ("time" | "time32" | "time64", _, None) => time(unit()?),

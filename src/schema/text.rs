@@ -186,10 +186,11 @@ fn parse_instant(text: &str) -> Option<Converted> {
     })
 }
 
-/// `1.5s`, `20ms`, `3h` or `HH:MM:SS`. A bare number counts units of `unit` nanoseconds.
+/// `1.5s`, `20ms`, `3h` or `[-]HH:MM:SS`. A bare number counts units of `unit` nanoseconds.
 fn parse_duration(text: &str, unit: i64) -> Option<Converted> {
     if text.contains(':') {
-        return parse_clock(text, 12);
+        let Some(length) = text.strip_prefix('-') else { return parse_clock(text, 12) };
+        return parse_clock(length, 12).map(|length| Converted { key: -length.key - key(!length.exact), ..length });
     }
     let (count, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
     let (scale, factor) = match suffix {
