@@ -1,15 +1,34 @@
 //! The integration tests, as one binary.
 
+mod adaptation;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod cli_terminal;
+#[cfg(feature = "orc")]
+mod damage;
 mod files;
 mod fixtures;
+#[cfg(feature = "orc")]
+mod limits;
 #[cfg(feature = "cli")]
 mod output;
 mod parser;
+#[cfg(feature = "orc")]
+mod property;
 #[cfg(feature = "cloud")]
 mod remote;
+#[cfg(feature = "orc")]
+mod resources;
 #[cfg(feature = "cloud")]
 mod s3;
+#[cfg(feature = "orc")]
+mod semantics;
+#[cfg(feature = "orc")]
+mod splits;
+#[cfg(feature = "orc")]
+mod support;
+#[cfg(feature = "orc")]
+mod traps;
+#[cfg(feature = "orc")]
+mod unify;

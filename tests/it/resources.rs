@@ -1,0 +1,151 @@
+//! Threads, memory and cancellation.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use bytes::Bytes;
+use parquet::file::properties::WriterProperties;
+use unionscan::arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
+use unionscan::arrow::datatypes::Int64Type;
+use unionscan::rayon::ThreadPoolBuilder;
+use unionscan::{Cancellation, ErrorKind, Options, Scan};
+
+use crate::support::orc::{Layout, Orc};
+use crate::support::{Files, batches, parquet_with, spec};
+
+const ROWS: i64 = 20_000;
+const TEXT_BYTES: usize = 200;
+
+/// The same rows in each format, in four row groups of a megabyte.
+static FILES: LazyLock<[Bytes; 2]> = LazyLock::new(|| {
+    let id: ArrayRef = Arc::new(Int64Array::from_iter_values(0..ROWS));
+    let text: ArrayRef = Arc::new(StringArray::from_iter_values((0..ROWS).map(|id| format!("{id:>TEXT_BYTES$}"))));
+    let batch = RecordBatch::try_from_iter([("id", id), ("text", text)]).unwrap();
+    let properties = WriterProperties::builder().set_dictionary_enabled(false).set_max_row_group_row_count(Some(5000));
+    let orc = Orc::laid_out(&batch, Layout { stripe_rows: 5000, ..Layout::default() });
+    [parquet_with(&batch, properties).into(), orc.to_bytes().into()]
+});
+
+fn files(count: usize) -> Files {
+    (0..count).fold(Files::default(), |files, number| files.and(&number.to_string(), FILES[number % 2].clone()))
+}
+
+/// Checks a scan of four files that keeps the ids which end in 7.
+fn check_sevens(scan: Scan) {
+    let batches = batches(&scan.filter("text LIKE '%7'".parse().unwrap()).select(["id"])).unwrap();
+    let ids = batches.iter().flat_map(|batch| batch["id"].as_primitive::<Int64Type>().values()).copied();
+    assert!(ids.eq((0..4).flat_map(|_| (7..ROWS).step_by(10))));
+}
+
+/// For what other threads do soon. It is long enough only to tell never from slowly.
+#[track_caller]
+fn eventually(mut holds: impl FnMut() -> bool) {
+    assert!((0..6000).any(|_| holds() || (std::thread::sleep(Duration::from_millis(10)), false).1));
+}
+
+#[test]
+fn many_threads_give_the_same_rows() {
+    for memory in [1, 256 << 20] {
+        check_sevens(files(4).with(|options| options.threads(64).memory_limit(memory)).scan());
+    }
+}
+
+#[test]
+fn sixteen_scans_at_once_give_the_same_rows() {
+    let (files, dataset) = (files(4), files(4).dataset());
+    std::thread::scope(|scope| {
+        for scan in (0..8).flat_map(|_| [files.scan(), dataset.scan()]) {
+            scope.spawn(|| check_sevens(scan));
+        }
+    });
+}
+
+#[test]
+fn a_scan_can_run_from_inside_its_own_pool() {
+    let pool = Arc::new(ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+    let files = files(4).with(|options| options.thread_pool(pool.clone()).memory_limit(1));
+    pool.install(|| unionscan::rayon::join(|| check_sevens(files.scan()), || check_sevens(files.dataset().scan())));
+}
+
+#[test]
+fn cancelling_ends_a_running_scan_and_refuses_later_ones() {
+    let cancellation = Cancellation::new();
+    let scan = files(4).scan().cancel_on(cancellation.clone());
+    let mut running = scan.run().unwrap();
+    running.next().unwrap().unwrap();
+    cancellation.cancel();
+    assert_eq!(running.next().unwrap().unwrap_err().kind(), ErrorKind::Cancelled);
+    assert!(running.next().is_none());
+    let errors = [scan.run().err(), scan.count().err(), scan.plan().err(), scan.explain().err()];
+    assert_eq!(errors.map(|error| error.unwrap().kind()), [ErrorKind::Cancelled; 4]);
+}
+
+#[test]
+fn cancelling_wakes_a_caller_that_waits() {
+    let (pool, cancellation) =
+        (Arc::new(ThreadPoolBuilder::new().num_threads(1).build().unwrap()), Cancellation::new());
+    let (release, held) = std::sync::mpsc::channel::<()>();
+    pool.spawn(move || _ = held.recv());
+    let scan = files(1).with(|options| options.thread_pool(pool.clone())).scan().cancel_on(cancellation.clone());
+    let caller = std::thread::spawn(move || scan.count());
+    // The scan holds the pool once more as soon as it has started.
+    eventually(|| Arc::strong_count(&pool) > 2);
+    cancellation.cancel();
+    assert_eq!(caller.join().unwrap().unwrap_err().kind(), ErrorKind::Cancelled);
+    drop(release);
+}
+
+#[test]
+fn a_dropped_scan_lets_go_of_its_pool_and_its_files() {
+    let directory = tempfile::tempdir().unwrap();
+    (0..6).for_each(|number| std::fs::write(directory.path().join(number.to_string()), &FILES[number % 2]).unwrap());
+    let open_files = || {
+        let links = std::fs::read_dir("/proc/self/fd")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flat_map(|entry| entry.path().read_link());
+        links.filter(|target| target.starts_with(directory.path())).count()
+    };
+    let pool = Arc::new(ThreadPoolBuilder::new().num_threads(3).build().unwrap());
+    let options = Options::new().thread_pool(pool.clone()).memory_limit(1);
+    let mut running = Scan::with_options([directory.path()], options).run().unwrap();
+    let (progress, _kept) = (running.progress(), running.next().unwrap().unwrap());
+    assert!(open_files() > 0 || !cfg!(target_os = "linux"));
+    drop(running);
+    eventually(|| Arc::strong_count(&pool) == 1 && open_files() == 0);
+    assert!(progress.stats().rows_scanned() < 6 * ROWS as u64);
+}
+
+#[test]
+fn a_scan_reads_only_so_far_ahead_of_its_consumer() {
+    let pool = Arc::new(ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+    let mut running =
+        files(20).with(|options| options.thread_pool(pool.clone()).memory_limit(2 << 20)).scan().run().unwrap();
+    running.next().unwrap().unwrap();
+    // Run by the pool's only thread, this returns once the scan has nothing left that it may do.
+    pool.install(|| while unionscan::rayon::yield_now() == Some(unionscan::rayon::Yield::Executed) {});
+    assert!(running.stats().rows_scanned() < 2 * ROWS as u64, "{:?}", running.stats());
+    assert!(running.map(|batch| batch.unwrap().num_rows()).sum::<usize>() > 19 * ROWS as usize);
+}
+
+#[test]
+fn batches_are_bounded_in_bytes() {
+    let limited = files(2).with(|options| options.memory_limit(1 << 20));
+    assert!(batches(&limited.scan()).unwrap().iter().all(|batch| batch.num_rows() * TEXT_BYTES <= 1 << 19));
+
+    // NULLs take their type's full width, though the file that lacks the column stores nothing for them.
+    let wide = limited.and_batch("wide.parquet", &spec::batch("wide: binary(4096) = [null]"));
+    assert!(
+        batches(&wide.scan().select(["id", "wide"])).unwrap().iter().all(|batch| batch.num_rows() * 4096 <= 1 << 19)
+    );
+}
+
+#[test]
+fn a_few_kept_rows_do_not_pin_their_pages() {
+    let batches = batches(&files(2).filter("text LIKE '%777'")).unwrap();
+    assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 40);
+    for batch in batches {
+        assert!(batch["text"].get_buffer_memory_size() < 16 << 10, "{}", batch["text"].get_buffer_memory_size());
+    }
+}
