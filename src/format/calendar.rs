@@ -1,5 +1,7 @@
 //! Time zones, and the hybrid Julian calendar of Java's old date classes.
 
+use std::ops::Range;
+
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
 
@@ -71,13 +73,14 @@ const JAVA_ALIASES: [(&str, &str); 28] = [
     ("VST", "Asia/Ho_Chi_Minh"),
 ];
 
-/// A writer's time zone. It remembers the span around the last lookup, so most values need none.
+/// A writer's time zone. It remembers the spans that it has looked up, so few values need a lookup.
 #[derive(Clone, Debug)]
 pub(super) struct Zone {
     rules: TimeZone,
     as_java: bool,
-    span: std::ops::Range<i64>,
-    offset: i64,
+    /// Seconds with one offset, in order, and the one that was used last.
+    spans: Vec<(Range<i64>, i64)>,
+    last: (Range<i64>, i64),
 }
 
 impl Zone {
@@ -96,27 +99,33 @@ impl Zone {
                     format!("its writer's time zone, {name:?}, is unknown. Select other columns than its timestamps"),
                 )
             })?;
-        Ok(Some(Self { rules, as_java, span: 0..0, offset: 0 }))
+        Ok(Some(Self { rules, as_java, spans: Vec::new(), last: (0..0, 0) }))
     }
 
     /// Seconds ahead of UTC at an instant.
     #[inline]
     pub fn offset_at(&mut self, second: i64) -> i64 {
-        if !self.span.contains(&second) {
-            self.look_up(second);
+        if !self.last.0.contains(&second) {
+            let index = self.spans.partition_point(|(span, _)| span.end <= second);
+            self.last =
+                self.spans.get(index).filter(|(span, _)| span.contains(&second)).cloned().unwrap_or_else(|| {
+                    let found = self.look_up(second);
+                    if self.spans.len() < 1024 {
+                        self.spans.insert(index, found.clone());
+                    }
+                    found
+                });
         }
-        self.offset
+        self.last.1
     }
 
-    fn look_up(&mut self, second: i64) {
+    fn look_up(&self, second: i64) -> (Range<i64>, i64) {
         const YEAR_2400: i64 = 13_569_465_600;
         const FOUR_CENTURIES: i64 = 146_097 * 86_400;
         let instant = |second: i64| Timestamp::from_second(second).unwrap_or(Timestamp::MIN);
         let offset = |second| i64::from(self.rules.to_offset(instant(second)).seconds());
         if self.as_java && second < FIRST_JAVA_ZONE_SECOND {
-            (self.offset, self.span) =
-                (offset(YEAR_2400).min(offset(YEAR_2400 + 182 * 86_400)), i64::MIN..FIRST_JAVA_ZONE_SECOND);
-            return;
+            return (i64::MIN..FIRST_JAVA_ZONE_SECOND, offset(YEAR_2400).min(offset(YEAR_2400 + 182 * 86_400)));
         }
         // The calendar, and with it the last rule, repeats every 400 years.
         let shift = second.saturating_sub(YEAR_2400).max(0) / FOUR_CENTURIES * FOUR_CENTURIES;
@@ -126,8 +135,7 @@ impl Zone {
         let earliest = if self.as_java { FIRST_JAVA_ZONE_SECOND } else { i64::MIN };
         let start = self.rules.preceding(instant(near.saturating_add(1))).next().map_or(earliest, moved).max(earliest);
         let start = if shift > 0 { start.max(shift + YEAR_2400) } else { start };
-        (self.offset, self.span) =
-            (offset(near), start..self.rules.following(instant(near)).next().map_or(i64::MAX, moved));
+        (start..self.rules.following(instant(near)).next().map_or(i64::MAX, moved), offset(near))
     }
 
     /// The instant that Spark means by one that it wrote in the hybrid calendar: the same wall clock in this zone.

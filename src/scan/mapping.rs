@@ -11,7 +11,7 @@ use super::catalog::FileEntry;
 use super::partitions::Partitions;
 use super::query::Query;
 use super::table::Origin;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::{ColumnReader, Picks, RowGroup, Target};
 use crate::predicate::{Predicate, adapt};
 use crate::schema::{Conversion, Dictionary, FieldIndex, FileField, FileSchema, Kind, Shape, Values};
@@ -175,23 +175,13 @@ impl InputReader {
         start: u64,
         picks: &Picks,
     ) -> Result<Values> {
-        self.read_unnamed(input, source, file, start, picks).map_err(|error| error.in_column(&input.name))
-    }
-
-    fn read_unnamed(
-        &mut self,
-        input: &Input,
-        source: &RowSource<'_>,
-        file: Option<&OpenFile>,
-        start: u64,
-        picks: &Picks,
-    ) -> Result<Values> {
         if let (Some(target), Some(row_group), Some(file)) = (input.target(), source.row_group, file) {
+            let named = |error: Error| error.in_column(&input.name);
             let reader = match &mut self.stored {
                 Some(reader) => reader,
-                unset => unset.insert(row_group.clone().reader(target, source.share.clone())?),
+                unset => unset.insert(row_group.clone().reader(target, source.share.clone()).map_err(named)?),
             };
-            let values = reader.read(file, start, picks)?;
+            let values = reader.read(file, start, picks).map_err(named)?;
             return if matches!(input.supply, Supply::Printed(_)) {
                 input.conversion.apply(&values).map(Values::Plain)
             } else {

@@ -17,6 +17,7 @@ mod mapping;
 mod options;
 mod output;
 mod partitions;
+mod piece;
 mod pipeline;
 mod plan;
 mod prune;

@@ -10,6 +10,7 @@ mod decimals;
 mod footer;
 mod integers;
 mod messages;
+mod runs;
 mod schema;
 mod search_argument;
 mod statistics;

@@ -12,8 +12,9 @@ use orc_rust::proto::{
 use super::bloom;
 use super::column::StripeReader;
 use super::footer::OrcFooter;
-use super::integers::{Encoding, Integer, Integers};
+use super::integers::Integers;
 use super::messages::{self, RowIndexEntry, decode};
+use super::runs::{Encoding, Integer};
 use super::search_argument::SearchArgument;
 use super::stream::{CHUNK_HEADER, Compression, PLAIN_BLOCK, Stream};
 use super::strings::Strings;
@@ -39,6 +40,7 @@ struct StripeColumn {
     encoding: proto::ColumnEncoding,
     /// One entry for each stride, or none.
     index: Lazy<Vec<RowIndexEntry>>,
+    has_positions: Lazy<bool>,
     dictionary: Lazy<Arc<Dictionary>>,
 }
 
@@ -66,7 +68,12 @@ impl Stripe {
         let columns = own
             .columns
             .into_iter()
-            .map(|encoding| StripeColumn { encoding, index: Lazy::new(), dictionary: Lazy::new() })
+            .map(|encoding| StripeColumn {
+                encoding,
+                index: Lazy::new(),
+                has_positions: Lazy::new(),
+                dictionary: Lazy::new(),
+            })
             .collect();
         let use_indexes = use_indexes && footer.stride > 0;
         Ok(Self {
@@ -180,9 +187,13 @@ impl Stripe {
 
     /// Whether the column's index has the positions that its streams call for.
     fn has_positions(&self, file: &OpenFile, id: usize) -> Result<bool> {
-        let expected: usize = self.positioned_streams(id).iter().map(|(_, more)| self.byte_positions() + more).sum();
-        let index = self.index(file, id)?;
-        Ok(expected == 0 || !index.is_empty() && index.iter().all(|entry| entry.positions.len() == expected))
+        let check = || {
+            let expected: usize =
+                self.positioned_streams(id).iter().map(|(_, more)| self.byte_positions() + more).sum();
+            let index = self.index(file, id)?;
+            Ok(expected == 0 || !index.is_empty() && index.iter().all(|entry| entry.positions.len() == expected))
+        };
+        force(&self.columns[id].has_positions, check).copied()
     }
 
     pub fn can_seek(&self, file: &OpenFile, ids: &[usize]) -> Result<bool> {
@@ -240,6 +251,7 @@ impl RowGroup for Stripe {
     fn bytes_of(&self, file: &OpenFile, target: &Target, part: Part<'_>) -> Result<Vec<Range<u64>>> {
         use StreamKind::{BloomFilterUtf8, Data, DictionaryData, Length, Present, RowIndex, Secondary};
         let (ids, mut ranges) = (ids_of(target), Vec::new());
+        let seeks = matches!(part, Part::Rows(_)) && self.can_seek(file, &ids)?;
         for &id in &ids {
             let dictionary: &[_] = if self.has_dictionary(id) && self.columns[id].dictionary.get().is_none() {
                 &[DictionaryData, Length]
@@ -256,7 +268,7 @@ impl RowGroup for Stripe {
                 }
                 Part::BloomFilter => &[BloomFilterUtf8],
                 Part::Dictionary => dictionary,
-                Part::Rows(rows) if self.can_seek(file, &ids)? => {
+                Part::Rows(rows) if seeks => {
                     self.bytes_of_rows(file, id, rows, &mut ranges)?;
                     dictionary
                 }

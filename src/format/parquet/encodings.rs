@@ -4,15 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, BooleanBufferBuilder};
 use arrow::buffer::{BooleanBuffer, Buffer};
-use parquet::basic::{Encoding, Type};
-use parquet::column::page::{Page as StockPage, PageMetadata, PageReader};
-use parquet::column::reader::ColumnReaderImpl;
-use parquet::data_type::{DataType, DoubleType, FloatType};
-use parquet::schema::types::{ColumnDescriptor, Type as SchemaType};
+use parquet::data_type::{DoubleType, FloatType};
 
-use super::delta;
 use super::hybrid::{Hybrid, ends_early};
 use super::leaf::{LeafType, Physical};
+use super::{alp, delta};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Picks;
 use crate::kernels::gather::gather;
@@ -108,8 +104,8 @@ impl PageValues {
             (BYTE_STREAM_SPLIT, _) if physical.width().is_some() && data.len() == count * width => {
                 fixed(interleave(&data, width))
             }
-            (ALP, Physical::Float) => fixed(decode_alp::<FloatType>(data, count)?.into()),
-            (ALP, Physical::Double) => fixed(decode_alp::<DoubleType>(data, count)?.into()),
+            (ALP, Physical::Float) => fixed(alp::decode::<FloatType>(data, count)?.into()),
+            (ALP, Physical::Double) => fixed(alp::decode::<DoubleType>(data, count)?.into()),
             (..=ALP, _) => {
                 Err(Error::corrupt(format_args!("a page of {} is not valid in encoding {encoding}", physical.name())))
             }
@@ -241,45 +237,6 @@ fn interleave(data: &[u8], width: usize) -> Buffer {
         }
     }
     out.into()
-}
-
-/// ALP is rare, so the `parquet` crate decodes it, as the only page of a column without NULLs.
-fn decode_alp<T: DataType>(data: Buffer, count: usize) -> Result<Vec<T::T>> {
-    struct OnePage(Option<StockPage>);
-    impl Iterator for OnePage {
-        type Item = parquet::errors::Result<StockPage>;
-        fn next(&mut self) -> Option<Self::Item> {
-            self.0.take().map(Ok)
-        }
-    }
-    impl PageReader for OnePage {
-        fn get_next_page(&mut self) -> parquet::errors::Result<Option<StockPage>> {
-            Ok(self.0.take())
-        }
-        fn peek_next_page(&mut self) -> parquet::errors::Result<Option<PageMetadata>> {
-            Ok(None)
-        }
-        fn skip_next_page(&mut self) -> parquet::errors::Result<()> {
-            self.get_next_page().map(drop)
-        }
-    }
-    let (levels, physical): (_, Type) = (Encoding::RLE, T::get_physical_type());
-    let page = StockPage::DataPage {
-        buf: data.to_vec().into(),
-        num_values: count as u32,
-        encoding: Encoding::ALP,
-        def_level_encoding: levels,
-        rep_level_encoding: levels,
-        statistics: None,
-    };
-    let leaf = SchemaType::primitive_type_builder("", physical).build().map_err(Error::corrupt)?;
-    let mut reader = ColumnReaderImpl::<T>::new(
-        Arc::new(ColumnDescriptor::new(Arc::new(leaf), 0, 0, "".into())),
-        Box::new(OnePage(Some(page))),
-    );
-    let mut values = Vec::new();
-    reader.read_records(count, None, None, &mut values).map_err(Error::corrupt)?;
-    Ok(values)
 }
 
 /// Gathers values from several pages. A chunk may give up its dictionary on the way.

@@ -1,5 +1,6 @@
 //! Parquet: its footer, its native predicate, and selective decoders for its pages.
 
+mod alp;
 mod bloom;
 mod chunk;
 mod delta;

@@ -1,0 +1,195 @@
+//! Reading a row group: cutting it into pieces, and each piece into windows that become batches.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+
+use super::evaluate::{Evaluator, Window};
+use super::fetch::{Fetched, ROUND_TRIP_BYTES, Ranges, total};
+use super::mapping::RowSource;
+use super::output::BatchBuilder;
+use super::pipeline::Outlet;
+use super::work::FileScan;
+use crate::error::{Error, Result, malformed};
+use crate::format::{Part, RowGroup};
+use crate::predicate::Predicate;
+use crate::storage::OpenFile;
+
+/// The most rows that are filtered and decoded at a time, and so the most in a batch. Their codes stay in the cache.
+const WINDOW_ROWS: u64 = 32 << 10;
+const BATCH_BYTES: u64 = 16 << 20;
+/// Decoded. Smaller pieces cost time: their readers wait for one another's dictionaries, and in ORC they each decompress
+/// the chunks that they straddle.
+const PIECE_BYTES: u64 = 64 << 20;
+
+/// A file that changes under its reader looks damaged, and must not be skipped as such.
+pub(super) fn unless_changed(file: Option<&OpenFile>, error: Error) -> Error {
+    file.and_then(|file| file.check_unchanged().err()).unwrap_or(error)
+}
+
+pub(super) struct Stored {
+    pub row_group: Arc<dyn RowGroup>,
+    pub fetched: Fetched,
+    pub complete: bool,
+}
+
+pub(super) struct RowGroupScan {
+    pub file: Arc<FileScan>,
+    pub index: usize,
+    /// `None` if the query needs nothing that is stored in the file.
+    pub stored: Option<Stored>,
+    pub predicate: Predicate,
+    pub row_bytes: u64,
+}
+
+impl RowGroupScan {
+    /// The step at which every needed column can be entered. `None` if one can only be read from its start.
+    fn seek_step(&self) -> Result<Option<u64>> {
+        let Some(stored) = &self.stored else { return Ok(None) };
+        let steps = self
+            .file
+            .plan
+            .targets(&self.predicate)
+            .concat()
+            .into_iter()
+            .map(|target| stored.row_group.seek_step(&stored.fetched.file, target));
+        Ok(steps.collect::<Result<Option<Vec<_>>>>()?.and_then(|steps| steps.into_iter().max()))
+    }
+
+    /// Cuts the rows so that no piece holds much memory while it waits for its turn, and no thread stays idle.
+    pub fn pieces(&self, rows: Ranges, outlet: &Outlet) -> Result<Vec<Ranges>> {
+        let (count, query) = (total(&rows), &self.file.query);
+        let share = (query.catalog.opener.options.memory_limit / outlet.threads()) as u64;
+        let by_size = count.saturating_mul(self.row_bytes).div_ceil(PIECE_BYTES.min(share).max(1 << 20));
+        let by_threads =
+            if outlet.has_idle_threads() { (count / WINDOW_ROWS).min(2 * outlet.threads() as u64) } else { 1 };
+        let wanted = by_size.max(by_threads).min(1 << 16);
+        let Some(step) = (if wanted > 1 { self.seek_step()? } else { None }) else { return Ok(vec![rows]) };
+        let (per_piece, mut pieces, mut filled) = (count.div_ceil(wanted), vec![Vec::new()], 0);
+        for mut range in rows {
+            while !range.is_empty() {
+                if filled >= per_piece {
+                    pieces.push(Vec::new());
+                    filled = 0;
+                }
+                let end = (range.start + per_piece - filled).next_multiple_of(step).min(range.end);
+                pieces.last_mut().expect("there is a first piece").push(range.start..end);
+                (filled, range.start) = (filled + end - range.start, end);
+            }
+        }
+        Ok(pieces)
+    }
+
+    pub async fn piece(self: Arc<Self>, rows: Ranges, outlet: Outlet) -> Result<()> {
+        self.read(rows, &outlet)
+            .await
+            .map_err(|error| unless_changed(self.stored.as_ref().map(|stored| &stored.fetched.file), error))
+    }
+
+    /// Fetches what the filter needs of `rows`. Returns whether the other columns must still be fetched.
+    async fn fetch_first(&self, rows: &[Range<u64>], outlet: &Outlet) -> Result<(Option<Fetched>, bool)> {
+        let Some(Stored { row_group, fetched, complete: false }) = &self.stored else {
+            return Ok((self.stored.as_ref().map(|stored| stored.fetched.clone()), false));
+        };
+        let [filtered, others] = self
+            .file
+            .plan
+            .targets(&self.predicate)
+            .map(|targets| fetched.ranges(&**row_group, &targets, Part::Rows(rows)));
+        let (filtered, others) = (filtered?, others?);
+        let staged = self.file.query.request.pushdown
+            && !filtered.is_empty()
+            && total(&others) > ROUND_TRIP_BYTES
+            && self.seek_step()?.is_some();
+        Ok((
+            Some(fetched.with(if staged { filtered } else { [filtered, others].concat() }, Some(outlet)).await?),
+            staged,
+        ))
+    }
+
+    /// Fetches what the output needs of the rows that passed.
+    async fn fetch_rest(&self, fetched: &Fetched, windows: &[Window], outlet: &Outlet) -> Result<Fetched> {
+        let span = |window: &Window| {
+            let (before, picks) = window.picks.trimmed();
+            window.start + before as u64..window.start + (before + picks.span()) as u64
+        };
+        let rows: Ranges = windows.iter().map(span).collect();
+        let Some(stored) = self.stored.as_ref().filter(|_| !rows.is_empty()) else { return Ok(fetched.clone()) };
+        fetched
+            .with(
+                fetched.ranges(
+                    &*stored.row_group,
+                    &self.file.plan.targets(&self.predicate).concat(),
+                    Part::Rows(&rows),
+                )?,
+                Some(outlet),
+            )
+            .await
+    }
+
+    async fn read(&self, rows: Ranges, outlet: &Outlet) -> Result<()> {
+        let FileScan { query, plan, .. } = &*self.file;
+        let (catalog, request) = (&query.catalog, &query.request);
+        if query.outputs.is_empty() && self.predicate.as_constant() == Some(true) {
+            let count = RecordBatchOptions::new().with_row_count(Some(total(&rows) as usize));
+            outlet
+                .send(
+                    RecordBatch::try_new_with_options(query.schema.clone(), Vec::new(), &count).map_err(malformed)?,
+                    0,
+                )
+                .await;
+            return Ok(());
+        }
+        let source = RowSource {
+            entry: &catalog.files[plan.file],
+            partitions: &catalog.partitions,
+            row_group: self.stored.as_ref().map(|stored| &stored.row_group),
+            first_row: plan.row_groups[self.index].first_row,
+            share: rows[0].start..rows[rows.len() - 1].end,
+        };
+        let mut evaluator = Evaluator::new(&self.predicate, &plan.mapping, &source, &query.costs, request.pushdown);
+        let mut builder = BatchBuilder::new(query, &plan.mapping, &source);
+        let (mut fetched, staged) = self.fetch_first(&rows, outlet).await?;
+        let batch_bytes = BATCH_BYTES.min(catalog.opener.options.memory_limit as u64 / 4).max(64 << 10);
+        let mut window_rows = (batch_bytes / self.row_bytes).clamp(1, WINDOW_ROWS);
+        let (mut rows, mut wanted) = (rows.into_iter().peekable(), request.limit.unwrap_or(u64::MAX));
+        while wanted > 0 && rows.peek().is_some() {
+            // One window at a time, unless the whole piece must be filtered to know what to fetch.
+            let mut windows = Vec::new();
+            while let Some(range) = rows.peek_mut().filter(|_| wanted > 0 && (staged || windows.is_empty())) {
+                outlet.check_open()?;
+                let len = window_rows.min(range.end - range.start);
+                let mut window =
+                    evaluator.filter(fetched.as_ref().map(|fetched| &fetched.file), range.start, len as usize)?;
+                range.start += len;
+                rows.next_if(Range::is_empty);
+                window.picks = window.picks.first(wanted.min(len) as usize);
+                wanted -= window.picks.count() as u64;
+                windows.extend((window.picks.count() > 0 || !request.pushdown).then_some(window));
+            }
+            if let Some(first) = fetched.as_ref().filter(|_| staged) {
+                fetched = Some(self.fetch_rest(first, &windows, outlet).await?);
+            }
+            let file = fetched.as_ref().map(|fetched| &fetched.file);
+            for window in windows {
+                let built = builder.build(file, &window, outlet.has_idle_threads())?;
+                file.map_or(Ok(()), OpenFile::check_unchanged)?;
+                // Metadata gives only an average, and these rows may be longer.
+                if built.bytes as u64 > 2 * batch_bytes {
+                    window_rows =
+                        (window.picks.count() as u64 * batch_bytes / built.bytes as u64).clamp(1, window_rows);
+                } else if (built.bytes as u64) < batch_bytes / 4 {
+                    window_rows = (window_rows * 2).min(batch_bytes / self.row_bytes).clamp(1, WINDOW_ROWS);
+                }
+                drop(window);
+                let bytes = built.bytes / built.batches.len().max(1);
+                for batch in built.batches {
+                    outlet.send(batch, bytes).await;
+                }
+                built.refusal.map_or(Ok(()), Err)?;
+            }
+        }
+        fetched.map_or(Ok(()), |fetched| fetched.file.check_unchanged())
+    }
+}
