@@ -65,7 +65,7 @@ fn by_spark(properties: WriterPropertiesBuilder, version: &str, flags: &[&str]) 
 #[test]
 fn bounds_in_signed_order_count_only_for_signed_types() {
     let [one, two] = [1, 2].map(i32::to_le_bytes);
-    let cases: [(&str, &[u8], &[u8], &str, &str); 3] = [
+    let cases: [(_, &[u8], &[u8], _, _); 3] = [
         ("x: string = ['a', 'é']", b"a", b"b", "x = 'é'", "é"),
         ("x: uint32 = [1, 4000000000]", &one, &two, "x > 2", "4000000000"),
         ("x: decimal(20,0) = [1, 200]", &[0; 9], &[0, 0, 0, 0, 0, 0, 0, 0, 1], "x = 200", "200"),
