@@ -106,8 +106,9 @@ async fn awkward(folder: &Path) -> SessionContext {
 #[tokio::test]
 async fn aggregates_and_joins_span_parquet_and_orc() {
     let context = flights(Options::new()).await;
-    let aggregate = "SELECT origin, count(*), count(\"TailNum\"), sum(dep_delay), max(arr_delay), min(scheduled) \
-                     FROM files WHERE distance > 500 AND carrier <> 'UA' GROUP BY origin ORDER BY origin";
+    let aggregate = "SELECT origin, count(*), count(\"TailNum\") tails, sum(dep_delay) late, max(arr_delay) worst, \
+                     min(scheduled) earliest FROM files WHERE distance > 500 AND carrier <> 'UA' \
+                     GROUP BY origin ORDER BY origin";
     assert_eq!(agree(&context, aggregate).await, 3);
     // The left side is all ORC, and the right all Parquet.
     let join = "SELECT a.dest, count(*), sum(a.dep_delay - b.dep_delay) FROM files a JOIN files b USING (dest, carrier) \

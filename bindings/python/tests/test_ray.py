@@ -45,7 +45,7 @@ def gather(dataset):
 
 def test_rows_equal_a_local_scans(flights, expected):
     query = {"where": "dep_delay > ? OR tailnum LIKE 'N9%'", "params": [60], "with_filename": True}
-    found = gather(unionscan.ray.read(flights, override_num_blocks=7, **query))
+    found = gather(unionscan.ray.read(flights, ray_options={"override_num_blocks": 7}, **query))
     assert found == unionscan.scan(flights, string_views=False, **query).to_arrow()
     wanted = expected.filter((pc.field("dep_delay") > 60) | pc.starts_with(pc.field("TailNum"), "N9"))
     assert found.drop_columns("filename") == wanted
@@ -68,8 +68,8 @@ def test_survives_a_worker_killed_mid_read(flights, expected, tmp_path, second_n
             os.kill(os.getpid(), signal.SIGKILL)
         return batch
 
-    # Any limit makes one split. A map with the same resources runs inside the task that reads.
-    dataset = unionscan.ray.read(flights, limit=len(expected), override_num_blocks=1, ray_remote_args=ON_SECOND_NODE)
+    # A map with the same resources runs inside the task that reads.
+    dataset = unionscan.ray.read(flights, ray_options={"override_num_blocks": 1, **ON_SECOND_NODE})
     dataset = dataset.map_batches(die_once, batch_size=None, batch_format="pyarrow", **ON_SECOND_NODE)
     assert gather(dataset) == expected
     assert "ReadUnionscan->MapBatches(die_once)" in dataset.stats()

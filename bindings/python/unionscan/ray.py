@@ -24,21 +24,19 @@ def read(
     limit: int | None = None,
     *,
     params: Iterable[object] = (),
-    override_num_blocks: int | None = None,
-    ray_remote_args: Mapping[str, Any] | None = None,
+    ray_options: Mapping[str, Any] | None = None,
     **options: Unpack[Options],
 ) -> ray.data.Dataset:
     """Plans a scan here and now, and reads each of its splits in a Ray task.
 
-    The arguments are those of `unionscan.scan`, and two of `ray.data.read_datasource`. Every node must reach the files
-    by the same paths. `storage_options` travel with the tasks.
+    The arguments are those of `unionscan.scan`, and `ray_options` go to `ray.data.read_datasource`. Every node must
+    reach the files by the same paths. `storage_options` travel with the tasks.
     """
     # Ray's own operators know no string views, and a task that is tried again must repeat its rows in order.
     options.update({"string_views": False, "unordered": False})
     source = _UnionscanDatasource(scan(paths, where, select, limit, params=params, **options), options, limit)
-    return ray.data.read_datasource(
-        source, override_num_blocks=override_num_blocks, ray_remote_args=dict(ray_remote_args or {})
-    )
+    dataset: ray.data.Dataset = ray.data.read_datasource(source, **(ray_options or {}))
+    return dataset
 
 
 class _UnionscanDatasource(ray.data.Datasource):
