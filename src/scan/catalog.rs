@@ -78,6 +78,8 @@ pub(super) struct Catalog {
     pub unchosen: Vec<FileEntry>,
     pub partitions: Partitions,
     pub unified: Unified,
+    /// It is a dataset's, so its footers may be older than their files.
+    pub is_reused: bool,
 }
 
 impl Opener {
@@ -201,11 +203,14 @@ impl Catalog {
         } else {
             Partitions::default()
         };
-        let listed = sources.into_iter().map(|source| FileEntry::new(source, &partitions)).collect();
+        let listed: Vec<_> = sources.into_iter().map(|source| FileEntry::new(source, &partitions)).collect();
+        if options.schema.is_some() {
+            Unified::new(&[], &partitions, options, &tally.warnings).check_partition_values(&listed, &options.casts)?;
+        }
         let (mut files, unchosen) = choose(listed, needs.and_then(|needs| needs.filter.as_ref()), &partitions, options);
         if options.schema.is_some() && needs.is_some() {
             let unified = Unified::new(&[], &partitions, options, &tally.warnings);
-            return Self { opener, files, unchosen, partitions, unified }.completed();
+            return Self { opener, files, unchosen, partitions, unified, is_reused: needs.is_none() }.completed();
         }
 
         let chosen = files.len();
@@ -257,7 +262,7 @@ impl Catalog {
                 }
             }
         }
-        Self { opener, files, unchosen, partitions, unified }.completed()
+        Self { opener, files, unchosen, partitions, unified, is_reused: needs.is_none() }.completed()
     }
 
     fn completed(mut self) -> Result<Self> {

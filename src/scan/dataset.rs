@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::warning::Warning;
 
 /// A set of files with their footers read. Every scan of it has its schema, and sees the files as they were: one that
-/// has changed since is an error. Clones are cheap.
+/// has changed since is an error, a remote one only if something is read from it. Clones are cheap.
 ///
 /// ```
 /// use unionscan::{Dataset, col};

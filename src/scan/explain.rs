@@ -135,7 +135,7 @@ impl FileExplanation {
     }
 
     /// What was kept and skipped of this file.
-    pub fn stats(&self) -> &Stats {
-        &self.stats
+    pub fn stats(&self) -> Stats {
+        self.stats.clone()
     }
 }

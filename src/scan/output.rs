@@ -1,6 +1,9 @@
 //! Building batches: decoding the selected columns for the rows that passed, and converting them.
 
+use std::ops::Range;
+
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, make_array, new_null_array};
+use arrow::datatypes::FieldRef;
 use rayon::prelude::*;
 
 use super::evaluate::Window;
@@ -12,9 +15,6 @@ use crate::format::Picks;
 use crate::schema::{Values, with_offsets};
 use crate::storage::OpenFile;
 
-/// Text in a batch with offsets is cut to about this, far below the 2 GiB that they can address.
-const MOST_OFFSET_BYTES: usize = 64 << 20;
-
 pub(super) struct BatchBuilder<'a> {
     query: &'a Query,
     mapping: &'a Mapping,
@@ -22,9 +22,11 @@ pub(super) struct BatchBuilder<'a> {
     readers: Vec<InputReader>,
 }
 
-/// A window's rows.
+/// A window's rows, with strings as views.
 pub(super) struct Built {
-    pub batches: Vec<RecordBatch>,
+    columns: Vec<ArrayRef>,
+    /// Those that are not yet in a batch.
+    rows: Range<usize>,
     pub bytes: usize,
     /// Why the row after these could not be converted.
     pub refusal: Option<Error>,
@@ -89,9 +91,8 @@ impl<'a> BatchBuilder<'a> {
             Some((_, Ok(array))) => Ok(if array.len() == rows { array } else { array.slice(0, rows) }),
             Some((values, Err(_))) => self.convert_head(index, &values, rows),
         };
-        let mut batches = Vec::new();
-        self.assemble(columns.into_iter().enumerate().map(array).collect::<Result<_>>()?, rows, &mut batches)?;
-        Ok(Built { batches, bytes, refusal })
+        let columns = columns.into_iter().enumerate().map(array).collect::<Result<_>>()?;
+        Ok(Built { columns, rows: 0..rows, bytes, refusal })
     }
 
     fn convert_head(&self, index: usize, values: &Values, rows: usize) -> Result<ArrayRef> {
@@ -106,34 +107,35 @@ impl<'a> BatchBuilder<'a> {
             .slice(0, rows)
     }
 
-    fn assemble(&self, mut columns: Vec<ArrayRef>, rows: usize, batches: &mut Vec<RecordBatch>) -> Result<()> {
-        let schema = &self.query.schema;
+    /// The next batch of `built`, with its size. Views can repeat one long value at no cost and offsets cannot, so with
+    /// offsets, text is copied only `most_bytes` at a time.
+    pub fn next_batch(&self, built: &mut Built, most_bytes: usize) -> Result<Option<(RecordBatch, usize)>> {
+        let (schema, start, mut rows, mut bytes) =
+            (&self.query.schema, built.rows.start, built.rows.len(), built.bytes);
         if rows == 0 {
-            return Ok(());
+            return Ok(None);
         }
-        if !self.query.request.string_views {
-            // Views can repeat one long value at no cost, and offsets cannot.
-            if rows > 1 && columns.iter().map(text_bytes).sum::<usize>() > MOST_OFFSET_BYTES {
-                let half = |range: std::ops::Range<usize>| {
-                    columns.iter().map(|column| column.slice(range.start, range.len())).collect()
-                };
-                self.assemble(half(0..rows / 2), rows / 2, batches)?;
-                return self.assemble(half(rows / 2..rows), rows - rows / 2, batches);
+        let columns = if self.query.request.string_views {
+            std::mem::take(&mut built.columns)
+        } else {
+            let text = |rows| built.columns.iter().map(|column| text_bytes(&column.slice(start, rows))).sum::<usize>();
+            while rows > 1 && text(rows) > most_bytes {
+                rows /= 2;
             }
-            for (column, field) in columns.iter_mut().zip(schema.fields()) {
-                let refused = |error| {
-                    Error::new(
-                        ErrorKind::Conversion,
-                        format!("its text does not fit offsets ({error}). Ask for string views"),
-                    )
-                    .in_column(field.name())
-                };
-                *column = make_array(with_offsets(column.to_data(), field.data_type()).map_err(refused)?);
-            }
-        }
+            bytes = bytes / built.rows.end * rows + text(rows);
+            let copy = |(column, field): (&ArrayRef, &FieldRef)| {
+                with_offsets(column.slice(start, rows).into_data(), field.data_type()).map(make_array).map_err(
+                    |error| {
+                        let message = format!("its text does not fit offsets ({error}). Ask for string views");
+                        Error::new(ErrorKind::Conversion, message).in_column(field.name())
+                    },
+                )
+            };
+            built.columns.iter().zip(schema.fields()).map(copy).collect::<Result<_>>()?
+        };
+        built.rows.start += rows;
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        batches.push(RecordBatch::try_new_with_options(schema.clone(), columns, &options).map_err(malformed)?);
-        Ok(())
+        Ok(Some((RecordBatch::try_new_with_options(schema.clone(), columns, &options).map_err(malformed)?, bytes)))
     }
 }
 

@@ -173,7 +173,9 @@ impl RowGroupScan {
             }
             let file = fetched.as_ref().map(|fetched| &fetched.file);
             for window in windows {
-                let built = builder.build(file, &window, outlet.has_idle_threads())?;
+                // On a caller's pool, a thread that waits for other columns could pick up this scan's own consumer.
+                let in_parallel = catalog.opener.options.pool.is_none() && outlet.has_idle_threads();
+                let mut built = builder.build(file, &window, in_parallel)?;
                 file.map_or(Ok(()), OpenFile::check_unchanged)?;
                 // Metadata gives only an average, and these rows may be longer.
                 if built.bytes as u64 > 2 * batch_bytes {
@@ -183,8 +185,7 @@ impl RowGroupScan {
                     window_rows = (window_rows * 2).min(batch_bytes / self.row_bytes).clamp(1, WINDOW_ROWS);
                 }
                 drop(window);
-                let bytes = built.bytes / built.batches.len().max(1);
-                for batch in built.batches {
+                while let Some((batch, bytes)) = builder.next_batch(&mut built, batch_bytes as usize)? {
                     outlet.send(batch, bytes).await;
                 }
                 built.refusal.map_or(Ok(()), Err)?;

@@ -26,7 +26,13 @@ fn plan_footer(query: &Query, file: usize, footer: Arc<dyn Footer>) -> Result<Op
 pub(super) async fn plan_file(query: &Query, file: usize) -> Result<Option<FilePlan>> {
     let entry = &query.catalog.files[file];
     let footer = match entry.known.as_ref().and_then(|known| known.footer.clone()) {
-        Some(footer) => Some(footer),
+        Some(footer) => {
+            // Opening a local file checks its version. A remote one is checked by each request.
+            if query.catalog.is_reused && !entry.source.is_remote() {
+                entry.source.open(&query.tally.io).await?;
+            }
+            Some(footer)
+        }
         None => query.catalog.opener.open(&entry.source, &query.tally).await?.map(|(_, footer)| footer),
     };
     let plan = footer.map(|footer| plan_footer(query, file, footer)).transpose()?.flatten();

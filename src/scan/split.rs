@@ -266,6 +266,13 @@ impl Split {
             })
         };
         let files = self.saved.files.iter().map(entry).collect::<Result<_>>()?;
-        Ok(Catalog { opener, files, unchosen: Vec::new(), partitions, unified: (*self.unified).clone() })
+        Ok(Catalog {
+            opener,
+            files,
+            unchosen: Vec::new(),
+            partitions,
+            unified: (*self.unified).clone(),
+            is_reused: false,
+        })
     }
 }

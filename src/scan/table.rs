@@ -9,7 +9,9 @@ use super::Options;
 use super::catalog::FileEntry;
 use super::partitions::Partitions;
 use crate::error::{Error, ErrorKind, Result};
-use crate::schema::{Column, FieldIndex, FileField, Shape, Table, unify};
+use crate::schema::keys::Keys;
+use crate::schema::text::would_round;
+use crate::schema::{Column, FieldIndex, FileField, Shape, Table, cast_option, type_name, unify};
 use crate::warning::{WarningKind, Warnings};
 
 /// Where a top-level column's values come from.
@@ -41,17 +43,29 @@ pub(super) fn representatives(files: &[FileEntry]) -> Vec<&FileEntry> {
         .collect()
 }
 
-/// A file's own columns, less those that its path overrides.
+/// A file's own columns, less those that its path overrides. Of names that differ only in case, the key's own spelling
+/// stays, with the key's type, so that they remain apart.
 pub(super) fn own_fields(file: &FileEntry, partitions: &Partitions) -> Vec<FileField> {
-    let overridden =
-        |field: &FileField| partitions.position(&field.name).is_some_and(|key| file.partition_value(key).is_some());
-    file.known.iter().flat_map(|known| &known.schema.fields).filter(|field| !overridden(field)).cloned().collect()
+    let fields = file.known.as_ref().map_or(&[][..], |known| &known.schema.fields);
+    let index = FieldIndex::of(fields);
+    let kept =
+        |field: &FileField| match partitions.position(&field.name).filter(|&key| file.partition_value(key).is_some()) {
+            Some(_) if !index.has_several_spellings(&field.name) => None,
+            Some(key) if partitions.keys[key].name == field.name => Some(partitions.keys[key].field()),
+            _ => Some(field.clone()),
+        };
+    fields.iter().filter_map(kept).collect()
 }
 
 impl Unified {
     /// The union of `files`, whose footers have been read, or the given schema. Partition columns come last.
     pub fn new(files: &[FileEntry], partitions: &Partitions, options: &Options, warnings: &Warnings) -> Self {
-        let origin = |column: &Column| partitions.position(&column.name).map_or(Origin::Files, Origin::Partition);
+        let key_of = |column: &Column| {
+            partitions
+                .position(&column.name)
+                .filter(|&key| !column.exact_name || partitions.keys[key].name == column.name)
+        };
+        let origin = |column: &Column| key_of(column).map_or(Origin::Files, Origin::Partition);
         if let Some(schema) = &options.schema {
             let mut table = Table::from_arrow(schema, options.case_sensitive);
             let origins: Vec<_> = table.columns.iter().map(origin).collect();
@@ -83,7 +97,7 @@ impl Unified {
             );
         };
         let mut columns = unify(&seen, options.case_sensitive, &mut assumed_utc);
-        columns.sort_by_key(|column| partitions.position(&column.name));
+        columns.sort_by_key(key_of);
         let origins: Vec<_> = columns.iter().map(origin).collect();
         for (column, origin) in columns.iter_mut().zip(&origins) {
             let in_a_file = || {
@@ -99,6 +113,29 @@ impl Unified {
         Self { table: Table { columns, case_sensitive: options.case_sensitive }, origins }
     }
 
+    /// A given schema reads a path's values as a cast does, but may not round them.
+    pub fn check_partition_values(&self, files: &[FileEntry], casts: &[(String, DataType)]) -> Result<()> {
+        let names = self.table.names();
+        for (position, (column, origin)) in self.table.columns.iter().zip(&self.origins).enumerate() {
+            let (&Origin::Partition(key), Some(keys)) = (origin, Keys::of(&column.data_type())) else { continue };
+            let may_round = casts.iter().any(|(name, _)| names.find(name) == Some(vec![position]));
+            for file in files.iter().filter(|_| !may_round) {
+                if let Some(value) = file.partition_value(key).flatten().filter(|value| would_round(value, keys.domain))
+                {
+                    let to = type_name(&column.data_type());
+                    let message = format!(
+                        "the value {value} cannot be held exactly by {to}. Allow rounding with {}",
+                        cast_option(&column.name, &to)
+                    );
+                    return Err(Error::new(ErrorKind::Conversion, message)
+                        .in_column(&column.name)
+                        .in_file(file.source.path()));
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn push(&mut self, column: Column, origin: Origin) {
         self.table.columns.push(column);
         self.origins.push(origin);
@@ -112,18 +149,12 @@ impl Unified {
         ];
         for (name, origin, data_type, flag) in added {
             let Some(name) = name else { continue };
-            match self.table.names().find(name).as_deref() {
-                // A schema that came from an earlier scan has the column already.
-                Some(&[index]) if options.schema.is_some() && self.origins[index] == Origin::Files => {
-                    self.origins[index] = origin
-                }
-                Some(_) => {
-                    let message =
-                        format!("the table already has a column {name}. Choose another name with --with-{flag}=NAME");
-                    return Err(Error::new(ErrorKind::InvalidArgument, message));
-                }
-                None => self.push(Column::new(name, Shape::Flat(data_type), Vec::new()), origin),
+            if self.table.names().find(name).is_some() {
+                let message =
+                    format!("the table already has a column {name}. Choose another name with --with-{flag}=NAME");
+                return Err(Error::new(ErrorKind::InvalidArgument, message));
             }
+            self.push(Column::new(name, Shape::Flat(data_type), Vec::new()), origin);
         }
         Ok(())
     }

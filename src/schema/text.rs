@@ -234,6 +234,21 @@ pub(crate) fn parse_key(text: &str, domain: Domain) -> Option<i256> {
     })
 }
 
+/// Whether [`parse_key`] would lose some of `text`. A fraction's nearest float counts as the fraction itself.
+pub(crate) fn would_round(text: &str, domain: Domain) -> bool {
+    let exact = match domain {
+        Domain::Decimal { scale } => Number::parse(text).map(|number| number.floor(scale).exact),
+        Domain::Float(width) => {
+            Number::parse(text).filter(|number| number.exponent >= 0).map(|number| number.to_float(width).exact)
+        }
+        Domain::Temporal(clock, unit) => parse_temporal(text, clock, unit)
+            .map(|nanos| nanos.exact && Domain::Temporal(clock, 1).convert(nanos.key, domain).exact),
+        Domain::Boolean => Some(parse_boolean(text).is_some()),
+        Domain::Real => None,
+    };
+    exact == Some(false)
+}
+
 pub(crate) fn format_float(value: f64, width: Width) -> String {
     match width {
         _ if value.is_infinite() => if value > 0.0 { "Infinity" } else { "-Infinity" }.into(),

@@ -41,6 +41,7 @@ pub(crate) enum Layout {
     /// A list or a map: how many of the children's slots each row takes.
     Lengths(Vec<u32>),
     /// Which child holds each row. Each child has a slot for each row.
+    #[cfg_attr(not(feature = "orc"), expect(dead_code))]
     Union(Vec<i8>),
 }
 

@@ -16,6 +16,8 @@ mod output;
 mod parser;
 #[cfg(feature = "orc")]
 mod property;
+#[cfg(feature = "orc")]
+mod provenance;
 #[cfg(feature = "cloud")]
 mod remote;
 #[cfg(feature = "orc")]

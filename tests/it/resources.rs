@@ -149,3 +149,14 @@ fn a_few_kept_rows_do_not_pin_their_pages() {
         assert!(batch["text"].get_buffer_memory_size() < 16 << 10, "{}", batch["text"].get_buffer_memory_size());
     }
 }
+
+#[test]
+fn offsets_copy_a_repeated_value_a_little_at_a_time() {
+    let long = "x".repeat(16 << 10);
+    let text: ArrayRef = Arc::new(StringArray::from_iter_values((0..1000).map(|_| &long)));
+    let file = parquet_with(&RecordBatch::try_from_iter([("text", text)]).unwrap(), WriterProperties::builder());
+    let scan = Files::default().and("a", file).with(|options| options.memory_limit(1 << 20)).scan();
+    let batches = batches(&scan.string_views(false)).unwrap();
+    assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 1000);
+    assert!(batches.iter().all(|batch| batch["text"].as_string::<i32>().values().len() <= 1 << 20));
+}

@@ -54,7 +54,7 @@ pub fn explanation<'py>(py: Python<'py>, explanation: &Explanation) -> PyResult<
     for file in explanation.files() {
         let entry = [("path", Some(file.path())), ("format", file.format()), ("predicate", Some(file.predicate()))];
         let entry = entry.into_py_dict(py)?;
-        entry.set_item("stats", stats(py, file.stats())?)?;
+        entry.set_item("stats", stats(py, &file.stats())?)?;
         files.push(entry);
     }
     let report = [("filter", explanation.filter())].into_py_dict(py)?;

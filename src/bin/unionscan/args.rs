@@ -121,7 +121,6 @@ pub enum Format {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum ReportFormat {
-    #[value(alias = "table")]
     Text,
     Json,
 }

@@ -29,7 +29,7 @@ pub fn text(explanation: &Explanation, all_files: bool, screen: Screen) -> Strin
         let mut grid = Grid::new([false, false]);
         for file in files {
             let tone = if file.stats().files_skipped() > 0 { Tone::Faint } else { Tone::Plain };
-            grid.add([(&format!("  {}", file.path()), tone), (&outcome(file.stats()), tone)]);
+            grid.add([(&format!("  {}", file.path()), tone), (&outcome(&file.stats()), tone)]);
         }
         if !unlisted.is_empty() {
             let skipped = grouped(unlisted.iter().map(|file| file.stats().files_skipped()).sum());
@@ -126,7 +126,7 @@ pub fn json(explanation: &Explanation) -> String {
         path: file.path(),
         format: file.format(),
         predicate: file.predicate(),
-        stats: file.stats().into(),
+        stats: (&file.stats()).into(),
     });
     let stats = (&explanation.stats()).into();
     json_line(&ExplanationJson {
