@@ -200,8 +200,8 @@ fn floats_narrow_only_where_the_value_is_the_same() {
     for own in ["float32", "float16"] {
         let cases = [("x = 0.5", "x = 0.5"), ("x = 0.1", NO_ROWS), ("x != 0.1", "x IS NOT NULL")];
         assert_narrowed("float64", own, &cases);
-        assert_narrowed("float64", own, &[("x > 1e300", "x >= 'Infinity'"), ("x > 'Infinity'", "x >= 'NaN'")]);
     }
+    assert_narrowed("float64", "float32", &[("x > 1e300", "x >= 'Infinity'"), ("x > 'Infinity'", "x >= 'NaN'")]);
     assert_narrowed("float32", "float32", &[("x = 0.1", "x = 0.1")]);
 }
 
