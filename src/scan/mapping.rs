@@ -11,10 +11,13 @@ use super::catalog::FileEntry;
 use super::partitions::Partitions;
 use super::query::Query;
 use super::table::Origin;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::{ColumnReader, Picks, RowGroup, Target};
 use crate::predicate::{Predicate, adapt};
-use crate::schema::{Conversion, Dictionary, FieldIndex, FileField, FileSchema, Kind, Shape, Values};
+use crate::schema::{
+    Conversion, Dictionary, FieldIndex, FileField, FileSchema, FlatConversion, Kind, Shape, Values, cast_option,
+    type_name,
+};
 use crate::storage::OpenFile;
 
 /// A column as one file supplies it.
@@ -69,6 +72,11 @@ impl Mapping {
             } else {
                 Conversion::plan(&field, column, &name)?
             };
+            if let (Supply::Stored(_), Origin::Partition(_), Conversion::Flat(flat)) =
+                (&supply, catalog.unified.origins[path[0]], &conversion)
+            {
+                refuse_unasked_rounding(query, path, flat)?;
+            }
             let (supply, kind) = match supply {
                 Supply::Stored(target) if for_filter && is_nested => {
                     (Supply::Stored(Target { field: target.field.skeleton(), ..target }), field.kind)
@@ -109,6 +117,19 @@ impl Mapping {
             .filter_map(|(input, _)| input.target())
             .collect()
     }
+}
+
+/// A given schema reads a partition key as a cast does, which must not round a file's own column of that name.
+fn refuse_unasked_rounding(query: &Query, path: &[usize], conversion: &FlatConversion) -> Result<()> {
+    let (table, options) = (&query.catalog.unified.table, &query.catalog.opener.options);
+    let was_asked = || options.casts.iter().any(|(name, _)| table.names().find(name).as_deref() == Some(path));
+    if options.schema.is_none() || conversion.is_lossless() || was_asked() {
+        return Ok(());
+    }
+    let (name, to) = (table.name_of(path), type_name(&table.at(path).data_type()));
+    let message =
+        format!("{to} may not hold this file's values exactly. Allow rounding with {}", cast_option(&name, &to));
+    Err(Error::new(ErrorKind::TypeConflict, message).in_column(&name))
 }
 
 /// The file's field at a path of the table. `None` if it has only NULLs there.

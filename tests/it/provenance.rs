@@ -35,6 +35,13 @@ fn a_given_schema_does_not_round_a_partition_value() {
 }
 
 #[test]
+fn a_given_schema_does_not_round_a_files_own_column_of_a_keys_name() {
+    let options =
+        given("k", DataType::Float32).in_memory("k=1/a", file(&[("x", 1)])).in_memory("b", file(&[("k", 16_777_217)]));
+    assert_eq!(batches(&Scan::with_options(["k=1/a", "b"], options)).unwrap_err().kind(), ErrorKind::TypeConflict);
+}
+
+#[test]
 fn the_row_number_never_replaces_a_column() {
     let options = given("row", DataType::Int64).in_memory("a", file(&[("row", 5)])).with_row_number("row");
     assert_eq!(Scan::with_options(["a"], options).count().unwrap_err().kind(), ErrorKind::InvalidArgument);

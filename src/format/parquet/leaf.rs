@@ -12,7 +12,6 @@ use crate::format::calendar::{
     FIRST_GREGORIAN_DAY, FIRST_JAVA_ZONE_SECOND, Zone, rebase_bounds, rebase_day, rebase_nanos,
 };
 use crate::format::values::{self, array, out_of_range};
-use crate::kernels::unpack::{MSB_FIRST, value_at};
 use crate::predicate::{Bounds, Point};
 use crate::schema::Kind;
 use crate::schema::keys::{Domain, Keys, NANOS_PER_SECOND, Width, array_of, key, nanos_in, typed_array};
@@ -274,9 +273,23 @@ impl LeafType {
 }
 
 fn short_big_endian(bytes: &[u8], width: usize) -> Vec<i64> {
-    let value = move |index| (value_at::<MSB_FIRST>(&bytes[index * width..], 56, 0) << 8) as i64 >> (64 - 8 * width);
-    match width {
-        8 => bytes.as_chunks().0.iter().map(|&bytes| i64::from_be_bytes(bytes)).collect(),
-        _ => (0..bytes.len() / width).map(value).collect(),
+    fn of_width<const WIDTH: usize>(bytes: &[u8]) -> Vec<i64> {
+        let value = |bytes: &[u8; WIDTH]| {
+            let mut padded = [0; 8];
+            padded[..WIDTH].copy_from_slice(bytes);
+            i64::from_be_bytes(padded) >> (64 - 8 * WIDTH)
+        };
+        bytes.as_chunks().0.iter().map(value).collect()
     }
+    let by_width = [
+        of_width::<1>,
+        of_width::<2>,
+        of_width::<3>,
+        of_width::<4>,
+        of_width::<5>,
+        of_width::<6>,
+        of_width::<7>,
+        of_width::<8>,
+    ];
+    by_width[width - 1](bytes)
 }
