@@ -15,8 +15,8 @@ use crate::storage::StorageOptions;
 /// use unionscan::arrow::datatypes::DataType;
 /// use unionscan::{Options, Scan};
 ///
-/// let options = Options::new().cast("flight", DataType::Utf8).with_filename("filename").threads(2);
-/// let rows = Scan::with_options(["data/flights"], options).filter("flight LIKE '15%'".parse()?).count()?;
+/// let options = Options::new().cast("dep_delay", DataType::Utf8).with_filename("filename").threads(2);
+/// let rows = Scan::with_options(["data/flights"], options).filter("dep_delay LIKE '15%'".parse()?).count()?;
 /// assert!(rows > 0);
 /// # Ok::<(), unionscan::Error>(())
 /// ```
