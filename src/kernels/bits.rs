@@ -5,6 +5,11 @@ use arrow::buffer::{BooleanBuffer, Buffer};
 
 use super::vectorized;
 
+/// `len` bits, all set or all clear.
+pub(crate) fn every(set: bool, len: usize) -> BooleanBuffer {
+    if set { BooleanBuffer::new_set(len) } else { BooleanBuffer::new_unset(len) }
+}
+
 /// Bit `i` says whether `values[i]` passes.
 #[inline]
 pub(crate) fn test_each<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {

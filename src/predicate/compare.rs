@@ -7,10 +7,11 @@ use arrow::array::{Array, ArrayRef};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::{DataType, i256};
 
-use super::matcher::{every, with_nulls};
+use super::matcher::with_nulls;
 use super::{BoundColumn, Predicate};
 use crate::error::Result;
 use crate::filter::expr::Op;
+use crate::kernels::bits::every;
 use crate::schema::keys::{Domain, Keys, Width, beyond, key, keys_of, raw_values, real_of_float};
 use crate::schema::text::parse_key;
 use crate::schema::{FlatConversion, Kind, Shape, Values, as_bytes, is_bytes};

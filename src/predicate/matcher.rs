@@ -9,7 +9,7 @@ use foldhash::HashSet;
 
 use super::{Leaf, RangeSet, Test, Verdict};
 use crate::error::Result;
-use crate::kernels::bits::{self, test_each};
+use crate::kernels::bits::{self, every, test_each};
 use crate::kernels::views;
 use crate::schema::keys::{Domain, Keys, Width, key, keys_of, raw_values};
 use crate::schema::text::parse_key;
@@ -217,10 +217,6 @@ impl Codes {
             }
         }
     }
-}
-
-pub(super) fn every(passes: bool, len: usize) -> BooleanBuffer {
-    if passes { BooleanBuffer::new_set(len) } else { BooleanBuffer::new_unset(len) }
 }
 
 /// `passes`, with each NULL's bit set to `null_passes`.

@@ -8,6 +8,7 @@ use arrow::buffer::BooleanBuffer;
 use super::mapping::{InputReader, Mapping, RowSource};
 use crate::error::Result;
 use crate::format::Picks;
+use crate::kernels::bits::every;
 use crate::predicate::Predicate;
 use crate::schema::Values;
 use crate::storage::OpenFile;
@@ -128,7 +129,6 @@ impl<'a> Evaluator<'a> {
 
     /// Which of the window's picks pass.
     fn test(&mut self, predicate: &Predicate, file: Option<&OpenFile>, window: &mut Window) -> Result<BooleanBuffer> {
-        let every = |passes, len| if passes { BooleanBuffer::new_set(len) } else { BooleanBuffer::new_unset(len) };
         match predicate {
             Predicate::Constant(passes) => Ok(every(*passes, window.picks.count())),
             Predicate::Leaf(leaf) => leaf.test(&self.values(leaf.column.slot, file, window)?),
