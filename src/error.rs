@@ -7,6 +7,17 @@ use std::sync::Arc;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. It displays as plain sentences that name the file, the cause and the fix.
+///
+/// The sentences are for people, and may change. They name an option by the command's flag: for `--skip-corrupt`, use
+/// [`Options::skip_corrupt`](crate::Options::skip_corrupt).
+///
+/// ```
+/// use unionscan::{ErrorKind, Scan};
+///
+/// let error = Scan::new(["data/no_flights"]).count().unwrap_err();
+/// assert_eq!((error.kind(), error.path()), (ErrorKind::NotFound, Some("data/no_flights")));
+/// assert_eq!(error.kind().name(), "not_found");
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
@@ -48,8 +59,30 @@ pub enum ErrorKind {
     Unsupported,
     /// One of the [`Limits`](crate::Limits) was exceeded.
     LimitExceeded,
-    /// The scan's [`Cancellation`](crate::Cancellation) was cancelled.
+    /// The call's [`Cancellation`](crate::Cancellation) was cancelled.
     Cancelled,
+}
+
+impl ErrorKind {
+    /// Its name for programs, such as `unknown_column`. Unlike its `Debug` text, that never changes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::InvalidArgument => "invalid_argument",
+            Self::InvalidFilter => "invalid_filter",
+            Self::UnknownColumn => "unknown_column",
+            Self::TypeConflict => "type_conflict",
+            Self::Conversion => "conversion",
+            Self::NotFound => "not_found",
+            Self::PermissionDenied => "permission_denied",
+            Self::Io => "io",
+            Self::Changed => "changed",
+            Self::Corrupt => "corrupt",
+            Self::Encrypted => "encrypted",
+            Self::Unsupported => "unsupported",
+            Self::LimitExceeded => "limit_exceeded",
+            Self::Cancelled => "cancelled",
+        }
+    }
 }
 
 impl Error {

@@ -21,6 +21,7 @@
 //! | Read rows, or count them | [`Scan`], with a [`Filter`] from SQL or from [`col`] |
 //! | Set types, credentials, threads or memory | [`Options`] |
 //! | Scan the same files many times, or see how they differ | [`Dataset`] |
+//! | Stop a blocking call from another thread | [`Cancellation`] |
 //! | Read from async code | [`Scan::stream`] |
 //! | See what is skipped, and why | [`Scan::explain`] and [`Stats`] |
 //! | Share a scan out between machines | [`Scan::plan`] and [`Split`] |
@@ -29,7 +30,7 @@
 //! Reach [`arrow`], [`rayon`] and `object_store` through this crate, so that their versions always agree. The library
 //! never prints: a [`Warning`] is a value, and an [`Error`] displays as a sentence.
 //!
-//! | Feature | Adds |
+//! | Feature, on by default | Adds |
 //! |---|---|
 //! | `orc` | ORC files |
 //! | `cloud` | `s3://`, `gs://`, `az://`, `http://` and any other `ObjectStore` |

@@ -5,7 +5,11 @@ use crate::error::{Error, ErrorKind, Result};
 /// Bounds that keep a damaged or hostile input from exhausting memory or the stack.
 ///
 /// ```
-/// let limits = unionscan::Limits::new().max_page_size(2 << 30);
+/// use unionscan::{ErrorKind, Limits, Options, Scan};
+///
+/// let options = Options::new().limits(Limits::new().max_footer_size(100));
+/// let error = Scan::with_options(["data/flights"], options).count().unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::LimitExceeded);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -36,7 +40,8 @@ impl Limits {
         self
     }
 
-    /// The most bytes in one page, chunk, dictionary or row, once decompressed. The default is 512 MiB.
+    /// The most bytes in one page, chunk, dictionary or row, once decompressed. The default is 512 MiB, and values
+    /// above 2 GiB count as 2 GiB.
     pub fn max_page_size(mut self, bytes: usize) -> Self {
         // Arrow's string views address a buffer with 31 bits.
         self.page_size = bytes.min(i32::MAX as usize);

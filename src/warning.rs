@@ -20,7 +20,30 @@ pub enum WarningKind {
     UnnamedColumns,
 }
 
+impl WarningKind {
+    /// Its name for programs, such as `empty_file`. Unlike its `Debug` text, that never changes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UnknownFormat => "unknown_format",
+            Self::EmptyFile => "empty_file",
+            Self::SkippedCorrupt => "skipped_corrupt",
+            Self::AssumedUtc => "assumed_utc",
+            Self::UnnamedColumns => "unnamed_columns",
+        }
+    }
+}
+
 /// Every occurrence of one [`WarningKind`]. It displays as one line, with a count and an example.
+///
+/// ```
+/// use unionscan::{Dataset, Options, WarningKind};
+///
+/// let options = Options::new().in_memory("empty.parquet", []);
+/// let warnings = Dataset::open_with(["data/flights", "empty.parquet"], options)?.warnings();
+/// assert_eq!(warnings[0].kind(), WarningKind::EmptyFile);
+/// assert!(warnings[0].paths().eq(["empty.parquet"]));
+/// # Ok::<(), unionscan::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
     kind: WarningKind,

@@ -26,12 +26,12 @@ use crate::warning::Warning;
 /// ```
 /// use futures::TryStreamExt;
 ///
-/// # futures::FutureExt::now_or_never(async {
+/// # async fn example() -> unionscan::Result<()> {
 /// let mut stream = unionscan::Scan::new(["data/flights"]).limit(10).stream();
 /// while let Some(batch) = stream.try_next().await? {
 ///     println!("{} rows", batch.num_rows());
 /// }
-/// # Ok::<(), unionscan::Error>(()) });
+/// # Ok(()) }
 /// ```
 pub struct BatchStream {
     phase: Phase,
@@ -218,12 +218,7 @@ impl std::iter::FusedIterator for Batches {}
 pub struct Progress(Arc<Tally>);
 
 impl Progress {
-    /// The number of files.
-    pub fn files(&self) -> u64 {
-        lock(&self.0.counts).files
-    }
-
-    /// How many of them have been skipped or read.
+    /// How many of the [`Stats::files`] have been skipped or read.
     pub fn files_done(&self) -> u64 {
         self.0.files_done.load(Ordering::Relaxed)
     }

@@ -69,13 +69,14 @@ impl Scan {
     }
 
     /// Returns these columns or struct fields (`a.b`), in this order, instead of all. The file name and the row number
-    /// follow them, if the options ask for those. With no column at all, batches have only a row count.
+    /// follow them, if the options ask for those. A column named twice comes once, and with no column at all, batches
+    /// have only a row count. It replaces an earlier selection.
     pub fn select(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.request.select = Some(columns.into_iter().map(Into::into).collect());
         self
     }
 
-    /// Stops after this many rows.
+    /// Stops after this many rows that pass the filter. It replaces an earlier limit.
     pub fn limit(mut self, rows: u64) -> Self {
         self.request.limit = Some(rows);
         self

@@ -12,6 +12,15 @@ use crate::error::{Error, ErrorKind, Result};
 /// Stops scans from another thread, also while they list files or wait for a batch. Clones share one state.
 ///
 /// Dropping a scan's [`Batches`](crate::Batches) stops it too, so this is only for calls that block.
+///
+/// ```
+/// use unionscan::{Cancellation, ErrorKind, Scan};
+///
+/// let cancellation = Cancellation::new();
+/// let scan = Scan::new(["data/flights"]).cancel_on(cancellation.clone());
+/// cancellation.cancel(); // From any thread, at any time.
+/// assert_eq!(scan.count().unwrap_err().kind(), ErrorKind::Cancelled);
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Cancellation(Arc<State>);
 
@@ -27,7 +36,7 @@ impl Cancellation {
         Self::default()
     }
 
-    /// Makes every scan that was given this fail with [`ErrorKind::Cancelled`], now or whenever it starts.
+    /// Makes every call that was given this fail with [`ErrorKind::Cancelled`], now or whenever it starts.
     pub fn cancel(&self) {
         self.0.cancelled.store(true, Ordering::SeqCst);
         lock(&self.0.waiting).iter().filter_map(Weak::upgrade).for_each(|waker| waker.wake());

@@ -10,7 +10,7 @@ use super::catalog::Catalog;
 use super::executor::Executor;
 use super::query::{Query, Request};
 use super::stats::Tally;
-use super::{DriftReport, Options, Scan};
+use super::{Cancellation, DriftReport, Options, Scan};
 use crate::error::Result;
 use crate::warning::Warning;
 
@@ -39,9 +39,18 @@ impl Dataset {
 
     /// Like [`Dataset::open`], with options that hold for all of its scans.
     pub fn open_with(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: Options) -> Result<Self> {
+        Self::open_cancellable(paths, options, Cancellation::new())
+    }
+
+    /// Like [`Dataset::open_with`], and lets another thread stop the opening. To stop a scan, use [`Scan::cancel_on`].
+    pub fn open_cancellable(
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        options: Options,
+        cancellation: Cancellation,
+    ) -> Result<Self> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         let executor = Executor::new(&options)?;
-        executor.clone().run(None, async move {
+        executor.clone().run(Some(cancellation.watch()), async move {
             let tally = Arc::new(Tally::default());
             let catalog = Catalog::open(&paths, &options, None, &executor, &tally).await?;
             Ok(Self { catalog: Arc::new(catalog), warnings: tally.warnings.grouped().into() })
@@ -59,8 +68,8 @@ impl Dataset {
     }
 
     /// How the files' columns differ, conflicts included.
-    pub fn drift(&self) -> Result<DriftReport> {
-        Ok(DriftReport::new(&self.catalog))
+    pub fn drift(&self) -> DriftReport {
+        DriftReport::new(&self.catalog)
     }
 
     /// The warnings from opening it.

@@ -8,6 +8,13 @@ use super::table::{Origin, own_fields};
 use crate::schema::{Column, FieldIndex, FileField, Kind, Shape, cast_option};
 
 /// Each column of a [`Dataset`](crate::Dataset), with the types that its files give it.
+///
+/// ```
+/// let report = unionscan::Dataset::open(["data/flights"])?.drift();
+/// let delay = report.columns().iter().find(|column| column.name() == "dep_delay").unwrap();
+/// assert!(delay.types().iter().map(|seen| seen.name()).eq(["int16", "int32", "int64"]));
+/// # Ok::<(), unionscan::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct DriftReport {
     files: u64,

@@ -13,6 +13,16 @@ use crate::error::Result;
 use crate::warning::Warning;
 
 /// The outcome of all of a scan's pruning. It takes footers, indexes, bloom filters and dictionaries, but no rows.
+///
+/// ```
+/// let explanation = unionscan::Scan::new(["data/flights"]).filter("arr_delay > 900".parse()?).explain()?;
+/// for file in explanation.files() {
+///     println!("{}: {}, on {} rows", file.path(), file.predicate(), file.stats().rows_scanned());
+/// }
+/// // January's file lacks the column.
+/// assert_eq!(explanation.files()[0].stats().rows_scanned(), 0);
+/// # Ok::<(), unionscan::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Explanation {
     schema: SchemaRef,
@@ -97,7 +107,7 @@ impl Explanation {
         self.schema.clone()
     }
 
-    /// The filter as SQL, once bound to the unified schema.
+    /// The filter as SQL, once bound to the unified schema. The text is for people, and may change.
     pub fn filter(&self) -> &str {
         &self.filter
     }
@@ -134,7 +144,7 @@ impl FileExplanation {
         &self.predicate
     }
 
-    /// What was kept and skipped of this file.
+    /// What was kept and skipped of this file. Bytes and requests are counted only in [`Explanation::stats`].
     pub fn stats(&self) -> Stats {
         self.stats.clone()
     }

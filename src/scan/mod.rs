@@ -13,6 +13,7 @@ mod evaluate;
 mod executor;
 mod explain;
 mod fetch;
+mod json;
 mod mapping;
 mod options;
 mod output;

@@ -126,9 +126,9 @@ impl Options {
         Self { limits, ..self }
     }
 
-    /// Makes the path `name` read these bytes.
-    pub fn in_memory(mut self, name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
-        self.storage.memory.push((name.into(), bytes.into()));
+    /// Makes the path `name` read these bytes, which are not copied.
+    pub fn in_memory(mut self, name: impl Into<String>, bytes: impl AsRef<[u8]> + Send + 'static) -> Self {
+        self.storage.memory.push((name.into(), Bytes::from_owner(bytes)));
         self
     }
 }
@@ -147,7 +147,7 @@ impl Options {
         self
     }
 
-    /// The most requests in flight at once.
+    /// The most requests in flight at once, at least 1. The default is 256, or fewer if few files may be open.
     pub fn max_requests(mut self, requests: usize) -> Self {
         self.storage.max_requests = Some(requests);
         self

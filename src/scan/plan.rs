@@ -10,7 +10,7 @@ use super::Split;
 use super::executor::Executor;
 use super::prune::FilePlan;
 use super::query::Query;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::format::Footer;
 use crate::warning::Warning;
 
@@ -132,14 +132,8 @@ impl Plan {
     }
 
     /// At most `count` splits of about equal bytes, in scan order, and none if no row can match. A split is made of whole
-    /// row groups, and the scan's limit applies to each.
-    pub fn splits(&self, count: usize) -> Result<Vec<Split>> {
-        if count == 0 {
-            return Err(Error::new(
-                ErrorKind::InvalidArgument,
-                "a plan cannot be divided into 0 splits. Ask for at least 1",
-            ));
-        }
+    /// row groups, and the scan's limit applies to each. A `count` of 0 is taken as 1.
+    pub fn splits(&self, count: usize) -> Vec<Split> {
         // A query that reads no column still works by the row.
         let work = |unit: &Unit| u128::from(unit.bytes.max(unit.rows / 64).max(1));
         let (total, mut before) = (self.units.iter().map(work).sum::<u128>(), 0);
@@ -149,10 +143,10 @@ impl Plan {
         };
         let shared: Vec<_> = self.units.iter().map(share).zip(&self.units).collect();
         let template = Split::template(&self.query);
-        Ok(shared
+        shared
             .chunk_by(|a, b| a.0 == b.0)
             .map(|same| template.with_units(&self.query, same.iter().map(|(_, unit)| *unit)))
-            .collect())
+            .collect()
     }
 }
 

@@ -30,7 +30,7 @@ const FORMAT_VERSION: u32 = 1;
 ///
 /// let scan = Scan::new(["data/flights"]).filter("dep_delay > 300".parse()?);
 /// let mut rows = 0;
-/// for split in scan.plan()?.splits(4)? {
+/// for split in scan.plan()?.splits(4) {
 ///     let bytes = split.to_bytes(); // Send these to another machine.
 ///     rows += Split::from_bytes(&bytes)?.scan(Options::new()).count()?;
 /// }
@@ -236,8 +236,8 @@ impl Split {
         self.schema.clone()
     }
 
-    /// About how many bytes it reads, before any pruning by indexes.
-    pub fn bytes(&self) -> u64 {
+    /// About how many bytes of its files it reads, before any pruning by indexes.
+    pub fn stored_bytes(&self) -> u64 {
         self.saved.bytes
     }
 

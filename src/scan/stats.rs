@@ -29,7 +29,7 @@ pub enum Rule {
 }
 
 impl Rule {
-    /// Every rule, in the order that they are tried.
+    /// Every rule, in the order that they are tried. Later releases may add to them.
     pub const ALL: &[Self] = &[
         Self::Partition,
         Self::Schema,
@@ -87,6 +87,16 @@ impl Skipped {
 
 /// Counts of a scan's work so far. Stripes count as row groups. The row groups and rows of a file whose footer was
 /// never read are unknown, and do not count.
+///
+/// ```
+/// use unionscan::{Rule, Scan};
+///
+/// let mut batches = Scan::new(["data/flights"]).filter("arr_delay > 900".parse()?).run()?;
+/// batches.try_for_each(|batch| batch.map(drop))?;
+/// // Four of the twelve files lack the column.
+/// assert_eq!((batches.stats().files(), batches.stats().skipped(Rule::Schema).files()), (12, 4));
+/// # Ok::<(), unionscan::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stats {
     pub(super) files: u64,

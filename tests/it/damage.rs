@@ -192,7 +192,7 @@ fn a_damaged_file_gives_rows_or_an_error_that_names_it() {
         }
         let outcome = match rng.u8(..16) {
             0 => scan.explain().map(drop),
-            1 => scan.plan().and_then(|plan| plan.splits(3)).map(drop),
+            1 => scan.plan().map(|plan| drop(plan.splits(3))),
             style => read_all(scan.string_views(style > 3)),
         };
         // A name or a type that has changed is a fault of the query, as far as anyone can tell.
@@ -218,7 +218,7 @@ fn a_mangled_filter_gives_rows_or_an_error() {
 fn a_mangled_split_gives_rows_or_an_error() {
     let bytes = bytes::Bytes::from(parquet(&sample_batch()));
     let plan = Files::one("k=1/sound", bytes.clone()).filter(FILTERS[5]).plan().unwrap();
-    let sound = String::from_utf8(plan.splits(1).unwrap()[0].to_bytes()).unwrap();
+    let sound = String::from_utf8(plan.splits(1)[0].to_bytes()).unwrap();
     // Swapping one word or number for another keeps the JSON whole, so that its meaning is put to the test.
     let words: Vec<_> = sound.split_inclusive(|character: char| !character.is_alphanumeric()).collect();
     run_cases(1000, |rng, pool| {

@@ -76,7 +76,7 @@ fn bytes_in_memory_mix_with_files() {
     let scan = Scan::with_options([Path::new("k=1/b"), root.path(), Path::new("k=1/b")], options.clone());
     assert_eq!(ids(&scan), [2, 1]);
 
-    let split = Split::from_bytes(&scan.plan().unwrap().splits(1).unwrap()[0].to_bytes()).unwrap();
+    let split = Split::from_bytes(&scan.plan().unwrap().splits(1)[0].to_bytes()).unwrap();
     assert_eq!(ids(&split.scan(options)), [2, 1]);
     assert_fails(&split.scan(Options::new()), ErrorKind::NotFound, &["k=1/b", "in_memory"]);
     assert_fails(&split.scan(Options::new().in_memory("k=1/b", one_row(3))), ErrorKind::Changed, &["k=1/b"]);
@@ -99,7 +99,7 @@ fn a_file_that_changes_after_its_footer_was_read_is_an_error() {
         let path = write(&root, "a.parquet", &parquet(0..50_000));
         fs::File::options().write(true).open(&path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
         let dataset = Dataset::open_with([&path], Options::new().skip_corrupt(true)).unwrap();
-        let split = dataset.scan().plan().unwrap().splits(1).unwrap()[0].to_bytes();
+        let split = dataset.scan().plan().unwrap().splits(1)[0].to_bytes();
         change(&path);
         for scan in [dataset.scan(), Split::from_bytes(&split).unwrap().scan(Options::new())] {
             let error = failure(&scan);
@@ -177,7 +177,7 @@ mod unix {
         for name in ["pipe", "socket"] {
             assert_fails(&scan(&root, &[name]), ErrorKind::InvalidArgument, &["pipe, socket or device"]);
         }
-        let split = scan(&root, &["a"]).plan().unwrap().splits(1).unwrap()[0].to_bytes();
+        let split = scan(&root, &["a"]).plan().unwrap().splits(1)[0].to_bytes();
         fs::remove_file(root.path().join("a")).unwrap();
         make_pipe("a");
         assert_fails(&Split::from_bytes(&split).unwrap().scan(Options::new()), ErrorKind::Changed, &[]);
@@ -192,7 +192,7 @@ mod unix {
         write(&root, std::ffi::OsStr::from_bytes(b"\xff.parquet"), &one_row(2));
         let scan = scan(&root, &["*.parquet"]);
         assert_eq!(ids(&scan), [1, 2]);
-        let split = scan.plan().unwrap().splits(1).unwrap()[0].to_bytes();
+        let split = scan.plan().unwrap().splits(1)[0].to_bytes();
         assert_eq!(ids(&Split::from_bytes(&split).unwrap().scan(Options::new())), [1, 2]);
     }
 

@@ -104,7 +104,7 @@ fn a_filter_can_nest_as_deep_as_its_limit() {
     let scan = files.with(|options| options.limits(deepest)).scan().filter(filter);
     assert_eq!(rows(&scan), "1|1");
     assert_eq!(scan.explain().unwrap().files().len(), 1);
-    let split = Split::from_bytes(&scan.plan().unwrap().splits(1).unwrap()[0].to_bytes()).unwrap();
+    let split = Split::from_bytes(&scan.plan().unwrap().splits(1)[0].to_bytes()).unwrap();
     assert_eq!(split.scan(files.options).count().unwrap(), 1);
 }
 

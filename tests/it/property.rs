@@ -67,8 +67,7 @@ impl Way {
         let scan = scan.filter(filter).select(select.to_vec()).pushdown(self.pushdown).ordered(self.ordered);
         let scan = self.limit.iter().fold(scan.string_views(self.string_views), |scan, &rows| scan.limit(rows as u64));
         let sent = |split: &Split| Split::from_bytes(&split.to_bytes()).unwrap().scan(files.options.clone());
-        self.splits
-            .map_or(vec![scan.clone()], |count| scan.plan().unwrap().splits(count).unwrap().iter().map(sent).collect())
+        self.splits.map_or(vec![scan.clone()], |count| scan.plan().unwrap().splits(count).iter().map(sent).collect())
     }
 }
 

@@ -155,7 +155,7 @@ fn a_split_reads_its_planned_version_anywhere() {
     put(&*store, "a", parquet(50_000..100_000));
     let options = mock.options().object_store("mine://", store.clone());
     let dataset = Dataset::open_with(["s3://lake/t", "mine://a"], options.clone()).unwrap();
-    let splits = dataset.scan().plan().unwrap().splits(2).unwrap();
+    let splits = dataset.scan().plan().unwrap().splits(2);
     let scans: Vec<_> =
         splits.iter().map(|split| Split::from_bytes(&split.to_bytes()).unwrap().scan(options.clone())).collect();
     assert_eq!(scans.iter().flat_map(ids).collect::<Vec<_>>(), Vec::from_iter(0..100_000));

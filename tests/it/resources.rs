@@ -8,7 +8,7 @@ use parquet::file::properties::WriterProperties;
 use unionscan::arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
 use unionscan::arrow::datatypes::Int64Type;
 use unionscan::rayon::ThreadPoolBuilder;
-use unionscan::{Cancellation, ErrorKind, Options, Scan};
+use unionscan::{Cancellation, Dataset, ErrorKind, Options, Scan};
 
 use crate::support::orc::{Layout, Orc};
 use crate::support::{Files, batches, parquet_with, spec};
@@ -78,6 +78,25 @@ fn cancelling_ends_a_running_scan_and_refuses_later_ones() {
     assert!(running.next().is_none());
     let errors = [scan.run().err(), scan.count().err(), scan.plan().err(), scan.explain().err()];
     assert_eq!(errors.map(|error| error.unwrap().kind()), [ErrorKind::Cancelled; 4]);
+}
+
+#[test]
+fn cancelling_stops_the_opening_of_a_dataset_but_not_its_scans() {
+    let cancellation = Cancellation::new();
+    let open = || Dataset::open_cancellable(["0"], files(1).options, cancellation.clone());
+    let opened = open().unwrap();
+    cancellation.cancel();
+    assert_eq!(open().unwrap_err().kind(), ErrorKind::Cancelled);
+    assert_eq!(opened.scan().count().unwrap(), ROWS as u64);
+}
+
+#[test]
+fn public_types_cross_threads() {
+    use unionscan as u;
+    fn shared<T: Send + Sync + Unpin + std::fmt::Debug + 'static>() {}
+    shared::<(Scan, Options, u::Limits, Dataset, u::Plan, u::Split, Cancellation, u::Error, u::Warning)>();
+    shared::<(u::Filter, u::Column, u::Comparand, u::Literal, u::Conjunct, u::AdaptedFilter)>();
+    shared::<(u::Batches, u::BatchStream, u::Progress, u::Count, u::Stats, u::Explanation, u::DriftReport)>();
 }
 
 #[test]

@@ -119,7 +119,7 @@ fn a_conflict_fails_only_the_scans_that_need_its_column() {
 
 #[test]
 fn the_drift_report_counts_files_and_rows_by_type() {
-    let report = conflicting().dataset().drift().unwrap();
+    let report = conflicting().dataset().drift();
     let line = |column: &unionscan::ColumnDrift| {
         let seen = |own: &unionscan::SeenType| {
             format!("{} {} {} {}..{}", own.name(), own.files(), own.rows(), own.first_file(), own.last_file())

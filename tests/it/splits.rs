@@ -16,7 +16,7 @@ fn files() -> Files {
 
 fn rows_of_each(scan: &Scan, count: usize) -> Vec<String> {
     let run = |split: &Split| rows(&Split::from_bytes(&split.to_bytes()).unwrap().scan(files().options));
-    scan.plan().unwrap().splits(count).unwrap().iter().map(run).collect()
+    scan.plan().unwrap().splits(count).iter().map(run).collect()
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn splits_share_out_the_row_groups_in_order() {
     assert_eq!(rows_of_each(&ids, 1000), ["0, 1", "2, 3", "4, 5", "6, 7"]);
     assert_eq!(rows_of_each(&ids.clone().limit(1), 1000), ["0", "2", "4", "6"]);
     assert_eq!(rows_of_each(&files().filter("id > 7"), 4), [""; 0]);
-    assert_eq!(ids.plan().unwrap().splits(0).unwrap_err().kind(), ErrorKind::InvalidArgument);
+    assert_eq!(rows_of_each(&ids, 0), ["0, 1, 2, 3, 4, 5, 6, 7"]);
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn a_plan_knows_what_the_footers_prove() {
 
 #[test]
 fn a_split_refuses_another_version_of_its_file() {
-    let split = files().scan().plan().unwrap().splits(1).unwrap().remove(0);
+    let split = files().scan().plan().unwrap().splits(1).remove(0);
     let changed = Files::of(["k=01/a.parquet id: int8 = [9]", "k=02/b.orc id: int8 = [9]"]);
     assert_fails(&split.scan(changed.options), ErrorKind::Changed, &["k=01/a.parquet"]);
 }

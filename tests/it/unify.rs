@@ -22,7 +22,7 @@ fn unified_of(files: &[Vec<u8>]) -> Option<DataType> {
     let in_order = |order: &[usize]| {
         let files =
             order.iter().fold(Files::default(), |all, &index| all.and(&index.to_string(), files[index].clone()));
-        files.with(|options| options.threads(1)).dataset().drift().unwrap().columns()[0].data_type().cloned()
+        files.with(|options| options.threads(1)).dataset().drift().columns()[0].data_type().cloned()
     };
     let mut order: Vec<_> = (0..files.len()).collect();
     let first = in_order(&order);

@@ -5,13 +5,12 @@
 //!
 //! use datafusion::prelude::SessionContext;
 //! use unionscan_datafusion::UnionscanTable;
-//! use unionscan_datafusion::unionscan::Options;
 //!
 //! # #[tokio::main]
 //! # async fn main() -> datafusion::error::Result<()> {
 //! # std::env::set_current_dir("../..")?;
 //! let context = SessionContext::new();
-//! let flights = UnionscanTable::open(["data/flights"], Options::new()).await?;
+//! let flights = UnionscanTable::open(["data/flights"]).await?;
 //! context.register_table("flights", Arc::new(flights))?;
 //! context.sql("SELECT origin, count(*) FROM flights WHERE dep_delay > 300 GROUP BY origin").await?.show().await?;
 //! # Ok(()) }

@@ -13,7 +13,7 @@ use datafusion::error::{DataFusionError, Result};
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
-use unionscan::{Dataset, Filter, Options, Plan, Warning};
+use unionscan::{Cancellation, Dataset, Filter, Options, Plan, Warning};
 
 use crate::exec::{SplitReader, UnionscanExec, WarningLog};
 use crate::external;
@@ -33,15 +33,21 @@ pub struct UnionscanTable {
 }
 
 impl UnionscanTable {
-    /// Lists files, directories, globs or URLs, and reads each footer.
+    /// Lists files, directories, globs or URLs, and reads each footer. Dropping the future stops that.
     ///
-    /// A column whose types conflict is an error, which [`Options::cast`] mends. Queries take their number of threads
-    /// from the session's `target_partitions`, and the memory limit holds for each partition.
-    pub async fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: Options) -> Result<Self> {
+    /// A column whose types conflict is an error, which [`Options::cast`] mends.
+    pub async fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
+        Self::open_with(paths, Options::new()).await
+    }
+
+    /// Like [`UnionscanTable::open`], with options. Queries take their number of threads from the session's
+    /// `target_partitions`, and the memory limit holds for each partition.
+    pub async fn open_with(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: Options) -> Result<Self> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
-        off_the_runtime(move || {
-            let dataset = Dataset::open_with(paths, options.clone())?;
-            let (schema, rows) = (dataset.schema()?, row_count(&dataset.scan().select([""; 0]).plan()?));
+        off_the_runtime(move |cancellation| {
+            let dataset = Dataset::open_cancellable(paths, options.clone(), cancellation.clone())?;
+            let schema = dataset.schema()?;
+            let rows = row_count(&dataset.scan().select([""; 0]).cancel_on(cancellation).plan()?);
             let warnings = Arc::<WarningLog>::default();
             warnings.add(dataset.warnings());
             Ok(Self { dataset, options, schema, rows, warnings })
@@ -104,9 +110,10 @@ impl TableProvider for UnionscanTable {
         let threads = session.config().target_partitions().max(1);
         // Each split would read up to the limit.
         let partitions = if limit.is_some() { 1 } else { threads };
-        let (plan, splits) = off_the_runtime(move || {
-            let plan = scan.plan()?;
-            plan.splits(partitions).map(|splits| (plan, splits))
+        let (plan, splits) = off_the_runtime(move |cancellation| {
+            let plan = scan.cancel_on(cancellation).plan()?;
+            let splits = plan.splits(partitions);
+            Ok((plan, splits))
         })
         .await?;
         self.warnings.add(plan.warnings());
@@ -131,7 +138,18 @@ fn row_count(plan: &Plan) -> Precision<usize> {
     }
 }
 
-async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> unionscan::Result<T> + Send + 'static) -> Result<T> {
-    let outcome = SpawnedTask::spawn_blocking(work).join_unwind().await;
+/// Dropping the future cancels the work, as a blocking task cannot be aborted.
+async fn off_the_runtime<T: Send + 'static>(
+    work: impl FnOnce(Cancellation) -> unionscan::Result<T> + Send + 'static,
+) -> Result<T> {
+    struct CancelOnDrop(Cancellation);
+    impl Drop for CancelOnDrop {
+        fn drop(&mut self) {
+            self.0.cancel();
+        }
+    }
+    let cancellation = Cancellation::new();
+    let _guard = CancelOnDrop(cancellation.clone());
+    let outcome = SpawnedTask::spawn_blocking(move || work(cancellation)).join_unwind().await;
     outcome.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?.map_err(external)
 }

@@ -22,7 +22,7 @@ const FLIGHTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../data/flights")
 /// A session where the files are `files`, and `rows` is `memory`.
 async fn session(path: impl AsRef<Path>, options: Options, rows: RecordBatch) -> SessionContext {
     let context = SessionContext::new_with_config(SessionConfig::new().with_target_partitions(3));
-    context.register_table("files", Arc::new(UnionscanTable::open([path], options).await.unwrap())).unwrap();
+    context.register_table("files", Arc::new(UnionscanTable::open_with([path], options).await.unwrap())).unwrap();
     context.register_batch("memory", rows).unwrap();
     context
 }
@@ -139,7 +139,7 @@ async fn pushes_down_columns_filters_and_limits() {
 
 #[tokio::test]
 async fn counts_from_statistics() {
-    let table = UnionscanTable::open([FLIGHTS], Options::new()).await.unwrap();
+    let table = UnionscanTable::open([FLIGHTS]).await.unwrap();
     assert_eq!(table.statistics().unwrap().num_rows, Precision::Exact(336_776));
     let context = SessionContext::new();
     context.register_table("files", Arc::new(table)).unwrap();
@@ -238,7 +238,7 @@ async fn filters_are_exact_only_where_the_meanings_agree() {
 
 #[tokio::test]
 async fn a_limit_beside_an_inexact_filter_is_not_applied() {
-    let table = UnionscanTable::open([FLIGHTS], Options::new()).await.unwrap();
+    let table = UnionscanTable::open([FLIGHTS]).await.unwrap();
     let state = SessionContext::new().state();
     let plan = table.scan(&state, Some(&[1, 1]), &[col("distance").gt(lit(4000.0))], Some(1)).await.unwrap();
     let batches = datafusion::physical_plan::collect(plan, state.task_ctx()).await.unwrap();
@@ -251,7 +251,7 @@ async fn reports_warnings_and_errors() {
     let folder = tempfile::tempdir().unwrap();
     write(&folder.path().join("a.parquet"), &awkward_rows());
     std::fs::write(folder.path().join("b.parquet"), "").unwrap();
-    let table = Arc::new(UnionscanTable::open([folder.path()], Options::new()).await.unwrap());
+    let table = Arc::new(UnionscanTable::open([folder.path()]).await.unwrap());
     let context = SessionContext::new();
     context.register_table("files", table.clone()).unwrap();
     run(&context, "SELECT id FROM files").await;
@@ -263,6 +263,6 @@ async fn reports_warnings_and_errors() {
         .find_map(|error| error.downcast_ref::<unionscan::Error>());
     assert_eq!(cause.map(unionscan::Error::kind), Some(ErrorKind::Changed), "{error}");
 
-    let missing = UnionscanTable::open([folder.path().join("nothing")], Options::new()).await.unwrap_err();
+    let missing = UnionscanTable::open([folder.path().join("nothing")]).await.unwrap_err();
     assert!(matches!(missing, DataFusionError::External(_)) && missing.to_string().contains("nothing"));
 }

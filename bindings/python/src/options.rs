@@ -31,7 +31,7 @@ struct Arguments {
     max_schema_depth: Option<usize>,
     max_filter_depth: Option<usize>,
     pushdown: bool,
-    unordered: bool,
+    ordered: bool,
     string_views: bool,
 }
 
@@ -92,13 +92,7 @@ impl Options {
         files = given.max_requests.into_iter().fold(files, unionscan::Options::max_requests);
         files = given.threads.into_iter().fold(files, unionscan::Options::threads);
         files = given.memory_limit.into_iter().fold(files, unionscan::Options::memory_limit);
-        Ok(Self {
-            files,
-            limits,
-            pushdown: given.pushdown,
-            ordered: !given.unordered,
-            string_views: given.string_views,
-        })
+        Ok(Self { files, limits, pushdown: given.pushdown, ordered: given.ordered, string_views: given.string_views })
     }
 }
 

@@ -5,12 +5,12 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use arrow::datatypes::SchemaRef;
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict};
+use pyo3::types::PyCapsule;
 use unionscan::{Batches, Dataset, Filter, Limits, Progress, Split, Stats};
 
 use crate::options::{Options, literal};
 use crate::reader::{Chunk, Reader, Running};
-use crate::report::{self, exception, warn};
+use crate::report::{exception, warn};
 use crate::wait::call;
 
 pyo3::import_exception!(unionscan._errors, ChangedError);
@@ -78,7 +78,7 @@ impl Scan {
     #[staticmethod]
     fn of_dataset(py: Python<'_>, paths: Vec<PathBuf>, options: &Options) -> PyResult<Self> {
         let files = options.files.clone();
-        let dataset = call(py, move |_| Dataset::open_with(paths, files))?;
+        let dataset = call(py, move |cancellation| Dataset::open_cancellable(paths, files, cancellation))?;
         Ok(Self::configured(dataset.scan(), options))
     }
 
@@ -134,18 +134,17 @@ impl Scan {
         Ok(count.rows())
     }
 
-    fn explain<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+    fn explain_json(&self, py: Python<'_>) -> PyResult<String> {
         let explanation = self.call(py, unionscan::Scan::explain)?;
         warn(py, &explanation.warnings())?;
-        report::explanation(py, &explanation)
+        Ok(explanation.to_json())
     }
 
-    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
-        let stats = self.latest().as_ref().map(|run| match run {
-            Run::Read(progress) => progress.stats(),
-            Run::Count(stats) => Stats::clone(stats),
-        });
-        stats.map(|stats| report::stats(py, &stats)).transpose()
+    fn stats_json(&self) -> Option<String> {
+        self.latest().as_ref().map(|run| match run {
+            Run::Read(progress) => progress.stats().to_json(),
+            Run::Count(stats) => stats.to_json(),
+        })
     }
 
     fn plan(&self, py: Python<'_>) -> PyResult<Plan> {
@@ -167,13 +166,13 @@ impl Plan {
         Chunk { schema: self.0.schema(), batches: Vec::new() }
     }
 
-    fn stored_bytes(&self, py: Python<'_>) -> PyResult<u64> {
-        py.detach(|| self.0.splits(1).map(|splits| splits.iter().map(Split::bytes).sum())).map_err(exception)
+    fn stored_bytes(&self, py: Python<'_>) -> u64 {
+        py.detach(|| self.0.splits(1).iter().map(Split::stored_bytes).sum())
     }
 
-    fn splits(&self, py: Python<'_>, count: usize) -> PyResult<Vec<SentSplit>> {
+    fn splits(&self, py: Python<'_>, count: usize) -> Vec<SentSplit> {
         let is_exact = self.0.exact_rows().is_some();
-        let describe = |split: &Split| (split.to_bytes(), split.bytes(), is_exact.then(|| split.max_rows()));
-        py.detach(|| self.0.splits(count).map(|splits| splits.iter().map(describe).collect())).map_err(exception)
+        let describe = |split: &Split| (split.to_bytes(), split.stored_bytes(), is_exact.then(|| split.max_rows()));
+        py.detach(|| self.0.splits(count).iter().map(describe).collect())
     }
 }

@@ -57,7 +57,7 @@ def test_stats_and_explain(flights, expected):
     assert explanation["stats"]["skipped"]["schema"]["files"] == 8
     scan.to_arrow()
     assert scan.stats["rows_returned"] == len(expected.filter(pc.field("TailNum") == "N14228"))
-    unpushed = unionscan.scan(flights, "tailnum = 'N14228'", pushdown=False, unordered=True, threads=1)
+    unpushed = unionscan.scan(flights, "tailnum = 'N14228'", pushdown=False, ordered=False, threads=1)
     assert unpushed.count() == scan.stats["rows_returned"]
     assert unpushed.stats["rows_scanned"] == len(expected)
 
@@ -133,6 +133,11 @@ def test_options_for_files_and_types(tmp_path):
 def test_wrong_calls_say_what_is_wrong(flights, arguments, error, text):
     with pytest.raises(error, match=text):
         unionscan.scan(flights, **arguments).to_arrow()
+
+
+def test_a_scan_comes_only_from_the_function(flights):
+    with pytest.raises(TypeError, match=r"unionscan\.scan"):
+        unionscan.Scan(flights)
 
 
 def test_errors_name_the_file(tmp_path, flights):

@@ -1,7 +1,6 @@
 """Exceptions and warnings."""
 
 import inspect
-import re
 import warnings
 
 
@@ -75,7 +74,8 @@ class ScanWarning(UserWarning):
 
 
 def make_error(kind: str, message: str, path: str | None) -> Error:
-    error: Error = globals().get(f"{kind}Error", Error)(message)
+    """The kind `not_found` gives a `NotFoundError`, and one without a class of its own an `Error`."""
+    error: Error = globals().get(kind.title().replace("_", "") + "Error", Error)(message)
     error.path = path
     return error
 
@@ -83,7 +83,7 @@ def make_error(kind: str, message: str, path: str | None) -> Error:
 def warn(kind: str, message: str, paths: list[str]) -> None:
     """Warns at the nearest line outside this package."""
     warning = ScanWarning(message)
-    warning.kind = re.sub("(?<=.)(?=[A-Z])", "_", kind).lower()
+    warning.kind = kind
     warning.paths = paths
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "unionscan":

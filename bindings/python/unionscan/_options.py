@@ -16,10 +16,13 @@ Paths: TypeAlias = Path | Iterable[Path]
 
 
 class Options(TypedDict, total=False):
-    """The keyword arguments of every scan. They are the command's flags, and sizes are in bytes."""
+    """The keyword arguments of every scan. They are the command's flags, and sizes are in bytes.
+
+    `pushdown`, `ordered`, `string_views` and `partitions` are on by default, and the other switches are off.
+    """
 
     pushdown: bool
-    unordered: bool
+    ordered: bool
     string_views: bool
     skip_corrupt: bool
     raw_files: bool
@@ -42,7 +45,7 @@ class Options(TypedDict, total=False):
 
 
 _TYPES = Options.__annotations__
-_ON_BY_DEFAULT = ("pushdown", "string_views", "partitions")
+_ON_BY_DEFAULT = ("pushdown", "ordered", "string_views", "partitions")
 
 
 def path_list(paths: Paths) -> list[str]:

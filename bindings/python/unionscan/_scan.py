@@ -1,7 +1,8 @@
 """The lazy scan."""
 
+import json
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, final
 
 import pyarrow as pa
 
@@ -12,6 +13,9 @@ from unionscan._params import tagged
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Query: TypeAlias = tuple[str | None, list[tuple[str, object]], list[str] | None, int | None]
+"""The filter, its tagged parameters, the columns and the limit."""
 
 
 def scan(
@@ -40,7 +44,14 @@ def scan(
     if values and where is None:
         raise InvalidArgumentError("there are params, but no filter. Give where= too")
     columns = None if select is None else [select] if isinstance(select, str) else list(select)
-    return Scan(path_list(paths), (where, values, columns, whole_number("limit", limit)), options)
+    return _make_scan(path_list(paths), (where, values, columns, whole_number("limit", limit)), options)
+
+
+def _make_scan(paths: list[str], query: Query, options: Options) -> "Scan":
+    made = object.__new__(Scan)
+    made._arguments = (paths, query, options)
+    made._native = _native.Scan(paths, native_options(options)).narrow(*query)
+    return made
 
 
 def chunks(reader: _native.Reader) -> Iterator[_native.Chunk]:
@@ -48,17 +59,15 @@ def chunks(reader: _native.Reader) -> Iterator[_native.Chunk]:
         yield chunk
 
 
+@final
 class Scan:
     """A lazy scan, from `scan`. Each use lists and reads the files anew. It can be pickled and shared by threads."""
 
-    def __init__(
-        self,
-        paths: list[str],
-        query: tuple[str | None, list[tuple[str, object]], list[str] | None, int | None],
-        options: Options,
-    ) -> None:
-        self._arguments = (paths, query, options)
-        self._native = _native.Scan(paths, native_options(options)).narrow(*query)
+    _arguments: tuple[list[str], Query, Options]
+    _native: _native.Scan
+
+    def __init__(self, *_arguments: object, **_options: object) -> None:
+        raise TypeError("a Scan is not made directly. Call unionscan.scan")
 
     @property
     def schema(self) -> pa.Schema:
@@ -68,7 +77,8 @@ class Scan:
     @property
     def stats(self) -> dict[str, Any] | None:
         """What the latest read or count has read and skipped so far, or None before the first."""
-        return self._native.stats()
+        text = self._native.stats_json()
+        return None if text is None else dict(json.loads(text))
 
     def count(self) -> int:
         """The number of rows, from footers alone wherever they prove it."""
@@ -76,7 +86,7 @@ class Scan:
 
     def explain(self) -> dict[str, Any]:
         """The filter as adapted to each file, and what a read would skip."""
-        return self._native.explain()
+        return dict(json.loads(self._native.explain_json()))
 
     def to_arrow(self) -> pa.Table:
         """Reads all rows."""
@@ -105,7 +115,7 @@ class Scan:
         return self._native.stream()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Scan, self._arguments
+        return _make_scan, self._arguments
 
     def __repr__(self) -> str:
         # A URL or an option may hold a secret.

@@ -33,7 +33,7 @@ def read(
     reach the files by the same paths. `storage_options` travel with the tasks.
     """
     # Ray's own operators know no string views, and a task that is tried again must repeat its rows in order.
-    options.update({"string_views": False, "unordered": False})
+    options.update({"string_views": False, "ordered": True})
     source = _UnionscanDatasource(scan(paths, where, select, limit, params=params, **options), options, limit)
     dataset: ray.data.Dataset = ray.data.read_datasource(source, **(ray_options or {}))
     return dataset

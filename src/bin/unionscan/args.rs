@@ -54,11 +54,11 @@ pub enum Command {
 pub struct ScanArgs {
     #[command(flatten)]
     pub query: QueryArgs,
-    /// How to write the rows; arrow is an IPC stream, and null only counts them [default: by the extension of
-    /// --output, else table on a terminal and csv in a pipe]
+    /// How to write the rows; arrow is an IPC stream (.arrows), arrow-file an IPC file (.arrow), and null only counts
+    /// them [default: by the extension of --output, else table on a terminal and csv in a pipe]
     #[arg(short, long, help_heading = "Output")]
     pub format: Option<Format>,
-    /// Write to this file, which appears whole or not at all
+    /// Write to this file, which appears whole or not at all; - is stdout
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
     /// In CSV, put ' before text that a spreadsheet would run as a formula

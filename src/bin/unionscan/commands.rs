@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use clap::CommandFactory;
-use unionscan::{Batches, Stats, Warning};
+use unionscan::{Batches, Dataset, Stats, Warning};
 
 use crate::args::{Args, CountArgs, ExplainArgs, Format, QueryArgs, ReportFormat, ScanArgs, SchemaArgs};
 use crate::destination::Destination;
@@ -69,8 +69,9 @@ pub fn count(args: &CountArgs) -> Outcome {
 }
 
 pub fn schema(args: &SchemaArgs) -> Outcome {
-    let dataset = query::dataset(&args.files)?;
-    let drift = ProgressBar::during(|| dataset.drift())?;
+    let (paths, options) = (query::paths(&args.files)?, query::options(&args.files)?);
+    let dataset = ProgressBar::during(|| Dataset::open_with(paths, options))?;
+    let drift = dataset.drift();
     warn(&dataset.warnings());
     let printed = print(match args.format {
         ReportFormat::Text => report::drift::text(&drift, Screen::of_stdout()),

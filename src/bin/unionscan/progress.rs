@@ -76,7 +76,8 @@ fn draw(updates: &Receiver<Progress>, screen: Screen) {
 }
 
 fn describe(progress: &Progress, screen: Screen) -> String {
-    let (done, files, stats) = (progress.files_done(), progress.files(), progress.stats());
+    let stats = progress.stats();
+    let (done, files) = (progress.files_done(), stats.files());
     let (rows, bytes) = (counted(stats.rows_returned(), "row"), byte_size(stats.bytes_read()));
     let counts = format!("{} of {}, {bytes} read, {rows} returned", grouped(done), counted(files, "file"));
     // A line that wraps could not be erased.

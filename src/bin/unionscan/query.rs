@@ -19,10 +19,6 @@ pub fn scan(query: &QueryArgs, files: &FileArgs) -> Outcome<Scan> {
     Ok(query.limit.into_iter().fold(scan, Scan::limit))
 }
 
-pub fn dataset(files: &FileArgs) -> Outcome<Dataset> {
-    Ok(Dataset::open_with(paths(files)?, options(files)?)?)
-}
-
 /// The files that options name, which are inputs as much as the data is.
 pub fn option_files<'a>(query: &'a QueryArgs, files: &'a FileArgs) -> impl Iterator<Item = &'a Path> {
     let filters = query.filters.iter().filter_map(|text| text.strip_prefix('@')).map(Path::new);
@@ -37,7 +33,7 @@ fn filter(argument: &str, limits: &Limits) -> Outcome<Filter> {
     Filter::parse_with(&sql, &[], limits).map_err(|error| Failure::WrongCall(error.to_string()))
 }
 
-fn paths(files: &FileArgs) -> Outcome<Vec<PathBuf>> {
+pub fn paths(files: &FileArgs) -> Outcome<Vec<PathBuf>> {
     let mut paths = files.paths.clone();
     if let Some(file) = &files.files_from {
         let list = read_text(file, "--files-from")?;
@@ -62,7 +58,7 @@ fn read_text(file: &Path, option: &str) -> Outcome<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-fn options(files: &FileArgs) -> Outcome<Options> {
+pub fn options(files: &FileArgs) -> Outcome<Options> {
     let mut options = Options::new()
         .case_sensitive(files.case_sensitive)
         .partitions(!files.no_partitions)

@@ -64,7 +64,7 @@ fn a_server_that_ignores_ranges_sends_its_file_once() {
         assert_whole(&scan);
         assert_eq!(mock.server.take_requests().len(), 1);
 
-        let splits = scan.plan().unwrap().splits(3).unwrap();
+        let splits = scan.plan().unwrap().splits(3);
         let restored = splits.iter().map(|split| Split::from_bytes(&split.to_bytes()).unwrap());
         assert!(restored.flat_map(|split| ids(&split.scan(Options::new()))).eq(0..ROWS));
         mock.server.take_requests();
@@ -177,7 +177,7 @@ fn credentials_reach_the_server_and_nothing_else() {
         assert_whole(&scan);
         assert!(mock.server.take_requests().iter().all(|request| format!("{request:?}").contains(SECRET)));
 
-        let split = scan.plan().unwrap().splits(1).unwrap().remove(0);
+        let split = scan.plan().unwrap().splits(1).remove(0);
         let mut shown = vec![
             format!("{options:?} {scan:?} {split:?}"),
             scan.explain().unwrap().files()[0].path().into(),
@@ -201,6 +201,6 @@ fn a_signed_url_is_sent_as_typed_and_is_not_stored() {
     // The example of RFC 7617.
     assert_eq!(request.headers["authorization"], "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==");
 
-    let split = Split::from_bytes(&scan.plan().unwrap().splits(1).unwrap()[0].to_bytes()).unwrap();
+    let split = Split::from_bytes(&scan.plan().unwrap().splits(1)[0].to_bytes()).unwrap();
     assert_fails(&split.scan(Options::new()), ErrorKind::InvalidArgument, &["does not keep"]);
 }

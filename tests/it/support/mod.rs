@@ -44,7 +44,7 @@ impl Files {
 
     pub fn and(mut self, path: &str, bytes: impl Into<bytes::Bytes>) -> Self {
         self.paths.push(path.into());
-        Self { options: self.options.in_memory(path, bytes), ..self }
+        Self { options: self.options.in_memory(path, bytes.into()), ..self }
     }
 
     pub fn and_batch(self, path: &str, batch: &RecordBatch) -> Self {

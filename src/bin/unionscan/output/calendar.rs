@@ -1,30 +1,27 @@
 //! Dates, times and durations as ISO 8601 text, over the whole range of a 64-bit count.
-//!
-//! The calendar libraries stop at year 9999 or 262,142, and files hold later ones.
 
+use jiff::Timestamp;
+use jiff::tz::Offset;
 use unionscan::arrow::datatypes::TimeUnit;
 
 const SECONDS_PER_DAY: i64 = 86_400;
 /// The Gregorian calendar repeats every 400 years.
 const DAYS_PER_CYCLE: i64 = 146_097;
-/// From 0000-03-01. Years that start in March end with their leap day.
-const DAYS_TO_1970: i64 = 719_468;
 
 pub fn date(days: i64, out: &mut Vec<u8>) {
-    let days = days + DAYS_TO_1970;
-    let (cycle, day) = (days.div_euclid(DAYS_PER_CYCLE), days.rem_euclid(DAYS_PER_CYCLE));
-    let (century, day) = ((4 * day + 3) / DAYS_PER_CYCLE, (4 * day + 3) % DAYS_PER_CYCLE / 4);
-    let (year, day) = ((4 * day + 3) / 1461, (4 * day + 3) % 1461 / 4);
-    let (month, day) = ((5 * day + 2) / 153, (5 * day + 2) % 153 / 5);
-    let year = 400 * cycle + 100 * century + year + i64::from(month >= 10);
+    // The library stops at year 9999 and files hold later ones, so it is given only the day within a cycle.
+    let (cycles, day) = (days.div_euclid(DAYS_PER_CYCLE), days.rem_euclid(DAYS_PER_CYCLE));
+    let midnight = Timestamp::from_second(day * SECONDS_PER_DAY).expect("it lies between 1970 and 2370");
+    let date = Offset::UTC.to_datetime(midnight).date();
+    let year = 400 * cycles + i64::from(date.year());
     match year {
         ..0 => out.push(b'-'),
         10_000.. => out.push(b'+'),
         _ => {}
     }
     digits(year.unsigned_abs(), 4, out);
-    two_digits(b'-', (month as u64 + 2) % 12 + 1, out);
-    two_digits(b'-', day as u64 + 1, out);
+    two_digits(b'-', date.month() as u64, out);
+    two_digits(b'-', date.day() as u64, out);
 }
 
 pub fn timestamp(count: i64, unit: TimeUnit, out: &mut Vec<u8>) {

@@ -102,7 +102,8 @@ pub fn json(report: &DriftReport) -> String {
         types: column.types().iter().map(seen_json).collect(),
     });
     let (files, rows) = (report.files(), report.rows());
-    json_line(&ReportJson { files, rows, conflicts: conflicts(report).count(), columns: columns.collect() })
+    let json = ReportJson { files, rows, conflicts: conflicts(report).count(), columns: columns.collect() };
+    json_line(&serde_json::to_string(&json).expect("the report has only string keys"))
 }
 
 fn seen_json(seen: &SeenType) -> SeenJson<'_> {

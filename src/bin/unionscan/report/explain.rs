@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
-use unionscan::{Explanation, FileExplanation, Rule, Stats, type_name};
+use unionscan::{Explanation, FileExplanation, Rule, Stats};
 
-use super::stats::{StatsJson, savings};
+use super::stats::savings;
 use super::{Grid, json_line};
 use crate::terminal::{Screen, Tone, clip, counted, grouped, printable};
 
@@ -96,43 +95,6 @@ fn levels(stats: &Stats, screen: Screen) -> String {
     )
 }
 
-#[derive(Serialize)]
-struct ExplanationJson<'a> {
-    filter: &'a str,
-    columns: Vec<ColumnJson<'a>>,
-    stats: StatsJson,
-    files: Vec<FileJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct ColumnJson<'a> {
-    name: &'a str,
-    r#type: String,
-}
-
-#[derive(Serialize)]
-struct FileJson<'a> {
-    path: &'a str,
-    format: Option<&'a str>,
-    predicate: &'a str,
-    stats: StatsJson,
-}
-
 pub fn json(explanation: &Explanation) -> String {
-    let schema = explanation.schema();
-    let columns =
-        schema.fields().iter().map(|field| ColumnJson { name: field.name(), r#type: type_name(field.data_type()) });
-    let files = explanation.files().iter().map(|file| FileJson {
-        path: file.path(),
-        format: file.format(),
-        predicate: file.predicate(),
-        stats: (&file.stats()).into(),
-    });
-    let stats = (&explanation.stats()).into();
-    json_line(&ExplanationJson {
-        filter: explanation.filter(),
-        columns: columns.collect(),
-        stats,
-        files: files.collect(),
-    })
+    json_line(&explanation.to_json())
 }

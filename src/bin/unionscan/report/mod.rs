@@ -4,15 +4,14 @@ pub mod drift;
 pub mod explain;
 pub mod stats;
 
-use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::terminal::{Screen, Tone, is_unprintable, pad, printable};
 
 /// One line of JSON that is safe on a terminal.
-fn json_line(report: &impl Serialize) -> String {
+fn json_line(json: &str) -> String {
     let mut line = String::new();
-    for character in serde_json::to_string(report).expect("reports have only string keys").chars() {
+    for character in json.chars() {
         match is_unprintable(character) {
             true => line += &format!("\\u{:04x}", u32::from(character)),
             false => line.push(character),

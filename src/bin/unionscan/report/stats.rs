@@ -1,9 +1,7 @@
 //! What a scan read and skipped.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::Serialize;
 use unionscan::{Rule, Stats};
 
 use super::json_line;
@@ -38,57 +36,9 @@ pub fn savings(stats: &Stats) -> impl Iterator<Item = (Rule, String)> {
     })
 }
 
+/// The library's object, with one more key.
 pub fn json(stats: &Stats, elapsed: Duration) -> String {
-    #[derive(Serialize)]
-    struct Timed {
-        #[serde(flatten)]
-        stats: StatsJson,
-        seconds: f64,
-    }
-    json_line(&Timed { stats: stats.into(), seconds: elapsed.as_micros() as f64 / 1e6 })
-}
-
-#[derive(Serialize)]
-pub struct StatsJson {
-    files: u64,
-    files_skipped: u64,
-    row_groups: u64,
-    row_groups_skipped: u64,
-    rows: u64,
-    rows_scanned: u64,
-    rows_returned: u64,
-    bytes_read: u64,
-    requests: u64,
-    skipped: BTreeMap<&'static str, SkippedJson>,
-}
-
-#[derive(Serialize)]
-struct SkippedJson {
-    files: u64,
-    row_groups: u64,
-    rows: u64,
-}
-
-impl From<&Stats> for StatsJson {
-    fn from(stats: &Stats) -> Self {
-        let by_rule = |&rule: &Rule| {
-            let skipped = stats.skipped(rule);
-            (
-                rule.name(),
-                SkippedJson { files: skipped.files(), row_groups: skipped.row_groups(), rows: skipped.rows() },
-            )
-        };
-        Self {
-            files: stats.files(),
-            files_skipped: stats.files_skipped(),
-            row_groups: stats.row_groups(),
-            row_groups_skipped: stats.row_groups_skipped(),
-            rows: stats.rows(),
-            rows_scanned: stats.rows_scanned(),
-            rows_returned: stats.rows_returned(),
-            bytes_read: stats.bytes_read(),
-            requests: stats.requests(),
-            skipped: Rule::ALL.iter().map(by_rule).collect(),
-        }
-    }
+    let counts = stats.to_json();
+    let unclosed = counts.strip_suffix('}').expect("statistics are an object");
+    json_line(&format!("{unclosed},\"seconds\":{:.6}}}", elapsed.as_secs_f64()))
 }
