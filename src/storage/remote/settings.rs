@@ -34,6 +34,9 @@ const USUAL_KEYS: &[&str] = &[
 /// An `http://` endpoint needs no second option, and a long transfer that keeps moving is not cut off.
 const CLIENT_DEFAULTS: [(&str, &str); 2] = [("allow_http", "true"), ("timeout", "1day")];
 
+/// A longer value is most likely an encoded key file, whichever option it was given for.
+const LONGEST_PLAIN_VALUE: usize = 255;
+
 pub(super) struct Settings {
     pub anonymous: bool,
     pub profile: Option<String>,
@@ -76,9 +79,15 @@ impl Settings {
         let mut message = message.to_string();
         for (key, value) in self.options.iter().cloned().chain(variables) {
             // Replacing a very short value would only garble the message.
-            if value.len() >= 4 && ["key", "secret", "token"].iter().any(|word| key.contains(word)) {
+            if value.len() >= 4 && names_a_secret(&key) || value.len() > LONGEST_PLAIN_VALUE {
                 message = message.replace(&value, "***");
             }
+        }
+        // A key file's content, given in place of its path or quoted once too often.
+        if let Some((start, end)) = message.find('{').zip(message.rfind('}'))
+            && message.get(start..end).is_some_and(names_a_secret)
+        {
+            message.replace_range(start..=end, "***");
         }
         let redact_word = |word: &str| {
             let (quote, url) = word.split_at(word.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(0));
@@ -91,6 +100,10 @@ impl Settings {
 /// A variable that is set and not empty.
 pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn names_a_secret(text: &str) -> bool {
+    ["key", "secret", "token"].iter().any(|word| text.contains(word))
 }
 
 fn is_known(key: &str) -> bool {

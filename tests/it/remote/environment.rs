@@ -114,3 +114,19 @@ fn google_and_azure_read_their_variables() {
     let azure = [("AZURE_STORAGE_CONNECTION_STRING", &*connection)];
     assert_has(machine.count(&["az://lake/t"], &azure).unwrap(), &["SharedKey acme:"]);
 }
+
+#[test]
+fn a_key_file_in_the_wrong_place_is_not_shown() {
+    let machine = Machine::new();
+    let endpoint = machine.mock.server.endpoint();
+    let content = "{\n  \"type\": \"service_account\",\n  \"private_key\": \"hunter2\"\n}";
+    for (name, value) in [
+        ("GOOGLE_APPLICATION_CREDENTIALS", content.to_string()),
+        ("GOOGLE_SERVICE_ACCOUNT", "hunter2".repeat(100)),
+        ("GOOGLE_SERVICE_ACCOUNT_KEY", format!("{content:?}\n")),
+    ] {
+        let variables = [("GOOGLE_BASE_URL", &*endpoint), (name, &value)];
+        let message = machine.count(&["gs://lake/t", "--anonymous"], &variables).unwrap_err();
+        assert!(message.contains("settings are wrong") && !message.contains("hunter2"), "{message}");
+    }
+}
