@@ -68,6 +68,31 @@ fn a_scan_can_run_from_inside_its_own_pool() {
 }
 
 #[test]
+fn scans_can_fill_every_thread_of_a_callers_pool() {
+    let pool = Arc::new(ThreadPoolBuilder::new().num_threads(3).build().unwrap());
+    for files in [files(4), files(4).with(|options| options.thread_pool(pool.clone()).memory_limit(1))] {
+        pool.scope(|scope| (0..6).for_each(|_| scope.spawn(|_| check_sevens(files.scan()))));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_dropped_scan_ends_its_own_threads() {
+    // No other test asks for this many threads, so the names of the last ones are this scan's alone.
+    let own_threads = || {
+        let tasks = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+        let names = tasks.flat_map(|task| std::fs::read_to_string(task.path().join("comm")));
+        let numbers = names.filter_map(|name| name.trim().strip_prefix("unionscan-")?.parse::<usize>().ok());
+        numbers.filter(|number| (100..110).contains(number)).count()
+    };
+    let mut running = files(20).with(|options| options.threads(110).memory_limit(1)).scan().run().unwrap();
+    let _kept = (running.progress(), running.next().unwrap().unwrap());
+    eventually(|| own_threads() >= 10);
+    drop(running);
+    eventually(|| own_threads() == 0);
+}
+
+#[test]
 fn cancelling_ends_a_running_scan_and_refuses_later_ones() {
     let cancellation = Cancellation::new();
     let scan = files(4).scan().cancel_on(cancellation.clone());
@@ -134,6 +159,22 @@ fn a_dropped_scan_lets_go_of_its_pool_and_its_files() {
     drop(running);
     eventually(|| Arc::strong_count(&pool) == 1 && open_files() == 0);
     assert!(progress.stats().rows_scanned() < 6 * ROWS as u64);
+}
+
+#[test]
+#[cfg(all(feature = "cli", unix))]
+fn sixty_four_descriptors_are_enough() {
+    let directory = tempfile::tempdir().unwrap();
+    for number in 0..300 {
+        let file = crate::support::parquet(&spec::batch(&format!("x: int32 = [{number}]")));
+        std::fs::write(directory.path().join(format!("{number:03}")), file).unwrap();
+    }
+    let script = "ulimit -n 64; exec \"$0\" scan \"$1\" --threads 64";
+    let mut command = std::process::Command::new("sh");
+    let output = command.args(["-c", script, env!("CARGO_BIN_EXE_unionscan")]).arg(directory.path()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert!(printed.lines().skip(1).eq((0..300).map(|number| number.to_string())), "{printed}");
 }
 
 #[test]
