@@ -53,7 +53,8 @@ impl Conversion {
                 return nested(to.children.iter().enumerate().map(|(index, child)| part(Some(index), child)).collect());
             }
             (kind, Shape::Flat(text @ (DataType::Utf8View | DataType::BinaryView))) if kind.is_nested() && to.cast => {
-                let own = unify(&[(std::slice::from_ref(from), "")], true, &mut |_, _| {});
+                let mut own = unify(&[(std::slice::from_ref(from), "")], true, &mut |_, _| {});
+                own.iter_mut().for_each(move_to_utc);
                 return Ok(Self::Printed(Box::new(Self::plan(from, &own[0], name)?), text.clone()));
             }
             (kind, Shape::Flat(data_type)) => {
@@ -104,6 +105,14 @@ impl Conversion {
             }
         }
     }
+}
+
+/// Arrow knows zones by name only with a feature, on which no answer may depend.
+fn move_to_utc(column: &mut Column) {
+    if let Shape::Flat(DataType::Timestamp(_, Some(zone))) = &mut column.shape {
+        *zone = "+00:00".into();
+    }
+    column.children.iter_mut().for_each(move_to_utc);
 }
 
 fn assemble(to: &DataType, nested: &Nested, mut parts: Vec<ArrayRef>) -> Result<ArrayRef> {

@@ -171,9 +171,12 @@ fn parse_instant(text: &str) -> Option<Converted> {
     let offset = match zone {
         "" | "Z" | "z" | "UTC" => 0,
         _ => {
-            let digits = zone.strip_prefix(['+', '-'])?.replacen(':', "", 1);
-            let (hours, minutes) =
-                if digits.len() <= 2 { (digits.as_str(), "0") } else { digits.split_at_checked(digits.len() - 2)? };
+            let digits = zone.strip_prefix(['+', '-'])?;
+            let (hours, minutes) = match digits.split_once(':') {
+                Some(parts) => parts,
+                None if digits.len() <= 2 => (digits, "0"),
+                None => digits.split_at_checked(digits.len() - 2)?,
+            };
             let (hours, minutes) =
                 (field(hours, 2).filter(|&hours| hours < 24)?, field(minutes, 2).filter(|&minutes| minutes < 60)?);
             (hours * 60 + minutes) * if zone.starts_with('-') { -60 } else { 60 }

@@ -172,6 +172,8 @@ fn parts_of_nested_columns_and_whole_ones_can_be_cast() {
     assert_fails(&files.scan(), TypeConflict, &["--cast l.item=string"]);
     assert_table(&files.cast("l.item", "int64").scan(), "l: list<int64>", "[1, 2], NULL, [3]");
     assert_table(&files.cast("l", "string").filter("l LIKE '%2%' OR l IS NULL"), "l: string", "[1, 2], NULL");
+    let zoned = Files::of(["a.parquet l: list<timestamp[ms, tz=Asia/Tokyo]> = [['2026-01-09T12:00:00']]"]);
+    assert_eq!(rows(&zoned.cast("l", "string").scan()), "[2026-01-09T12:00:00Z]");
 }
 
 #[test]
@@ -264,6 +266,14 @@ fn a_wrong_filter_is_pointed_out_before_any_row_is_read() {
     assert_says(&message("day = 'soon'"), &["'soon'", "day", "date", "^^^^^^"]);
     assert_says(&message("day < delay"), &["date", "int8"]);
     assert_says(&message("delay"), &["boolean"]);
+}
+
+#[test]
+fn an_offset_is_cut_at_its_colon() {
+    let files = Files::of(["a.parquet t: timestamp[ms] = ['2026-01-09T12:00:00']"]);
+    for time in ["13:03+1:3", "13:03+01:03", "13:03+0103", "01:00-11"] {
+        assert_eq!(files.filter(&format!("t = '2026-01-09 {time}'")).count().unwrap(), 1, "{time}");
+    }
 }
 
 #[test]
