@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::compare::{flipped, holds, negated};
 use super::literal::{compare_literals, comparison};
@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::filter::expr::{Expr, Op, Operand, Term, Value};
 use crate::schema::{Column, Names, Shape, Table, is_bytes, type_name};
 
-/// The name of each column that `expr` mentions.
+/// The name of each column that `expr` mentions, once.
 pub(crate) fn named_columns(expr: &Expr) -> Vec<String> {
     let (mut names, mut pending) = (Vec::new(), vec![expr]);
     while let Some(expr) = pending.pop() {
@@ -30,6 +30,8 @@ pub(crate) fn named_columns(expr: &Expr) -> Vec<String> {
             Expr::In(operand, list) => std::iter::once(operand).chain(list).for_each(add),
         }
     }
+    let mut seen = HashSet::default();
+    names.retain(|name| seen.insert(name.clone()));
     names
 }
 
@@ -37,8 +39,10 @@ pub(crate) struct Binder<'a> {
     table: &'a Table,
     names: Names<'a>,
     slots: HashMap<Vec<usize>, Arc<BoundColumn>>,
-    /// Some columns are not known yet.
-    partial: bool,
+    /// By the name as it was typed, which a long list repeats for each value.
+    found: HashMap<String, Arc<BoundColumn>>,
+    /// Under a partial binding, whether the top-level column at a position is known yet.
+    is_known: Option<&'a dyn Fn(usize) -> bool>,
 }
 
 enum Side<'a> {
@@ -50,16 +54,17 @@ enum Side<'a> {
 
 impl<'a> Binder<'a> {
     pub fn new(table: &'a Table) -> Self {
-        Self { table, names: table.names(), slots: HashMap::default(), partial: false }
+        Self { table, names: table.names(), slots: HashMap::default(), found: HashMap::default(), is_known: None }
     }
 
     pub fn bind(&mut self, expr: &Expr) -> Result<Predicate> {
         self.rows_where(expr, true, true)
     }
 
-    /// A predicate that passes at least the rows that `expr` does: whatever cannot be bound to `table` may pass.
-    pub fn bind_partly(table: &'a Table, expr: &Expr) -> Predicate {
-        Self { partial: true, ..Self::new(table) }.bind(expr).unwrap_or(Predicate::Constant(true))
+    /// A predicate that passes at least the rows that `expr` does: whatever cannot be bound to the known columns of
+    /// `table` may pass.
+    pub fn bind_partly(table: &'a Table, is_known: &'a dyn Fn(usize) -> bool, expr: &Expr) -> Predicate {
+        Self { is_known: Some(is_known), ..Self::new(table) }.bind(expr).unwrap_or(Predicate::Constant(true))
     }
 
     /// The rows where `expr` has the value `truth`. Under a partial binding, what is unknown counts as `unknown`.
@@ -75,7 +80,7 @@ impl<'a> Binder<'a> {
             Expr::Is(inner, wanted) => Ok(self.rows_where(inner, *wanted, !unknown)?.complement()),
             _ => self
                 .condition(expr, truth)
-                .or_else(|error| if self.partial { Ok(Predicate::Constant(unknown)) } else { Err(error) }),
+                .or_else(|error| if self.is_known.is_some() { Ok(Predicate::Constant(unknown)) } else { Err(error) }),
         }
     }
 
@@ -176,24 +181,30 @@ impl<'a> Binder<'a> {
             Term::Literal(value) => return Ok(Side::Literal(value)),
             Term::Column(parts) => parts.join("."),
         };
-        let path = match self.names.find(&name) {
+        let bound = match self.found.get(&name) {
+            Some(bound) => bound.clone(),
+            None => self.look_up(name, operand)?,
+        };
+        // A column of the null type keeps its slot, so that a file with values there is refused and not passed over.
+        Ok(if bound.column.shape == Shape::Flat(DataType::Null) { Side::Null } else { Side::Column(bound) })
+    }
+
+    fn look_up(&mut self, name: String, operand: &Operand) -> Result<Arc<BoundColumn>> {
+        let path = match self.names.find(&name).filter(|path| self.is_known.is_none_or(|is_known| is_known(path[0]))) {
             Some(path) => path,
-            None if self.partial => return Err(Error::new(ErrorKind::UnknownColumn, name)),
+            None if self.is_known.is_some() => return Err(Error::new(ErrorKind::UnknownColumn, name)),
             None => return Err(operand.error(ErrorKind::UnknownColumn, self.names.unknown(&name))),
         };
         let column = self.table.at(&path);
-        match column.shape {
-            Shape::Flat(DataType::Null) => return Ok(Side::Null),
-            Shape::Conflict { .. } => Column::report_conflicts(&[(self.table.name_of(&path), column)])?,
-            _ => {}
-        }
+        Column::report_conflicts(&[(self.table.name_of(&path), column)])?;
         let slot = self.slots.len();
         let bound = self.slots.entry(path).or_insert_with_key(|path| {
             let (names, exact_names) =
                 self.table.along(path).map(|column| (column.name.clone(), column.exact_name)).unzip();
             Arc::new(BoundColumn { slot, path: path.clone(), names, exact_names, column: column.clone() })
         });
-        Ok(Side::Column(bound.clone()))
+        self.found.insert(name, bound.clone());
+        Ok(bound.clone())
     }
 
     /// The columns that were bound, by slot.

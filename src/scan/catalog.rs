@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::filter::Filter;
 use crate::format::{Footer, FooterReader, Opened};
 use crate::predicate::{Binder, BoundColumn, adapt};
-use crate::schema::{Column, FileSchema, Shape, Values, Wanted};
+use crate::schema::{FieldIndex, FileSchema, Values, Wanted};
 use crate::storage::{OpenFile, Source, Storage, max_open_files};
 use crate::warning::{WarningKind, Warnings};
 
@@ -50,8 +50,13 @@ impl FileEntry {
         self.partition.iter().find(|(own, _)| *own == key).map(|(_, value)| value.as_deref())
     }
 
+    /// The keys that its path has.
+    fn keys(&self) -> Vec<usize> {
+        self.partition.iter().map(|(key, _)| *key).collect()
+    }
+
     pub fn layout(&self, schema: &Arc<FileSchema>) -> FileLayout {
-        (Arc::as_ptr(schema).addr(), self.partition.iter().map(|(key, _)| *key).collect())
+        (Arc::as_ptr(schema).addr(), self.keys())
     }
 }
 
@@ -193,7 +198,9 @@ impl Catalog {
         let named = needs.iter().flat_map(|needs| &needs.names).chain(options.casts.iter().map(|(name, _)| name));
         let added = options.filename.iter().chain(&options.row_number);
         let wanted = match needs {
-            Some(Needs { all_columns: false, .. }) => Wanted::named(named.clone().chain(added).map(String::as_str)),
+            Some(Needs { all_columns: false, .. }) => {
+                Wanted::named(named.clone().chain(added.clone()).map(String::as_str))
+            }
             _ => Wanted::All,
         };
         let opener = Opener::new(options.clone(), wanted)?;
@@ -205,7 +212,8 @@ impl Catalog {
         };
         let listed: Vec<_> = sources.into_iter().map(|source| FileEntry::new(source, &partitions)).collect();
         if options.schema.is_some() {
-            Unified::new(&[], &partitions, options, &tally.warnings).check_partition_values(&listed, &options.casts)?;
+            let given = Unified::new(&[], &partitions, options, &tally.warnings);
+            given.check_partition_values(&listed, &partitions, &options.casts)?;
         }
         let (mut files, unchosen) = choose(listed, needs.and_then(|needs| needs.filter.as_ref()), &partitions, options);
         if options.schema.is_some() && needs.is_some() {
@@ -239,28 +247,18 @@ impl Catalog {
         }
         let mut unified =
             Unified::new(if files.is_empty() { &first } else { &files }, &partitions, options, &tally.warnings);
-        let is_added = |name: &&String| {
-            options.filename.iter().chain(&options.row_number).any(|added| added.eq_ignore_ascii_case(name))
-        };
         let lacking: Vec<&String> = {
-            let names = unified.table.names();
-            named.filter(|name| !unchosen.is_empty() && !is_added(name) && names.find_part(name).is_none()).collect()
+            let (names, added) = (unified.table.names(), FieldIndex::new(added.map(String::as_str)));
+            let is_lacking = |name: &&String| {
+                added.find(name, options.case_sensitive).is_none()
+                    && names.find_part(name).is_none()
+                    && names.find(name).is_none()
+            };
+            named.filter(|_| !unchosen.is_empty()).filter(is_lacking).collect()
         };
         if !lacking.is_empty() {
             let others = opener.load(unchosen.clone(), Purpose::Lookup, executor, &aside).await?;
-            let others = Unified::new(&others, &partitions, options, &aside.warnings).table;
-            for name in lacking {
-                if let Some(path) =
-                    others.names().find_part(name).filter(|_| unified.table.names().find(name).is_none())
-                {
-                    // It is NULL in every chosen file, so a conflict among the others does not matter.
-                    let mut column = Column { name: others.name_of(&path), ..others.at(&path).clone() };
-                    if matches!(column.shape, Shape::Conflict { .. }) {
-                        column.shape = Shape::Flat(arrow::datatypes::DataType::Null);
-                    }
-                    unified.push(column, Origin::Elsewhere);
-                }
-            }
+            unified.add_from_elsewhere(&lacking, &Unified::new(&others, &partitions, options, &aside.warnings).table);
         }
         Self { opener, files, unchosen, partitions, unified, is_reused: needs.is_none() }.completed()
     }
@@ -291,22 +289,27 @@ fn choose(
     let mut unified = Unified::new(&[], partitions, options, &Warnings::default());
     // The other casts are for columns that only footers can show.
     _ = unified.apply_casts(&options.casts);
-    let key_of = |column: &BoundColumn| {
-        if let Origin::Partition(key) = unified.origins[column.path[0]] { Some(key) } else { None }
+    let key_at = |position: usize| match unified.origins[position] {
+        Origin::Partition(key) if !unified.table.columns[position].data_type().is_null() => Some(key),
+        _ => None,
     };
-    let kind_of = |column: &BoundColumn| {
-        Some(key_of(column).map_or_else(|| column.column.as_file_field(), |key| partitions.keys[key].field()).kind)
+    // Only a key that a file's path has says anything about it. The file's own columns may be of any wider type.
+    let predicate_on = |keys: &Vec<usize>| {
+        let is_known = |position| key_at(position).is_some_and(|key| keys.contains(&key));
+        let kind_of = |column: &BoundColumn| Some(partitions.keys[key_at(column.path[0])?].field().kind);
+        adapt(&Binder::bind_partly(&unified.table, &is_known, &filter.expr), &kind_of)
     };
-    let predicate = adapt(&Binder::bind_partly(&unified.table, &filter.expr), &kind_of);
+    let mut predicates = foldhash::HashMap::default();
+    let mut may_match = |file: &FileEntry| {
+        let value_of = |column: &BoundColumn| {
+            let key = key_at(column.path[0])?;
+            Some(Values::Plain(partitions.keys[key].array(file.partition_value(key)?)))
+        };
+        predicates.entry(file.keys()).or_insert_with_key(predicate_on).given(&value_of).as_constant() != Some(false)
+    };
     let mut last: Option<(PartitionValues, bool)> = None;
     files.into_iter().partition(|file| {
-        let value_of = |column: &BoundColumn| {
-            key_of(column).and_then(|key| Some(Values::Plain(partitions.keys[key].array(file.partition_value(key)?))))
-        };
         let known = last.take().filter(|(values, _)| *values == file.partition);
-        last.insert(
-            known.unwrap_or_else(|| (file.partition.clone(), predicate.given(&value_of).as_constant() != Some(false))),
-        )
-        .1
+        last.insert(known.unwrap_or_else(|| (file.partition.clone(), may_match(file)))).1
     })
 }

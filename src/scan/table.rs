@@ -10,8 +10,8 @@ use super::catalog::FileEntry;
 use super::partitions::Partitions;
 use crate::error::{Error, ErrorKind, Result};
 use crate::schema::keys::Keys;
-use crate::schema::text::would_round;
-use crate::schema::{Column, FieldIndex, FileField, Shape, Table, cast_option, type_name, unify};
+use crate::schema::text::{parse_key, would_round};
+use crate::schema::{Column, FieldIndex, FileField, Kind, Shape, Table, cast_option, type_name, unify};
 use crate::warning::{WarningKind, Warnings};
 
 /// Where a top-level column's values come from.
@@ -113,27 +113,59 @@ impl Unified {
         Self { table: Table { columns, case_sensitive: options.case_sensitive }, origins }
     }
 
-    /// A given schema reads a path's values as a cast does, but may not round them.
-    pub fn check_partition_values(&self, files: &[FileEntry], casts: &[(String, DataType)]) -> Result<()> {
+    /// A given schema reads a path's values as a cast does, but may not round them, nor take `20260109` for a count of
+    /// days because the key's type was guessed to be an integer.
+    pub fn check_partition_values(
+        &self,
+        files: &[FileEntry],
+        partitions: &Partitions,
+        casts: &[(String, DataType)],
+    ) -> Result<()> {
         let names = self.table.names();
         for (position, (column, origin)) in self.table.columns.iter().zip(&self.origins).enumerate() {
             let (&Origin::Partition(key), Some(keys)) = (origin, Keys::of(&column.data_type())) else { continue };
-            let may_round = casts.iter().any(|(name, _)| names.find(name) == Some(vec![position]));
-            for file in files.iter().filter(|_| !may_round) {
-                if let Some(value) = file.partition_value(key).flatten().filter(|value| would_round(value, keys.domain))
-                {
-                    let to = type_name(&column.data_type());
-                    let message = format!(
-                        "the value {value} cannot be held exactly by {to}. Allow rounding with {}",
-                        cast_option(&column.name, &to)
-                    );
-                    return Err(Error::new(ErrorKind::Conversion, message)
-                        .in_column(&column.name)
-                        .in_file(file.source.path()));
-                }
+            if casts.iter().any(|(name, _)| names.find(name) == Some(vec![position])) {
+                continue;
+            }
+            let (to, guessed) = (type_name(&column.data_type()), partitions.keys[key].field().kind);
+            let is_text = guessed == Kind::Flat(DataType::Utf8View);
+            for file in files {
+                let Some(value) = file.partition_value(key).flatten() else { continue };
+                let message = if would_round(value, keys.domain) {
+                    let fix = cast_option(&column.name, &to);
+                    format!("the value {value} cannot be held exactly by {to}. Allow rounding with {fix}")
+                } else if !is_text && parse_key(value, keys.domain).is_none() {
+                    let fix = cast_option(&column.name, &guessed.name());
+                    format!("the value {value} cannot be read as {to}. Choose another type, as with {fix}")
+                } else {
+                    continue;
+                };
+                let error = Error::new(ErrorKind::Conversion, message);
+                return Err(error.in_column(&column.name).in_file(file.source.path()));
             }
         }
         Ok(())
+    }
+
+    /// Adds those of `names` that `others`, the table of the files that were not chosen, has.
+    pub fn add_from_elsewhere(&mut self, names: &[&String], others: &Table) {
+        // They are NULL in every chosen file, so a conflict among the others does not matter.
+        fn without_conflicts(column: &mut Column) {
+            if matches!(column.shape, Shape::Conflict { .. }) {
+                column.shape = Shape::Flat(DataType::Null);
+            }
+            column.children.iter_mut().for_each(without_conflicts);
+        }
+        let known = others.names();
+        let mut paths: Vec<_> = names.iter().filter_map(|name| known.find_part(name)).collect();
+        // A part comes with its whole, so that a cast of the one shows in the other.
+        paths.sort();
+        paths.dedup_by(|later, earlier| later.starts_with(earlier));
+        for path in paths {
+            let mut column = Column { name: others.name_of(&path), ..others.at(&path).clone() };
+            without_conflicts(&mut column);
+            self.push(column, Origin::Elsewhere);
+        }
     }
 
     pub fn push(&mut self, column: Column, origin: Origin) {

@@ -7,7 +7,7 @@ use unionscan::arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch};
 use unionscan::arrow::datatypes::{DataType, Field, Int64Type, Schema};
 use unionscan::{Dataset, ErrorKind, Options, Scan};
 
-use crate::support::{batches, parquet_with};
+use crate::support::{Files, assert_fails, batches, columns, parquet_with, rows, spec};
 
 fn file(columns: &[(&str, i64)]) -> Vec<u8> {
     let columns = columns.iter().map(|&(name, value)| (name, Arc::new(Int64Array::from(vec![value])) as ArrayRef));
@@ -55,4 +55,55 @@ fn a_dataset_does_not_count_from_the_footer_of_a_file_that_is_gone() {
     assert_eq!(dataset.scan().count().unwrap(), 1);
     std::fs::remove_file(folder.path().join("a.parquet")).unwrap();
     assert_eq!(dataset.scan().count().unwrap_err().kind(), ErrorKind::Changed);
+}
+
+#[test]
+fn a_keys_type_does_not_rule_out_a_file_that_has_its_own_column() {
+    let numbers = Files::of(["k=1/a.parquet id: int8 = [1]", "b.parquet id: int8 = [2, 3]; k: float64 = [1.5, 1e30]"]);
+    for (filter, expected) in [("k = 1.5", "2"), ("k > 1 AND k < 2", "2"), ("k > 1e20", "3"), ("k < 2", "1, 2")] {
+        assert_eq!(rows(&numbers.filter(filter).select(["id"])), expected, "{filter}");
+    }
+    let times = Files::of([
+        "day=2026-01-09/a.parquet id: int8 = [1]",
+        "b.parquet id: int8 = [2]; day: timestamp[ms] = ['2026-01-09T12:00:00']",
+    ]);
+    assert_eq!(rows(&times.filter("day = '2026-01-09 12:00'").select(["id"])), "2");
+}
+
+#[test]
+fn a_given_type_hides_no_row_from_the_filter_with_or_without_partitions() {
+    for path in ["a.parquet", "k=1/a.parquet"] {
+        let files = Files::one(path, file(&[("id", 1), ("x", 300)]));
+        let given = |schema| files.with(|options| options.schema(Arc::new(spec::schema(schema))));
+        assert_eq!(rows(&given("id: int8, x: int8").filter("x > 200").select(["id"])), "1");
+        for filter in ["x = 300", "x IS NULL"] {
+            let scan = given("id: int8, x: null").filter(filter).select(["id"]);
+            assert_fails(&scan, ErrorKind::TypeConflict, &[path, "column x"]);
+        }
+    }
+}
+
+#[test]
+fn a_given_schema_reads_a_partition_value_as_its_text() {
+    let scan = |path: &str, data_type| {
+        Scan::with_options([path], given("k", spec::data_type(data_type)).in_memory(path, file(&[("x", 1)])))
+    };
+    for (path, data_type) in [("k=20260109/a", "date"), ("k=2026/a", "timestamp[s]"), ("k=2026-01-09/a", "int32")] {
+        assert_fails(&scan(path, data_type), ErrorKind::Conversion, &[path, data_type, "--cast k="]);
+    }
+    assert_eq!(rows(&scan("k=2026-01-09/a", "timestamp[s]")), "2026-01-09T00:00:00");
+}
+
+#[test]
+fn a_nested_column_that_only_other_partitions_have_is_null_and_can_be_cast() {
+    let files = Files::of([
+        "k=1/a.parquet id: int8 = [1]",
+        "k=2/a.parquet l: list<int8> = [[1]]; s: struct<a: int8> = [{'a': 1}]",
+        "k=3/a.parquet l: list<string> = [['x']]",
+    ]);
+    assert_eq!(rows(&files.filter("k = 1").select(["id", "l"])), "1|NULL");
+    let cast = files.cast("l.item", "string").cast("s.a", "int64");
+    let scan = cast.filter("k = 1 AND s.a IS NULL").select(["l", "s"]);
+    assert_eq!(columns(&scan), "l: list<string>, s: struct<a: int64>");
+    assert_eq!(rows(&scan), "NULL|NULL");
 }
