@@ -68,3 +68,11 @@ pub use warning::{Warning, WarningKind};
 #[cfg(all(doctest, feature = "orc"))]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "cloud"))]
+#[doc = include_str!("../docs/object-stores.md")]
+struct ObjectStoresPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/distributed.md")]
+struct DistributedPage;
