@@ -34,7 +34,8 @@ pub(super) fn rebase_nanos(nanos: i128) -> i128 {
 /// Bounds on rebased timestamps. A Julian leap day lands on 1 March and a zone moves the hour, so early ones widen.
 pub(super) fn rebase_bounds(min: i128, max: i128) -> (i128, i128) {
     let day = i128::from(NANOS_PER_DAY);
-    let is_early = |nanos| nanos < i128::from(FIRST_JAVA_ZONE_SECOND) * i128::from(NANOS_PER_SECOND);
+    // A value from just before 1900 may move past a maximum from just after.
+    let is_early = |nanos| nanos < i128::from(FIRST_JAVA_ZONE_SECOND) * i128::from(NANOS_PER_SECOND) + 2 * day;
     (
         if is_early(min) { rebase_nanos(min - day) - 2 * day } else { min },
         if is_early(max) { rebase_nanos(max + day) + 2 * day } else { max },

@@ -72,6 +72,13 @@ impl FooterReader {
             return Ok(Opened::Empty);
         }
         let tail = Tail { file, bytes: file.tail().await? };
+        let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+        let named_as_table = matches!(extension.as_deref(), Some("parquet" | "parq" | "pq" | "orc"));
+        // Text may start or end with the letters of a magic number. A table that was cut short may end with text, but
+        // does not start with it.
+        if !named_as_table && is_text(&tail.bytes) && is_text(&tail.read(0..tail.bytes.len() as u64).await?) {
+            return Ok(Opened::Foreign);
+        }
         if tail.bytes.ends_with(b"PAR1") && file.len() >= 12 {
             return Ok(Opened::Table(parquet::read_footer(&tail, self).await?));
         }
@@ -84,16 +91,8 @@ impl FooterReader {
         // ORC's magic ends its postscript, which one length byte follows. The oldest files have it only at the start.
         let ends_as_orc = tail.bytes[..tail.bytes.len() - 1].ends_with(b"ORC");
         let head = if ends_as_orc { Bytes::new() } else { tail.read(0..file.len().min(4)).await? };
-        let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
-        let named_as_table = matches!(extension.as_deref(), Some("parquet" | "parq" | "pq" | "orc"));
         if ends_as_orc || head.starts_with(b"ORC") {
-            return match self.read_orc(&tail).await {
-                // Text may start or end with those three letters too.
-                Err(error) if error.kind() == ErrorKind::Corrupt && !named_as_table && is_text(&tail.bytes) => {
-                    Ok(Opened::Foreign)
-                }
-                footer => footer.map(Opened::Table),
-            };
+            return self.read_orc(&tail).await.map(Opened::Table);
         }
         match (head.starts_with(b"PAR1") || head.starts_with(b"PARE"), named_as_table) {
             (true, _) => Err(Error::corrupt(
@@ -118,6 +117,7 @@ impl FooterReader {
     }
 }
 
+/// A magic number alone is a table that is being written.
 fn is_text(bytes: &[u8]) -> bool {
-    bytes.len() > 3 && bytes.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace())
+    bytes.len() > 4 && bytes.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace())
 }

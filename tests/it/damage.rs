@@ -101,7 +101,7 @@ fn own_samples() -> Vec<Sample> {
         files.push(Sound::Parquet(Parquet::parse(&parquet_with(&batch, properties))));
     }
     for (rle_v2, dictionary, block) in [(true, true, None), (false, false, None), (true, false, Some(48))] {
-        let layout = Layout { stripe_rows: 15, stride: 5, run: 7, rle_v2, dictionary, block };
+        let layout = Layout { stripe_rows: 15, stride: 5, run: 7, rle_v2, dictionary, block, brotli: false };
         files.push(Sound::Orc(Box::new(Orc::laid_out(&batch, layout))));
     }
     files.into_iter().map(|file| Sample::new(file, true)).collect()

@@ -33,7 +33,8 @@ impl ByteRuns {
                 self.pending = out.split_off(count);
                 return Ok(out);
             }
-            let (input, wanted) = (self.stream.available(), count + self.skipped);
+            // `skipped` comes from the file, so it is dropped a little at a time.
+            let (input, wanted) = (self.stream.available(), count + self.skipped.min(1 << 16));
             let mut rest = input;
             while out.len() < wanted {
                 rest = match *rest {
@@ -70,7 +71,9 @@ impl Booleans {
 
     pub fn seek(&mut self, positions: &mut Positions<'_>) {
         self.bytes.seek(positions);
-        self.used = next_position(positions);
+        let bits = next_position(positions);
+        self.bytes.skipped += bits / 8;
+        self.used = bits % 8;
     }
 
     pub fn read(&mut self, file: &OpenFile, count: usize) -> Result<BooleanBuffer> {

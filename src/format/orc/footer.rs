@@ -60,6 +60,8 @@ pub(super) struct OrcFooter {
     /// Rows per row index entry, 0 if there is no index.
     pub stride: u64,
     pub file_statistics: Vec<Bytes>,
+    /// Whether the statistics show rows that are NULL as a whole.
+    pub has_null_rows: bool,
     stripe_statistics: Vec<messages::StripeStatistics>,
     schema: Arc<FileSchema>,
     row_counts: Vec<u64>,
@@ -89,7 +91,7 @@ pub(in crate::format) async fn read_footer(tail: &Tail<'_>, reader: &FooterReade
     let postscript = match tail
         .before(1, postscript_len, &Limits::new())
         .await
-        .and_then(|bytes| decode::<proto::PostScript>(bytes, ""))
+        .and_then(|bytes| decode::<proto::PostScript>(bytes, "", limits))
     {
         Ok(postscript)
             if postscript.footer_length() > 0 && postscript.magic.as_deref().is_none_or(|magic| magic == "ORC") =>
@@ -109,7 +111,7 @@ pub(in crate::format) async fn read_footer(tail: &Tail<'_>, reader: &FooterReade
         tail.before(1 + postscript_len, postscript.footer_length(), limits).await?,
         limits,
     )?;
-    let (mut size, footer) = (footer_bytes.len(), decode::<messages::Footer>(footer_bytes, "its footer")?);
+    let (mut size, footer) = (footer_bytes.len(), decode::<messages::Footer>(footer_bytes, "its footer", limits)?);
     let mut stripe_statistics = Vec::new();
     // With one stripe, the file's statistics are the stripe's.
     if footer.stripes.len() > 1 && postscript.metadata_length() > 0 {
@@ -117,7 +119,7 @@ pub(in crate::format) async fn read_footer(tail: &Tail<'_>, reader: &FooterReade
             tail.before(1 + postscript_len + postscript.footer_length(), postscript.metadata_length(), limits).await;
         let metadata = stored.and_then(|stored| Compression::expand(compression, stored, limits)).and_then(|bytes| {
             size += bytes.len();
-            decode::<messages::Metadata>(bytes, "its metadata")
+            decode::<messages::Metadata>(bytes, "its metadata", limits)
         });
         stripe_statistics = unless_damaged(metadata)?
             .map(|metadata| metadata.stripes)
@@ -157,6 +159,7 @@ pub(in crate::format) async fn read_footer(tail: &Tail<'_>, reader: &FooterReade
             .collect(),
         size: size + 32 * types.columns.len() * (stripe_statistics.len() + 1) + size_of::<OrcFooter>(),
         stride: footer.row_index_stride().into(),
+        has_null_rows: messages::statistics(footer.statistics.first()).is_some_and(|root| root.has_null()),
         file_statistics: footer.statistics,
         limits: *limits,
         types,

@@ -6,12 +6,27 @@
 use bytes::Bytes;
 use orc_rust::proto;
 use prost::Message;
+use prost::encoding::{DecodeContext, decode_key, skip_field};
 
 use crate::error::{Error, Result};
+use crate::limits::Limits;
 
 /// `what` names the message for the error.
-pub(super) fn decode<M: Message + Default>(bytes: Bytes, what: &str) -> Result<M> {
+pub(super) fn decode<M: Message + Default>(bytes: Bytes, what: &str, limits: &Limits) -> Result<M> {
+    /// About the most that one field takes once decoded. It may be stored in two bytes, which compress to nothing.
+    const FIELD_BYTES: u64 = 128;
+    if bytes.len() > 1 << 20 {
+        limits.check_footer(count_fields(&bytes) * FIELD_BYTES)?;
+    }
     M::decode(bytes).map_err(|_| Error::corrupt(format_args!("{what} cannot be parsed")))
+}
+
+fn count_fields(mut message: &[u8]) -> u64 {
+    let mut skip = || {
+        let (tag, wire_type) = decode_key(&mut message).ok()?;
+        skip_field(wire_type, tag, &mut message, DecodeContext::default()).ok()
+    };
+    std::iter::from_fn(&mut skip).count() as u64
 }
 
 pub(super) fn statistics(encoded: Option<&Bytes>) -> Option<proto::ColumnStatistics> {

@@ -31,8 +31,10 @@ pub(super) struct ColumnType {
 
 impl Types {
     pub fn parse(encoded: &[Bytes], wanted: &Wanted, limits: &Limits) -> Result<Self> {
-        let types =
-            encoded.iter().map(|bytes| decode(bytes.clone(), "its schema")).collect::<Result<Vec<proto::Type>>>()?;
+        let types = encoded
+            .iter()
+            .map(|bytes| decode(bytes.clone(), "its schema", limits))
+            .collect::<Result<Vec<proto::Type>>>()?;
         check_tree(&types)?;
         let column = |node: &proto::Type| {
             let precision = (node.kind() == OrcKind::Decimal).then(|| node.precision());

@@ -51,10 +51,11 @@ impl SearchArgument {
         let mut summary =
             statistics::summarize(&own, self.footer.types.columns[column.id], &column.kind, &self.footer.writer);
         // A field's statistics do not count the rows in which its struct is NULL.
-        if column
-            .parents
-            .iter()
-            .any(|&id| messages::statistics(enclosing.get(id)).is_none_or(|parent| parent.has_null != Some(false)))
+        if self.footer.has_null_rows
+            || column
+                .parents
+                .iter()
+                .any(|&id| messages::statistics(enclosing.get(id)).is_none_or(|parent| parent.has_null != Some(false)))
         {
             summary.has_nulls = None;
         }

@@ -1,9 +1,9 @@
 //! One stripe: where its streams lie, its row index, and the dictionaries that its readers share.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use foldhash::HashMap;
 use orc_rust::proto::{
     self, column_encoding::Kind as EncodingKind, stream::Kind as StreamKind, r#type::Kind as OrcKind,
@@ -54,8 +54,7 @@ pub(super) fn ids_of(target: &Target) -> Vec<usize> {
 impl Stripe {
     pub fn open(argument: Arc<SearchArgument>, file: &OpenFile, number: usize, use_indexes: bool) -> Result<Self> {
         let (footer, ranges) = (&argument.footer, &argument.footer.stripes[number]);
-        let own: proto::StripeFooter =
-            decode(read_metadata(footer, file, ranges.footer.clone())?, "a stripe's footer")?;
+        let own: proto::StripeFooter = read_message(footer, file, ranges.footer.clone(), "a stripe's footer")?;
         let (mut streams, mut offset) = (HashMap::default(), ranges.streams.start);
         for stream in &own.streams {
             let end = offset.saturating_add(stream.length());
@@ -100,6 +99,15 @@ impl Stripe {
 
     pub fn has_nulls(&self, id: usize) -> bool {
         self.range(id, StreamKind::Present).is_some_and(|range| !range.is_empty())
+    }
+
+    /// `target` below the root struct, if that has NULLs: a row may be NULL as a whole, and its columns then store nothing.
+    fn rooted<'a>(&self, target: &'a Target) -> Cow<'a, Target> {
+        if self.has_nulls(0) && self.footer().types.columns[0].kind == OrcKind::Struct {
+            Cow::Owned(Target { parents: [&[0], &target.parents[..]].concat(), field: target.field.clone() })
+        } else {
+            Cow::Borrowed(target)
+        }
     }
 
     pub fn has_dictionary(&self, id: usize) -> bool {
@@ -175,8 +183,7 @@ impl Stripe {
             let Some(range) = self.range(id, StreamKind::RowIndex).filter(|_| self.use_indexes) else {
                 return Ok(Vec::new());
             };
-            let index = read_metadata(self.footer(), file, range)
-                .and_then(|bytes| decode::<messages::RowIndex>(bytes, "a row index"));
+            let index = read_message::<messages::RowIndex>(self.footer(), file, range, "a row index");
             Ok(unless_damaged(index)?
                 .map(|index| index.entries)
                 .filter(|entries| entries.len() == self.strides())
@@ -242,15 +249,20 @@ impl Stripe {
     }
 }
 
-fn read_metadata(footer: &OrcFooter, file: &OpenFile, range: Range<u64>) -> Result<Bytes> {
+fn read_message<M: prost::Message + Default>(
+    footer: &OrcFooter,
+    file: &OpenFile,
+    range: Range<u64>,
+    what: &str,
+) -> Result<M> {
     footer.limits.check_footer(range.end - range.start)?;
-    Compression::expand(footer.compression, file.read(range)?, &footer.limits)
+    decode(Compression::expand(footer.compression, file.read(range)?, &footer.limits)?, what, &footer.limits)
 }
 
 impl RowGroup for Stripe {
     fn bytes_of(&self, file: &OpenFile, target: &Target, part: Part<'_>) -> Result<Vec<Range<u64>>> {
         use StreamKind::{BloomFilterUtf8, Data, DictionaryData, Length, Present, RowIndex, Secondary};
-        let (ids, mut ranges) = (ids_of(target), Vec::new());
+        let (ids, mut ranges) = (ids_of(&self.rooted(target)), Vec::new());
         let seeks = matches!(part, Part::Rows(_)) && self.can_seek(file, &ids)?;
         for &id in &ids {
             let dictionary: &[_] = if self.has_dictionary(id) && self.columns[id].dictionary.get().is_none() {
@@ -298,8 +310,7 @@ impl RowGroup for Stripe {
         let Some((range, hashes)) = range.and_then(|range| Some((range, self.argument.hashes(leaf)?))) else {
             return Ok(all);
         };
-        let index = read_metadata(self.footer(), file, range)
-            .and_then(|bytes| decode::<messages::BloomFilterIndex>(bytes, "a bloom filter"));
+        let index = read_message::<messages::BloomFilterIndex>(self.footer(), file, range, "a bloom filter");
         Ok(match unless_damaged(index)?.filter(|index| index.filters.len() == self.strides()) {
             Some(index) => self.rows_of_strides(
                 index.filters.iter().map(|filter| hashes.iter().any(|&hash| bloom::may_hold(filter, hash))),
@@ -314,14 +325,16 @@ impl RowGroup for Stripe {
         {
             return Ok(None);
         }
-        Ok(Some((self.dictionary(file, target.field.id)?, Some(ids_of(target).iter().any(|&id| self.has_nulls(id))))))
+        let has_nulls = ids_of(&self.rooted(target)).iter().any(|&id| self.has_nulls(id));
+        Ok(Some((self.dictionary(file, target.field.id)?, Some(has_nulls))))
     }
 
     fn seek_step(&self, file: &OpenFile, target: &Target) -> Result<Option<u64>> {
-        Ok(self.can_seek(file, &ids_of(target))?.then_some(self.footer().stride))
+        Ok(self.can_seek(file, &ids_of(&self.rooted(target)))?.then_some(self.footer().stride))
     }
 
     fn reader(self: Arc<Self>, target: &Target, _: Range<u64>) -> Result<Box<dyn ColumnReader>> {
-        Ok(Box::new(StripeReader::new(self, target, ids_of(target))?))
+        let target = self.rooted(target);
+        Ok(Box::new(StripeReader::new(self, &target, ids_of(&target))?))
     }
 }

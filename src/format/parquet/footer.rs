@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::chunk::Chunk;
+use super::faults::Software;
 use super::hints::{Hints, Writer};
 use super::leaf::{LeafType, Physical, int96_nanos};
 use super::predicate::ParquetPredicate;
@@ -33,6 +34,7 @@ pub(super) enum Order {
 pub(super) struct ParquetFooter {
     pub tree: Arc<Tree>,
     pub writer: Writer,
+    pub software: Software,
     pub orders: Vec<Order>,
     pub limits: Limits,
     schema: Arc<FileSchema>,
@@ -80,7 +82,7 @@ impl ParquetFooter {
     fn parse(bytes: &[u8], reader: &FooterReader) -> Result<Self> {
         let (mut tree, mut chunks, mut outcome) = (None, Chunks::default(), Ok(()));
         let [mut early_row_groups, mut key_values, mut created_by, mut orders]: [&[u8]; 4] = Default::default();
-        let mut shape = Shape::default();
+        let (mut shape, mut total) = (Shape::default(), None);
         let mut add = |row_group: thrift::Value<'_, '_>, tree: &Tree| match outcome {
             Ok(()) => outcome = chunks.add_row_group(row_group, tree, &mut shape),
             Err(_) => row_group.skip(),
@@ -91,6 +93,7 @@ impl ParquetFooter {
                 let raw = value.raw();
                 tree = Some(reader.parquet.trees.get(raw, || Tree::parse(raw, &reader.wanted, &reader.limits)));
             }
+            (3, _) => total = value.unsigned(),
             (4, Some(Ok(tree))) => value.items(|row_group| add(row_group, tree)),
             (4, _) => early_row_groups = value.raw(),
             (5, _) => key_values = value.raw(),
@@ -98,14 +101,21 @@ impl ParquetFooter {
             (7, _) => orders = value.raw(),
             _ => value.skip(),
         });
-        footer.finish("its footer")?;
+        let ends_early = footer.finish("its footer")? < bytes.len();
         let tree = tree.ok_or_else(|| Error::corrupt("its footer has no schema"))??;
         thrift::items(early_row_groups, |row_group| add(row_group, &tree));
         outcome?;
+        // Damage that hides row groups leaves a footer that still parses. Neither sign proves it alone: some totals are
+        // wrong, and a signature may follow the footer.
+        let rows = chunks.row_counts.iter().fold(0, |sum: u64, &rows| sum.saturating_add(rows));
+        if total.is_none_or(|total| total > rows) && (ends_early || rows == 0) {
+            return Err(Error::corrupt("its footer lacks some of its row groups"));
+        }
         chunks.encoded.shrink_to_fit();
         let hints = Hints::parse(key_values, created_by);
         let (orders, schema) = (parse_orders(orders, &tree), Arc::default());
-        let mut footer = Self { tree, writer: hints.writer.clone(), orders, limits: reader.limits, schema, chunks };
+        let (writer, software) = (hints.writer.clone(), Software::parse(created_by));
+        let mut footer = Self { tree, writer, software, orders, limits: reader.limits, schema, chunks };
         footer.schema = footer.hinted_schema(&hints, &reader.parquet)?;
         Ok(footer)
     }
@@ -138,9 +148,13 @@ impl ParquetFooter {
             })
     }
 
+    /// Without a null count that its writer may have got wrong.
     pub fn chunk(&self, row_group: usize, leaf: usize) -> Chunk<'_> {
         let (Chunks { encoded, ends, .. }, index) = (&self.chunks, row_group * self.tree.leaves.len() + leaf);
-        Chunk::parse(&encoded[index.checked_sub(1).map_or(0, |before| ends[before])..ends[index]])
+        let mut chunk = Chunk::parse(&encoded[index.checked_sub(1).map_or(0, |before| ends[before])..ends[index]]);
+        chunk.statistics.nulls =
+            self.software.null_counts(self.tree.leaves[leaf].physical).trusted(chunk.statistics.nulls);
+        chunk
     }
 
     pub fn leaf_type(&self, leaf: usize, field: &FileField) -> LeafType {
@@ -154,8 +168,8 @@ fn parse_orders(raw: &[u8], tree: &Tree) -> Vec<Order> {
     let (mut orders, mut column) = (Vec::with_capacity(tree.leaves.len()), 0);
     thrift::items(raw, |order| {
         let known = matches!(order.variant(), Some(TYPE_DEFINED | IEEE_754_TOTAL));
-        if tree.leaves.get(orders.len()).is_some_and(|leaf| leaf.column == column) {
-            orders.push(if known { Order::OfType } else { Order::Unknown });
+        if let Some(leaf) = tree.leaves.get(orders.len()).filter(|leaf| leaf.column == column) {
+            orders.push(if known && leaf.has_known_order { Order::OfType } else { Order::Unknown });
         }
         column += 1;
     });

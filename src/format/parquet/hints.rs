@@ -72,7 +72,7 @@ impl<'a> Hints<'a> {
     }
 }
 
-fn major_and_minor(version: &[u8]) -> Option<(u32, u32)> {
+pub(super) fn major_and_minor(version: &[u8]) -> Option<(u32, u32)> {
     let mut numbers = str::from_utf8(version).ok()?.split('.').map(str::parse);
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::faults::NullCounts;
 use super::predicate::PredicateColumn;
 use super::thrift::Reader;
 use crate::error::{Error, Result};
@@ -67,12 +68,20 @@ pub(super) fn candidate_rows(
         let rows = pages[page].rows.end - pages[page].rows.start;
         match all_null[page] {
             // Some writers mark a page that has no statistics as all NULL, and only the count gives that away.
-            Some(true) if !column.required && (nulls.is_empty() || count(&nulls) == Some(rows)) => {
+            Some(true)
+                if !column.required
+                    && column.null_counts != NullCounts::TooHigh
+                    && (nulls.is_empty() || count(&nulls) == Some(rows)) =>
+            {
                 Summary { has_values: Some(false), ..Summary::default() }
             }
             Some(false) => Summary {
                 bounds: mins[page].zip(maxes[page]).and_then(|(min, max)| column.bounds(min, max)),
-                has_nulls: if column.required { Some(false) } else { count(&nulls).map(|nulls| nulls > 0) },
+                has_nulls: if column.required {
+                    Some(false)
+                } else {
+                    column.null_counts.trusted(count(&nulls)).map(|nulls| nulls > 0)
+                },
                 has_nan: count(&nans).map(|nans| nans > 0),
                 ..Summary::default()
             },

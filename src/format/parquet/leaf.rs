@@ -80,7 +80,7 @@ fn big_endian(bytes: &[u8]) -> Option<i256> {
     let (padding, digits) = bytes.split_at(bytes.len().saturating_sub(32));
     let mut wide = [sign; 32];
     wide[32 - digits.len()..].copy_from_slice(digits);
-    padding.iter().all(|&byte| byte == sign).then(|| i256::from_be_bytes(wide))
+    (padding.iter().all(|&byte| byte == sign) && (wide[0] ^ sign) < 0x80).then(|| i256::from_be_bytes(wide))
 }
 
 /// Spark's own arithmetic wraps for far dates, so only wrapping the same way gets its value back.
@@ -186,6 +186,14 @@ impl LeafType {
             }
         }
         Ok(nanos)
+    }
+
+    pub fn is_byte_decimal(&self) -> bool {
+        self.logical.is_decimal() && matches!(self.physical, Physical::Bytes | Physical::Fixed(_))
+    }
+
+    pub fn is_float(&self) -> bool {
+        self.logical.is_floating()
     }
 
     /// Whether the signed comparison of old writers is this type's own order.

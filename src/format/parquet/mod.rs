@@ -5,6 +5,7 @@ mod bloom;
 mod chunk;
 mod delta;
 mod encodings;
+mod faults;
 mod flat;
 mod footer;
 mod hints;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::faults::NullCounts;
 use super::footer::{Order, ParquetFooter};
 use super::leaf::LeafType;
 use super::row_group::ParquetRowGroup;
@@ -23,6 +24,8 @@ pub(super) struct PredicateColumn {
     pub leaf_type: LeafType,
     order: Order,
     pub required: bool,
+    has_wrong_bounds: bool,
+    pub null_counts: NullCounts,
 }
 
 impl PredicateColumn {
@@ -30,7 +33,7 @@ impl PredicateColumn {
     pub fn bounds<'a>(&self, min: &'a [u8], max: &'a [u8]) -> Option<Bounds<'a>> {
         // With no order stated, old writers compared signed bytes, and parquet-mr before 1.8 also corrupted them.
         let usable = self.order == Order::OfType || self.order == Order::Absent && self.leaf_type.sorts_signed();
-        self.leaf_type.bounds(min, max).filter(|_| usable)
+        self.leaf_type.bounds(min, max).filter(|_| usable && !self.has_wrong_bounds)
     }
 }
 
@@ -39,9 +42,12 @@ impl ParquetPredicate {
         let column = |target: &Target| {
             let leaf = footer.tree.leaf_of(&target.field)?;
             let required = footer.tree.leaves[leaf].max.definition == 0;
+            let leaf_type = footer.leaf_type(leaf, &target.field);
             Some(PredicateColumn {
                 leaf,
-                leaf_type: footer.leaf_type(leaf, &target.field),
+                has_wrong_bounds: footer.software.has_wrong_bounds(&leaf_type),
+                null_counts: footer.software.null_counts(leaf_type.physical),
+                leaf_type,
                 order: footer.orders[leaf],
                 required,
             })
@@ -62,7 +68,9 @@ impl ParquetPredicate {
         let statistics = &chunk.statistics;
         let bounds = match (statistics.bounds, statistics.deprecated_bounds) {
             ([Some(min), Some(max)], _) => column.bounds(min, max),
-            (_, [Some(min), Some(max)]) if column.leaf_type.sorts_signed() => column.leaf_type.bounds(min, max),
+            (_, [Some(min), Some(max)]) if column.leaf_type.sorts_signed() && !column.has_wrong_bounds => {
+                column.leaf_type.bounds(min, max)
+            }
             _ => None,
         };
         let nulls = if column.required { Some(0) } else { statistics.nulls.filter(|&nulls| nulls <= chunk.values) };

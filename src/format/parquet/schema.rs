@@ -48,6 +48,8 @@ pub(super) struct LeafColumn {
     pub column: usize,
     pub physical: Physical,
     pub max: Levels,
+    /// Whether its annotation, which decides the order of its bounds, sorts as the type that it is read as.
+    pub has_known_order: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -68,6 +70,8 @@ enum Annotation {
     Integer(i64, bool),
     Null,
     Float16,
+    /// One that is read as its physical type, but may sort in another way or in none, as `INTERVAL` does.
+    Other,
 }
 
 #[derive(Default)]
@@ -97,8 +101,8 @@ impl<'a> Element<'a> {
             10 => value.fields(|id, value| element.logical_type(id, value)),
             _ => value.skip(),
         });
-        if element.annotation == Annotation::None {
-            element.annotation = converted.map_or(Annotation::None, converted_type);
+        if let (Annotation::None | Annotation::Other, Some(converted)) = (element.annotation, converted) {
+            element.annotation = converted_type(converted);
         }
         element
     }
@@ -131,9 +135,11 @@ impl<'a> Element<'a> {
             (10, _) => Annotation::Integer(numbers[0], flag),
             (11, _) => Annotation::Null,
             (12, _) => Annotation::Json,
+            // BSON is plain bytes.
+            (13, _) => Annotation::None,
             (14, _) => Annotation::Uuid,
             (15, _) => Annotation::Float16,
-            _ => Annotation::None,
+            _ => Annotation::Other,
         };
     }
 
@@ -198,7 +204,8 @@ fn converted_type(code: i64) -> Annotation {
         10 => Annotation::Timestamp(TimeUnit::Microsecond, true),
         11..=18 => Annotation::Integer(8 << ((code - 11) % 4), code >= 15),
         19 => Annotation::Json,
-        _ => Annotation::None,
+        20 => Annotation::None,
+        _ => Annotation::Other,
     }
 }
 
@@ -344,7 +351,14 @@ impl<'a> Builder<'a> {
 
     fn leaf(&mut self, element: &Element<'_>, max: Levels) -> Result<FileField> {
         let physical = Physical::new(element.physical, element.length)?;
-        self.leaves.push(LeafColumn { column: self.file_leaves, physical, max });
+        let has_known_order = match element.annotation {
+            Annotation::Other => false,
+            Annotation::Date | Annotation::Time(_) | Annotation::Timestamp(..) | Annotation::Integer(..) => {
+                matches!(physical, Physical::Int32 | Physical::Int64)
+            }
+            _ => true,
+        };
+        self.leaves.push(LeafColumn { column: self.file_leaves, physical, max, has_known_order });
         self.file_leaves += 1;
         let mut field =
             self.node(element, element.leaf_kind(physical)?, Vec::new(), max.definition, max, self.leaves.len() - 1);

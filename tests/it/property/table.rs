@@ -77,6 +77,7 @@ fn random_orc(rng: &mut Rng, rows: &[Value], root: &DataType) -> Vec<u8> {
         rle_v2: rng.bool(),
         dictionary: rng.bool(),
         block: rng.choice([None, Some(7 + rows.len() / 10), Some(4096)]).unwrap(),
+        brotli: false,
     };
     Orc::of_rows(rows, root, layout).to_bytes()
 }

@@ -20,11 +20,21 @@ pub struct Layout {
     pub dictionary: bool,
     /// The size of a chunk before it is deflated, if it is.
     pub block: Option<usize>,
+    /// In place of deflate, for chunks of up to 64 KiB.
+    pub brotli: bool,
 }
 
 impl Default for Layout {
     fn default() -> Self {
-        Self { stripe_rows: 1 << 20, stride: 1000, run: 100, rle_v2: true, dictionary: false, block: None }
+        Self {
+            stripe_rows: 1 << 20,
+            stride: 1000,
+            run: 100,
+            rle_v2: true,
+            dictionary: false,
+            block: None,
+            brotli: false,
+        }
     }
 }
 
@@ -220,7 +230,13 @@ impl Layout {
                 encoder.write_all(chunk).unwrap();
                 encoder.finish().unwrap()
             };
-            let deflated = (chunk.len() > 64).then(deflate).filter(|deflated| deflated.len() < chunk.len());
+            // RFC 7932: one meta-block that is stored as it is, and an empty last one.
+            let brotli = || [&((chunk.len() - 1) << 4 | 1 << 20).to_le_bytes()[..3], chunk, &[3]].concat();
+            let deflated = if self.brotli {
+                Some(brotli())
+            } else {
+                (chunk.len() > 64).then(deflate).filter(|deflated| deflated.len() < chunk.len())
+            };
             let stored = deflated.as_deref().unwrap_or(chunk);
             out.extend(&(stored.len() * 2 + usize::from(deflated.is_none())).to_le_bytes()[..3]);
             out.extend(stored);
@@ -373,7 +389,7 @@ impl Orc {
             stripe
         };
         let postscript = proto::PostScript {
-            compression: Some(layout.block.is_some().into()),
+            compression: Some(if layout.brotli { 6 } else { layout.block.is_some().into() }),
             compression_block_size: layout.block.map(|block| block as u64),
             version: vec![0, 12],
             writer_version: Some(9),

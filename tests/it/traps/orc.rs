@@ -3,11 +3,11 @@
 use orc_rust::proto::{self, stream::Kind as Stream, r#type::Kind};
 use prost::Message;
 use unionscan::arrow::datatypes::DataType;
-use unionscan::{ErrorKind, Rule, WarningKind};
+use unionscan::{ErrorKind, Limits, Rule, Scan, WarningKind};
 
 use super::{assert_finds, assert_pruned};
 use crate::support::orc::{Layout, Orc};
-use crate::support::value::values_of;
+use crate::support::value::{Value, values_of};
 use crate::support::{Files, assert_fails, columns, rows, spec, stats};
 
 const JAVA: u32 = 0;
@@ -297,4 +297,57 @@ fn each_level_prunes_a_struct_field_and_only_its_leaf_is_read() {
     }
     let beside_a_new_column = files.and_batch("new.orc", &spec::batch("y: int8 = [1]"));
     assert_eq!(stats(&beside_a_new_column.filter("y = 1")).skipped(Rule::Schema).rows(), 5);
+}
+
+#[test]
+fn a_row_may_be_null_as_a_whole() {
+    let root = spec::data_type("struct<b: boolean, x: string>");
+    let row = |text: &str| Value::Parts(vec![Value::Boolean(true), Value::Bytes(text.into())]);
+    let rows = [row("a"), Value::Null, row("c"), Value::Null, row("e")];
+    let file = Orc::of_rows(&rows, &root, Layout { stride: 2, dictionary: true, ..Layout::default() }).to_bytes();
+    assert_finds(file.clone(), "x IS NULL", "NULL|NULL, NULL|NULL");
+    assert_finds(file.clone(), "x LIKE '%'", "true|a, true|c, true|e");
+    assert_finds(file, "x = 'e'", "true|e");
+}
+
+#[test]
+fn brotli_chunks_are_read_and_sought() {
+    let batch = spec::batch("x: int32 = [1, null, 3, 4, 5]; s: string = ['one', 'two', null, 'four', 'five']");
+    let file = Orc::laid_out(&batch, Layout { stride: 2, block: Some(5), brotli: true, ..Layout::default() });
+    assert_finds(file.to_bytes(), "TRUE", "1|one, NULL|two, 3|NULL, 4|four, 5|five");
+    assert_finds(file.to_bytes(), "x = 5", "5|five");
+}
+
+#[test]
+fn a_position_far_beyond_its_run_is_an_error() {
+    for position in [1, 2] {
+        let batch = spec::batch("b: boolean = [false, false, true]");
+        let mut file = Orc::laid_out(&batch, Layout { stride: 2, ..Layout::default() });
+        file.stripes[0].indexes[1].entry[1].positions[position] = 1 << 40;
+        assert_fails(&Files::one("far", file.to_bytes()).filter("b").select(["b"]), ErrorKind::Corrupt, &["far"]);
+    }
+}
+
+#[test]
+fn a_small_footer_cannot_stand_for_gigabytes_of_messages() {
+    let file = Orc::laid_out(&spec::batch("x: int32 = [1]"), Layout { block: Some(1 << 18), ..Layout::default() });
+    let bomb = file.to_bytes_with(&mut |message| match proto::Footer::decode(&message[..]) {
+        // Field 3, a stripe, with nothing in it.
+        Ok(footer) if footer.row_index_stride.is_some() => [message, [0x1a, 0].repeat(600_000)].concat(),
+        _ => message,
+    });
+    let files = Files::one("bomb", bomb).with(|options| options.limits(Limits::new().max_footer_size(8 << 20)));
+    assert_fails(&files.scan(), ErrorKind::LimitExceeded, &["bomb", "--max-footer-size"]);
+}
+
+#[test]
+fn a_file_that_was_cut_short_in_its_text_is_no_text_file() {
+    let mut file = written(&format!("x: string = ['{}']", "text ".repeat(4000))).to_bytes();
+    let text = file.windows(10).rposition(|bytes| bytes == b"text text ").unwrap();
+    let cut = (5000..text).rfind(|&end| file[end - 5000..end].iter().all(|byte| b"text ".contains(byte))).unwrap();
+    file.truncate(cut);
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("000000_0"), written("x: string = ['a']").to_bytes()).unwrap();
+    std::fs::write(folder.path().join("000001_0"), file).unwrap();
+    assert_fails(&Scan::new([folder.path().to_str().unwrap()]), ErrorKind::Corrupt, &["000001_0", "cut short"]);
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use parquet::basic::Encoding;
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::Int96;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
-use unionscan::{ErrorKind, Rule};
+use unionscan::{ErrorKind, Rule, Scan};
 
 use super::{assert_finds, assert_pruned};
 use crate::support::thrift::{Parquet, Thrift};
@@ -338,4 +339,156 @@ fn a_struct_field_prunes_and_reads_only_its_leaf() {
     let scan = files.filter("s.good > 3 OR s.good IS NULL").select(["s.good"]);
     assert_eq!((rows(&scan).as_str(), stats(&scan).rows_scanned()), ("NULL, 4", 2));
     assert_eq!(stats(&files.filter("s.good > 4")).skipped(Rule::RowGroupStatistics).rows(), 4);
+}
+
+fn created_by(file: &Parquet, software: &str) -> Vec<u8> {
+    let mut file = file.clone();
+    file.footer.set(CREATED_BY, Thrift::Bytes(software.into()));
+    file.to_bytes()
+}
+
+/// Each pair of bounds is what the faulty releases write for such values.
+#[test]
+fn bounds_of_faulty_writers_are_ignored() {
+    let decimal = |value: i128| value.to_be_bytes()[7..].to_vec();
+    let float = |value: f64| value.to_le_bytes().to_vec();
+    for (column, [min, max], filter, expected, [faulty, mended]) in [
+        (
+            "x: decimal(20,0) = [-5, 1, 9]",
+            [1, 9].map(decimal),
+            "x < 0",
+            "-5",
+            ["Polars", "Polars (python) version 2.0.0 (build 0)"],
+        ),
+        (
+            "x: float64 = [-5, 'NaN', 1, 9]",
+            [1.0, 9.0].map(float),
+            "x < 0",
+            "-5.0",
+            ["Polars (python) version 2.0.0 (build 0)", "Polars (python) version 2.1.0 (build 0)"],
+        ),
+        (
+            "x: decimal(20,0) = [1, 128, 300]",
+            [128, 300].map(decimal),
+            "x = 1",
+            "1",
+            ["parquet-cpp version 1.5.1-SNAPSHOT", "parquet-cpp-arrow version 4.0.0"],
+        ),
+        (
+            "x: string = ['a', 'z']",
+            [b"a", b"a"].map(Vec::from),
+            "x = 'z'",
+            "z",
+            ["parquet-cpp-arrow version 10.0.1", "parquet-cpp-arrow version 11.0.0"],
+        ),
+    ] {
+        let file = with_bounds(written(column, plain()), CURRENT, &min, &max);
+        assert_pruned(created_by(&file, mended), filter);
+        assert_finds(created_by(&file, faulty), filter, expected);
+    }
+    assert_pruned(created_by(&written("x: int32 = [1]", plain()), "Polars"), "x = 2 OR x IS NULL");
+}
+
+#[test]
+fn null_counts_of_faulty_writers_are_ignored() {
+    let mut too_few = written("x: string = ['a', null]", plain().set_dictionary_enabled(true));
+    too_few.chunk().at(&[3, 12]).set(3, Thrift::long(0));
+    assert_pruned(created_by(&too_few, "parquet-cpp-arrow version 6.0.0"), "x IS NULL");
+    for faulty in ["parquet-cpp-arrow version 5.0.0", "Arrow2 - Native Rust implementation of Arrow"] {
+        assert_finds(created_by(&too_few, faulty), "x IS NULL", "NULL");
+        assert_finds(created_by(&too_few, faulty), "x IS NULL OR x = 'b'", "NULL");
+        assert_finds(created_by(&too_few, faulty), "x = 'a'", "a");
+    }
+
+    let mut too_many = written("x: string = [null, null, 'a', 'a']", paged());
+    too_many.chunk().at(&[3]).set(12, Thrift::Struct(vec![(3, Thrift::long(4))]));
+    too_many.change_index(&FIRST_CHUNK, 6, |index| {
+        *index.at(&[1, 1]) = Thrift::Boolean(true);
+        *index.at(&[5, 1]) = Thrift::long(2);
+    });
+    assert_pruned(created_by(&too_many, "Polars (python) version 2.0.0 (build 0)"), "x = 'a'");
+    assert_finds(created_by(&too_many, "Polars"), "x = 'a'", "a, a");
+}
+
+#[test]
+fn an_annotation_that_is_not_understood_has_no_order() {
+    const LOGICAL_TYPE: i16 = 10;
+    let file = with_bounds(written("x: binary = ['a', 'z']", plain()), CURRENT, b"z", b"z");
+    assert_pruned(file.to_bytes(), "x = 'a'");
+    let variant = |id| Thrift::Struct(vec![(id, Thrift::Struct(Vec::new()))]);
+    // INTERVAL, GEOMETRY, one of the future, and DATE on the wrong physical type.
+    for (field, annotation) in [
+        (6, Thrift::Integer(5, 21)),
+        (LOGICAL_TYPE, variant(17)),
+        (LOGICAL_TYPE, variant(99)),
+        (LOGICAL_TYPE, variant(6)),
+    ] {
+        let mut file = file.clone();
+        file.footer.at(&[2, 1]).set(field, annotation);
+        assert_finds(file.to_bytes(), "x = 'a'", "61");
+    }
+}
+
+#[test]
+fn a_footer_that_lost_row_groups_is_damaged() {
+    let mut file = written("x: int32 = [1, 2]", plain().set_max_row_group_row_count(Some(1)));
+    let (sound, start) = (file.to_bytes(), file.body.len());
+    let mut first = Vec::new();
+    file.footer.at(&[4, 0]).write(&mut first);
+    let count = start + sound[start..].windows(first.len()).position(|bytes| bytes == first).unwrap() - 1;
+    assert_eq!(sound[count], 2);
+    let mut one_fewer = sound;
+    one_fewer[count] = 1;
+    file.footer.set(4, None);
+    for damaged in [one_fewer, file.to_bytes()] {
+        assert_fails(&Files::one("short", damaged).scan(), ErrorKind::Corrupt, &["short", "row groups"]);
+    }
+}
+
+#[test]
+fn a_byte_decimal_of_more_than_256_bits_does_not_wrap() {
+    let file = written_raw("binary x (DECIMAL(9,0))", plain(), |column| {
+        let ColumnWriter::ByteArrayColumnWriter(column) = column else { unreachable!() };
+        column.write_batch(&[[&[0][..], &[0xff; 32]].concat().into()], None, None).unwrap();
+    });
+    assert_fails(&Files::one("wide", file.to_bytes()).scan(), ErrorKind::Corrupt, &["wide", "does not fit"]);
+}
+
+#[test]
+fn rebasing_can_move_a_timestamp_past_the_maximum() {
+    // Before 1900 Java has Paris an hour ahead of UTC, and the zone database 9 minutes and 21 seconds.
+    let pairs = [("version", "3.5.0"), ("legacyDateTime", ""), ("timeZone", "Europe/Paris")]
+        .map(|(key, value)| KeyValue::new(format!("org.apache.spark.{key}"), value.to_owned()));
+    let properties = by_spark(paged(), "3.5.0", &[]).set_key_value_metadata(Some(pairs.into()));
+    let file = written_raw("int64 t (TIMESTAMP(MILLIS,true))", properties, |column| {
+        let ColumnWriter::Int64ColumnWriter(column) = column else { unreachable!() };
+        let new_year_1900 = -2_208_988_800_000;
+        column.write_batch(&[new_year_1900 - 30 * 60_000, new_year_1900], None, None).unwrap();
+    });
+    assert_finds(file.to_bytes(), "t > '1900-01-01 00:10:00'", "1900-01-01T00:20:39");
+}
+
+#[test]
+fn alp_pages_are_read_with_their_exceptions() {
+    let values = "[1.5, null, -0.25, 'NaN', '-0.0', 1e30, 'inf', 7]";
+    for width in ["float32", "float64"] {
+        let mut file = written(&format!("x: {width} = {values}"), paged().set_encoding(Encoding::ALP));
+        let Thrift::List(_, encodings) = file.chunk().at(&[3, 2]) else { unreachable!() };
+        assert!(encodings.iter().any(|encoding| encoding.integer() == 10));
+        assert_finds(file.to_bytes(), "TRUE", "1.5, NULL, -0.25, NaN, -0.0, 1e30, inf, 7.0");
+        assert_finds(file.to_bytes(), "x BETWEEN 1 AND 7", "1.5, 7.0");
+    }
+}
+
+#[test]
+fn text_that_starts_or_ends_with_a_magic_number_is_left_out() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("data"), written("x: int32 = [1]", plain()).to_bytes()).unwrap();
+    for (number, text) in ["PARENT,CHILD\n", "ORCID,NAME\n", "COMPARE", "it ends with PAR1"].iter().enumerate() {
+        std::fs::write(folder.path().join(format!("{number}.txt")), text).unwrap();
+    }
+    let scan = Scan::new([folder.path().to_str().unwrap()]);
+    assert_eq!(rows(&scan), "1");
+    std::fs::write(folder.path().join("begun"), "PAR1").unwrap();
+    assert_fails(&scan, ErrorKind::Corrupt, &["begun", "still being written"]);
 }
