@@ -96,8 +96,14 @@ pub(crate) trait RowGroup: Send + Sync {
     /// The rows that the page index or row index leaves.
     fn rows_by_index(&self, file: &OpenFile, leaf: &Leaf) -> Result<RangeSet<u64>>;
     fn rows_by_bloom_filter(&self, file: &OpenFile, leaf: &Leaf) -> Result<RangeSet<u64>>;
-    /// The column's dictionary, if all of its values come from it, and whether it also has NULLs.
-    fn whole_dictionary(&self, file: &OpenFile, target: &Target) -> Result<Option<(Arc<Dictionary>, Option<bool>)>>;
+    /// The column's dictionary, if all of its values come from it, and whether it also has NULLs. `None` too where
+    /// reading the `rows` that are left is less work.
+    fn whole_dictionary(
+        &self,
+        file: &OpenFile,
+        target: &Target,
+        rows: u64,
+    ) -> Result<Option<(Arc<Dictionary>, Option<bool>)>>;
     /// A reader can start at any multiple of this without decoding what lies before. `None` if it cannot.
     fn seek_step(&self, file: &OpenFile, target: &Target) -> Result<Option<u64>>;
     /// `share` is the rows that it may be asked for, where other readers take the rest.

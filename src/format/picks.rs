@@ -1,5 +1,6 @@
 //! Which of some consecutive rows or values are wanted.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use arrow::buffer::BooleanBuffer;
@@ -47,6 +48,14 @@ impl Picks {
         match &self.mask {
             Some(mask) => Some(self.positions.get_or_init(|| bits::positions(mask))),
             None => (self.count < self.span).then_some(&[]),
+        }
+    }
+
+    /// Visits each stretch of consecutive picks.
+    pub fn for_each_run(&self, mut visit: impl FnMut(Range<usize>)) {
+        match &self.mask {
+            Some(mask) => mask.set_slices().for_each(|(start, end)| visit(start..end)),
+            None => visit(0..self.count),
         }
     }
 

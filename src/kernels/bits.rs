@@ -94,6 +94,28 @@ pub(crate) fn positions(bits: &BooleanBuffer) -> Vec<u32> {
     out
 }
 
+/// For each set position of `starts`, how many of `bits` are set from there up to the next one, or to the end.
+pub(crate) fn count_between(bits: &BooleanBuffer, starts: &BooleanBuffer) -> Vec<u32> {
+    let (mut counts, mut ranked) = (positions(starts), Vec::with_capacity(bits.len().div_ceil(64)));
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut before = 0;
+            for word in words(bits) {
+                ranked.push((word, before));
+                before += word.count_ones();
+            }
+            // From the end, each position gives way to its count.
+            for slot in counts.iter_mut().rev() {
+                let (word, before_word) = ranked[*slot as usize / 64];
+                let own = before_word + (word & !(u64::MAX << (*slot % 64))).count_ones();
+                (*slot, before) = (before - own, own);
+            }
+        },
+    );
+    counts
+}
+
 /// The bits of `bits` at the set positions of `mask`, which is as long.
 pub(crate) fn compress(bits: &BooleanBuffer, mask: &BooleanBuffer) -> BooleanBuffer {
     #[cfg(target_arch = "x86_64")]

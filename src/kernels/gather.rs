@@ -13,16 +13,23 @@ use super::{bits, vectorized};
 use crate::error::{Result, malformed};
 
 pub(crate) fn gather<T: Copy>(values: &[T], positions: &[u32]) -> Vec<T> {
-    positions.iter().map(move |&position| values[position as usize]).collect()
+    // One vectorized check of all positions costs a fraction of a check for each.
+    assert!(all_below(positions, values.len()), "a position lies outside its values");
+    // SAFETY: just checked.
+    positions.iter().map(move |&position| *unsafe { values.get_unchecked(position as usize) }).collect()
+}
+
+/// 0 if there are none.
+pub(crate) fn largest<T: Copy + Default + Ord>(values: &[T]) -> T {
+    vectorized(
+        #[inline(always)]
+        || values.iter().fold(T::default(), |largest, &value| largest.max(value)),
+    )
 }
 
 /// Whether every code can index a dictionary of `len` entries.
 pub(crate) fn all_below(codes: &[u32], len: usize) -> bool {
-    let largest = vectorized(
-        #[inline(always)]
-        || codes.iter().fold(0, |largest, &code| largest.max(code)),
-    );
-    codes.is_empty() || (largest as usize) < len
+    codes.is_empty() || (largest(codes) as usize) < len
 }
 
 /// The entries of `array` at `positions`. The result has `nulls`, whatever `array` has.

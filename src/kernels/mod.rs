@@ -4,7 +4,9 @@
 //! BMI2 at run time where the processor has them.
 
 pub(crate) mod bits;
+pub(crate) mod decompress;
 pub(crate) mod gather;
+mod prefault;
 pub(crate) mod unpack;
 #[cfg(feature = "orc")]
 pub(crate) mod varint;
@@ -12,6 +14,8 @@ pub(crate) mod views;
 
 #[cfg(test)]
 mod tests;
+
+pub(crate) use prefault::prefault;
 
 #[cfg(test)]
 thread_local! {

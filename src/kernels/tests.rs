@@ -60,6 +60,9 @@ fn bitmap_kernels_equal_naive_loops() {
         let spread = bits::spread(&kept, &mask);
         assert_eq!(spread, (0..len as u32).map(|i| if mask.value(i as usize) { i } else { 0 }).collect::<Vec<_>>());
         assert_eq!(bits::test_each(&spread, |i| i % 3 == 1), spread.iter().map(|i| i % 3 == 1).collect());
+        let ends = kept.iter().skip(1).copied().chain([len as u32]);
+        let between = |(&start, end)| (start..end).filter(|&i| values.value(i as usize)).count() as u32;
+        assert_eq!(bits::count_between(&values, &mask), kept.iter().zip(ends).map(between).collect::<Vec<_>>());
         assert!(gather::all_below(&kept, len));
         assert!(kept.last().is_none_or(|&last| !gather::all_below(&kept, last as usize)));
     });

@@ -7,7 +7,7 @@ pub(crate) const LSB_FIRST: bool = false;
 pub(crate) const MSB_FIRST: bool = true;
 
 #[inline(always)]
-fn load<const N: usize>(data: &[u8], at: usize) -> [u8; N] {
+pub(super) fn load<const N: usize>(data: &[u8], at: usize) -> [u8; N] {
     #[cold]
     fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
         std::array::from_fn(|i| rest.get(i).copied().unwrap_or(0))

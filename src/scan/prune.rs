@@ -209,10 +209,10 @@ impl Narrowed {
         if self.rows.is_empty() {
             return Ok(());
         }
-        let mut outcome = Ok(());
+        let (mut outcome, rows) = (Ok(()), total(&self.rows));
         self.predicate = self.predicate.reduce(|leaf| {
             let target = mapping.filter_inputs[leaf.column.slot].summarized().filter(|_| leaf.depends_on_values());
-            match target.map(|target| self.row_group.whole_dictionary(&self.fetched.file, target)) {
+            match target.map(|target| self.row_group.whole_dictionary(&self.fetched.file, target, rows)) {
                 Some(Ok(Some((dictionary, has_nulls)))) => return leaf.judge_dictionary(&dictionary, has_nulls),
                 Some(Err(error)) => outcome = Err(error.in_column(&leaf.column.name())),
                 _ => {}

@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use crate::error::{Error, Result};
 use crate::format::codec::{Codec, reserve};
+use crate::kernels::decompress::SLACK;
 use crate::limits::Limits;
 use crate::storage::OpenFile;
 
@@ -139,7 +140,10 @@ impl Stream {
         let Some(compression) = self.compression else { return self.fill_plain(file, bytes) };
         let (mut joined, mut start, mut last) = (Vec::new(), 0, None);
         // `bytes` comes from the file, so a large amount is reserved only as it arrives.
-        reserve(&mut joined, if bytes > self.buffer.len() + 1 { (bytes + compression.block).min(8 << 20) } else { 0 })?;
+        reserve(
+            &mut joined,
+            if bytes > self.buffer.len() + 1 { (bytes + compression.block + SLACK).min(8 << 20) } else { 0 },
+        )?;
         joined.extend_from_slice(&self.buffer);
         while joined.len() - start < bytes {
             let (offset, (header, chunk)) = (self.next, self.next_chunk(file)?);

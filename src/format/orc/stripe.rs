@@ -319,7 +319,12 @@ impl RowGroup for Stripe {
         })
     }
 
-    fn whole_dictionary(&self, file: &OpenFile, target: &Target) -> Result<Option<(Arc<Dictionary>, Option<bool>)>> {
+    fn whole_dictionary(
+        &self,
+        file: &OpenFile,
+        target: &Target,
+        _: u64,
+    ) -> Result<Option<(Arc<Dictionary>, Option<bool>)>> {
         if !self.has_dictionary(target.field.id)
             || !matches!(&target.field.kind, Kind::Flat(data_type) if crate::schema::is_bytes(data_type))
         {

@@ -14,10 +14,10 @@ fn read_signed(data: &[u8], at: &mut usize) -> Result<i64> {
 }
 
 /// `DELTA_BINARY_PACKED`: exactly `count` integers, and the number of bytes that they took.
-pub(super) fn integers<T: ArrowNativeType>(
+pub(super) fn integers<T: ArrowNativeType + Into<i64>>(
     data: &[u8],
     count: usize,
-    narrow: impl Fn(i64) -> T,
+    narrow: impl Fn(i64) -> T + Copy,
 ) -> Result<(Vec<T>, usize)> {
     let at = &mut 0;
     let (block, miniblocks, stated) = (read_varint(data, at)?, read_varint(data, at)?, read_varint(data, at)?);
@@ -47,16 +47,20 @@ pub(super) fn integers<T: ArrowNativeType>(
             if width > 64 || packed.len() * 8 < taken * width {
                 return Err(ends_early());
             }
-            let next = |delta: u64| {
-                value = value.wrapping_add(least.wrapping_add(delta as i64));
-                narrow(value)
+            // The sum lives in the closure, so that it stays in a register.
+            let mut sum = value;
+            let mut next = move |delta: u64| {
+                sum = sum.wrapping_add(least.wrapping_add(delta as i64));
+                narrow(sum)
             };
             if width <= 32 {
                 unpack::<LSB_FIRST>(packed, width, &mut deltas);
-                out.extend(deltas[..taken].iter().map(|&delta| delta.into()).map(next));
+                out.extend(deltas[..taken].iter().map(move |&delta| next(delta.into())));
             } else {
-                out.extend((0..taken).map(|index| value_at::<LSB_FIRST>(packed, width, index)).map(next));
+                out.extend((0..taken).map(move |index| next(value_at::<LSB_FIRST>(packed, width, index))));
             }
+            // A narrower sum wraps the same way.
+            value = out[out.len() - 1].into();
             *at += per_miniblock * width / 8;
         }
     }
@@ -81,13 +85,26 @@ pub(super) fn prefixed(data: &Buffer, count: usize, limits: &Limits) -> Result<(
         previous = u64::from(prefix) + u64::from(suffix);
         total = previous.saturating_add(total);
     }
-    let (mut bytes, mut suffixes, mut previous) = (Vec::new(), &suffixes[..], 0);
-    reserve(&mut bytes, limits.check_page(total)?)?;
+    // Short parts are copied as whole blocks, which needs no call. What is too much is overwritten next.
+    const BLOCK: usize = 32;
+    let (mut bytes, mut suffixes, total) = (Vec::new(), &suffixes[..], limits.check_page(total)?);
+    reserve(&mut bytes, total + 2 * BLOCK)?;
+    bytes.resize(total + 2 * BLOCK, 0);
+    let (mut previous, mut start) = (0, 0);
     for (&prefix, length) in prefixes.iter().zip(&mut lengths) {
-        let start = bytes.len();
-        bytes.extend_from_within(previous..previous + prefix as usize);
-        bytes.extend_from_slice(suffixes.split_off(..*length as usize).ok_or_else(ends_early)?);
-        (previous, *length) = (start, *length + prefix);
+        let (shared, own) = (prefix as usize, *length as usize);
+        if shared <= BLOCK {
+            bytes.copy_within(previous..previous + BLOCK, start);
+        } else {
+            bytes.copy_within(previous..previous + shared, start);
+        }
+        let (block, suffix) = (suffixes.first_chunk::<BLOCK>(), suffixes.split_off(..own).ok_or_else(ends_early)?);
+        match block.filter(|_| own <= BLOCK) {
+            Some(block) => bytes[start + shared..][..BLOCK].copy_from_slice(block),
+            None => bytes[start + shared..][..own].copy_from_slice(suffix),
+        }
+        (previous, start, *length) = (start, start + shared + own, *length + prefix);
     }
+    bytes.truncate(total);
     Ok((lengths, bytes.into()))
 }

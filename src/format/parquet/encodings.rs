@@ -15,7 +15,7 @@ use crate::kernels::gather::gather;
 use crate::kernels::vectorized;
 use crate::kernels::views::ViewBuilder;
 use crate::limits::Limits;
-use crate::schema::{Dictionary, Values};
+use crate::schema::Values;
 
 pub(super) const PLAIN: i64 = 0;
 pub(super) const PLAIN_DICTIONARY: i64 = 2;
@@ -134,13 +134,9 @@ impl PageValues {
                 let (values, width) = (data.get(..span * *width).ok_or_else(ends_early)?, *width);
                 out.fixed
                     .reserve((out.expected * width).saturating_sub(out.fixed.len()) * usize::from(picks.count() > 0));
-                match (picks.positions(), width) {
-                    (None, _) => out.fixed.extend_from_slice(values),
-                    (Some(positions), 4) => pick_fixed::<4>(values, positions, &mut out.fixed),
-                    (Some(positions), 8) => pick_fixed::<8>(values, positions, &mut out.fixed),
-                    (Some(positions), _) => positions
-                        .iter()
-                        .for_each(|&at| out.fixed.extend_from_slice(&values[at as usize * width..][..width])),
+                match picks.positions() {
+                    None => out.fixed.extend_from_slice(values),
+                    Some(positions) => pick_fixed(values, width, positions, &mut out.fixed),
                 }
                 data.advance(span * width);
             }
@@ -167,9 +163,22 @@ impl PageValues {
     }
 }
 
-fn pick_fixed<const WIDTH: usize>(values: &[u8], positions: &[u32], out: &mut Vec<u8>) {
-    let values = values.as_chunks::<WIDTH>().0;
-    out.extend_from_slice(gather(values, positions).as_flattened());
+/// Appends the values at `positions`.
+pub(super) fn pick_fixed(values: &[u8], width: usize, positions: &[u32], out: &mut Vec<u8>) {
+    fn of_width<const WIDTH: usize>(values: &[u8], positions: &[u32], out: &mut Vec<u8>) {
+        let picked = gather(values.as_chunks::<WIDTH>().0, positions).into_flattened();
+        if out.capacity() == 0 { *out = picked } else { out.extend_from_slice(&picked) }
+    }
+    match width {
+        4 => of_width::<4>(values, positions, out),
+        5 => of_width::<5>(values, positions, out),
+        6 => of_width::<6>(values, positions, out),
+        7 => of_width::<7>(values, positions, out),
+        8 => of_width::<8>(values, positions, out),
+        12 => of_width::<12>(values, positions, out),
+        16 => of_width::<16>(values, positions, out),
+        _ => positions.iter().for_each(|&at| out.extend_from_slice(&values[at as usize * width..][..width])),
+    }
 }
 
 /// `length_at` is called once for each value, in order, with where its prefix starts.
@@ -242,7 +251,7 @@ fn interleave(data: &[u8], width: usize) -> Buffer {
 /// Gathers values from several pages. A chunk may give up its dictionary on the way.
 pub(super) struct Collector<'a> {
     leaf_type: &'a LeafType,
-    dictionary: &'a dyn Fn() -> Result<Arc<Dictionary>>,
+    look_up: &'a dyn Fn(Vec<u32>) -> Result<Values>,
     expected: usize,
     parts: Vec<Values>,
     coded: bool,
@@ -253,12 +262,12 @@ pub(super) struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    /// `dictionary` is called only if a code is picked.
-    pub fn new(leaf_type: &'a LeafType, dictionary: &'a dyn Fn() -> Result<Arc<Dictionary>>, expected: usize) -> Self {
+    /// `look_up` is called only if a code is picked.
+    pub fn new(leaf_type: &'a LeafType, look_up: &'a dyn Fn(Vec<u32>) -> Result<Values>, expected: usize) -> Self {
         let (booleans, views) = (BooleanBufferBuilder::new(0), ViewBuilder::default());
         Self {
             leaf_type,
-            dictionary,
+            look_up,
             expected,
             parts: Vec::new(),
             coded: true,
@@ -282,7 +291,7 @@ impl<'a> Collector<'a> {
         };
         self.parts.extend(plain.map(Values::Plain));
         if !self.codes.is_empty() {
-            self.parts.push(Values::coded((self.dictionary)()?, std::mem::take(&mut self.codes))?);
+            self.parts.push((self.look_up)(std::mem::take(&mut self.codes))?);
         }
         self.coded = !self.coded;
         Ok(())
@@ -291,24 +300,5 @@ impl<'a> Collector<'a> {
     pub fn finish(mut self) -> Result<Values> {
         self.switch()?;
         Values::concat(self.parts)
-    }
-}
-
-/// A dictionary page's entries.
-pub(super) fn dictionary_entries(
-    data: Buffer,
-    count: usize,
-    leaf_type: &LeafType,
-    limits: &Limits,
-) -> Result<ArrayRef> {
-    match PageValues::new(PLAIN, data, count, leaf_type.physical, limits)? {
-        PageValues::Fixed { data, width } => leaf_type.fixed_values(data.slice_with_length(0, count * width)),
-        PageValues::Prefixed(data) if data.len() / 4 < count => Err(ends_early()),
-        mut values => {
-            let no_dictionary = || Err(Error::corrupt("a dictionary refers to itself"));
-            let mut entries = Collector::new(leaf_type, &no_dictionary, count);
-            values.pick(&Picks::all(count), &mut entries)?;
-            entries.finish()?.flatten()
-        }
     }
 }

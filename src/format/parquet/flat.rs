@@ -14,6 +14,7 @@ use super::row_group::ColumnChunk;
 use crate::error::{Error, Result};
 use crate::format::{ColumnReader, Picks};
 use crate::kernels::bits;
+use crate::kernels::gather::largest;
 use crate::kernels::unpack::{MSB_FIRST, value_at};
 use crate::schema::Values;
 use crate::storage::OpenFile;
@@ -50,14 +51,15 @@ impl StoredLevels {
         }
     }
 
-    pub fn decode(self, count: usize) -> Result<Vec<u16>> {
-        match self {
-            Self::Absent => Ok(vec![0; count]),
-            Self::Hybrid(mut hybrid) => hybrid.levels(count),
+    pub fn decode(self, count: usize, max: u16) -> Result<Vec<u16>> {
+        let levels = match self {
+            Self::Absent => return Ok(vec![0; count]),
+            Self::Hybrid(mut hybrid) => hybrid.levels(count)?,
             Self::BitPacked(packed, width) => {
-                Ok((0..count).map(|index| value_at::<MSB_FIRST>(&packed, width, index) as u16).collect())
+                (0..count).map(|index| value_at::<MSB_FIRST>(&packed, width, index) as u16).collect()
             }
-        }
+        };
+        if largest(&levels) <= max { Ok(levels) } else { Err(Error::corrupt("a level is deeper than its column")) }
     }
 }
 
@@ -93,9 +95,10 @@ impl OpenPage {
         let valid = match StoredLevels::take(&mut page, DEFINITION, max)? {
             StoredLevels::Absent => None,
             StoredLevels::Hybrid(mut levels) if max == 1 => levels.bits(count)?,
-            levels => Some(bits::test_each(&levels.decode(chunk.limits.check_page(count as u64 * 2)? / 2)?, |level| {
-                level == max
-            })),
+            levels => {
+                chunk.limits.check_page(count as u64 * 2)?;
+                Some(bits::test_each(&levels.decode(count, max)?, |level| level == max))
+            }
         };
         let present = valid.as_ref().map_or(count, bits::count);
         let values =
@@ -119,8 +122,8 @@ impl ColumnReader for FlatReader {
     fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks) -> Result<Values> {
         let Self { chunk, share, page: open } = self;
         let (pages, end) = (chunk.pages(file)?.0, start + picks.span() as u64);
-        let dictionary = || chunk.dictionary(file);
-        let (mut out, mut valid, mut done) = (Collector::new(&chunk.leaf_type, &dictionary, picks.count()), None, 0);
+        let look_up = |codes| chunk.dictionary.values(chunk, file, codes);
+        let (mut out, mut valid, mut done) = (Collector::new(&chunk.leaf_type, &look_up, picks.count()), None, 0);
         let overlapping = pages[pages.partition_point(|page| page.rows.end <= start)..]
             .iter()
             .take_while(|page| page.rows.start < end);

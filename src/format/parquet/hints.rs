@@ -59,17 +59,40 @@ impl<'a> Hints<'a> {
 
     /// A stored schema that cannot be read, or that has another shape, adds nothing.
     pub fn apply_arrow_schema(&self, tree: &Tree, fields: &mut [FileField]) -> Option<()> {
-        let bytes =
+        let mut bytes =
             base64::engine::general_purpose::STANDARD.decode(self.arrow_schema).ok().filter(|_| !fields.is_empty())?;
-        let message = bytes.get(if bytes.starts_with(&[0xff; 4]) { 8 } else { 4 }..)?;
+        let start = if bytes.starts_with(&[0xff; 4]) { 8 } else { 4 };
+        let message = bytes.get_mut(start..)?;
+        keep_fields(message, &tree.positions)?;
         let stored = ipc::root_as_message(message).ok()?.header_as_schema()?.fields()?;
-        for (field, &position) in fields.iter_mut().zip(&tree.positions) {
-            if position < stored.len() && stored.get(position).name() == Some(&field.name) {
-                apply(field, stored.get(position));
+        for (field, stored) in fields.iter_mut().zip(stored) {
+            if stored.name() == Some(&field.name) {
+                apply(field, stored);
             }
         }
         Some(())
     }
+}
+
+/// Cuts the list of fields in a schema message down to those at `positions`, which ascend. Verifying the others would take
+/// longer than all the rest of a wide footer.
+fn keep_fields(message: &mut [u8], positions: &[usize]) -> Option<()> {
+    let number = |message: &[u8], at: usize| Some(u32::from_le_bytes(*message.get(at..)?.first_chunk()?));
+    // An offset counts from its own place. A table starts with the way back to the list of its members' places.
+    let follow = |at: usize| at.checked_add(number(message, at)? as usize);
+    let member = |table: usize, slot: u16| {
+        let places = table.checked_add_signed(-(number(message, table)? as i32 as isize))?;
+        follow(table + usize::from(number(message, places + usize::from(slot))? as u16))
+    };
+    let list = member(member(follow(0)?, ipc::Message::VT_HEADER)?, ipc::Schema::VT_FIELDS)?;
+    let len = number(message, list)? as usize;
+    let kept = &positions[..positions.partition_point(|&position| position < len)];
+    for (index, &position) in kept.iter().enumerate() {
+        let offset = number(message, list + 4 + 4 * position)?.checked_add(4 * (position - index) as u32)?;
+        message[list + 4 + 4 * index..][..4].copy_from_slice(&offset.to_le_bytes());
+    }
+    message[list..][..4].copy_from_slice(&(kept.len() as u32).to_le_bytes());
+    Some(())
 }
 
 pub(super) fn major_and_minor(version: &[u8]) -> Option<(u32, u32)> {

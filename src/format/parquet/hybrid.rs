@@ -68,7 +68,11 @@ impl Hybrid {
             self.at += bytes;
         } else {
             let bytes = rest.get(..self.width.div_ceil(8)).ok_or_else(ends_early)?;
-            self.run = Run::Repeated(bytes.iter().rfold(0, |value, &byte| value << 8 | u32::from(byte)));
+            let value = bytes.iter().rfold(0, |value, &byte| value << 8 | u32::from(byte));
+            if u64::from(value) >> self.width != 0 {
+                return Err(Error::corrupt("a repeated value is wider than its page says"));
+            }
+            self.run = Run::Repeated(value);
             (self.left, self.at) = (header >> 1, self.at + bytes.len());
         }
         Ok(())

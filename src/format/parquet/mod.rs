@@ -4,6 +4,7 @@ mod alp;
 mod bloom;
 mod chunk;
 mod delta;
+mod dictionary;
 mod encodings;
 mod faults;
 mod flat;

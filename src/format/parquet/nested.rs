@@ -1,6 +1,7 @@
 //! Reading structs, lists and maps: each leaf's levels and values for the picked rows, then the nesting that the levels
 //! describe. The leaves go through the same decoders as flat columns, and so get the same checks and conversions.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::BooleanBufferBuilder;
@@ -35,15 +36,70 @@ struct LeafReader {
 struct OpenPage {
     repetitions: Vec<u16>,
     definitions: Vec<u16>,
+    /// Which levels have a value.
+    present: BooleanBuffer,
+    /// The level at which each row begins, and lastly the number of levels.
+    row_starts: Vec<u32>,
+    /// The first level and the first row start that have not been passed.
     next: usize,
+    next_row: usize,
     values: PageValues,
 }
 
 /// One leaf's part of some rows.
 struct Shredded {
+    levels: PickedLevels,
+    values: Values,
+}
+
+#[derive(Default)]
+struct PickedLevels {
     repetitions: Vec<u16>,
     definitions: Vec<u16>,
-    values: Values,
+}
+
+impl PickedLevels {
+    /// Which of them open a slot at this depth.
+    fn opening(&self, at: Levels) -> BooleanBuffer {
+        &bits::test_each(&self.repetitions, |level| level <= at.repetition) & &self.reaching(at.definition)
+    }
+
+    fn reaching(&self, definition: u16) -> BooleanBuffer {
+        bits::test_each(&self.definitions, |level| level >= definition)
+    }
+}
+
+impl OpenPage {
+    fn is_exhausted(&self) -> bool {
+        self.next == self.repetitions.len()
+    }
+
+    /// Passes over the end of a row that began on an earlier page, which is wanted if `continued` is, and then over the
+    /// rows of `picks`.
+    fn pick(
+        &mut self,
+        continued: bool,
+        picks: &Picks,
+        levels: &mut PickedLevels,
+        out: &mut Collector<'_>,
+    ) -> Result<()> {
+        let starts = &self.row_starts[self.next_row..=self.next_row + picks.span()];
+        let (first, span) = (self.next, starts[picks.span()] as usize - self.next);
+        let continued = first..if continued { starts[0] as usize } else { first };
+        let (mut wanted, mut passed) = (BooleanBufferBuilder::new(span), first);
+        let mut keep = |range: Range<usize>| {
+            levels.repetitions.extend_from_slice(&self.repetitions[range.clone()]);
+            levels.definitions.extend_from_slice(&self.definitions[range.clone()]);
+            wanted.append_n(range.start - passed, false);
+            wanted.append_n(range.len(), true);
+            passed = range.end;
+        };
+        keep(continued);
+        picks.for_each_run(|rows| keep(starts[rows.start] as usize..starts[rows.end] as usize));
+        keep(first + span..first + span);
+        (self.next, self.next_row) = (first + span, self.next_row + picks.span());
+        self.values.pick(&Picks::from_mask(wanted.build()).among(&self.present.slice(first, span)), out)
+    }
 }
 
 impl LeafReader {
@@ -58,17 +114,15 @@ impl LeafReader {
             StoredLevels::take(&mut page, DEFINITION, chunk.max.definition)?,
         );
         chunk.limits.check_page(count as u64 * 2)?;
-        let (definitions, repetitions) = (definitions.decode(count)?, repetitions.decode(count)?);
-        if definitions.iter().max() > Some(&chunk.max.definition)
-            || repetitions.iter().max() > Some(&chunk.max.repetition)
-        {
-            return Err(Error::corrupt("a level is deeper than its column"));
-        }
-        let present = definitions.iter().filter(|&&level| level == chunk.max.definition).count();
-        let values =
-            PageValues::new(page.header.encoding, page.body, present, chunk.leaf_type.physical, &chunk.limits)?;
-        (self.page, self.next_page) =
-            (Some(OpenPage { repetitions, definitions, next: 0, values }), self.next_page + 1);
+        let definitions = definitions.decode(count, chunk.max.definition)?;
+        let repetitions = repetitions.decode(count, chunk.max.repetition)?;
+        let present = bits::test_each(&definitions, |level| level == chunk.max.definition);
+        let mut row_starts = bits::positions(&bits::test_each(&repetitions, |level| level == 0));
+        row_starts.push(count as u32);
+        let (physical, stored) = (chunk.leaf_type.physical, bits::count(&present));
+        let values = PageValues::new(page.header.encoding, page.body, stored, physical, &chunk.limits)?;
+        self.page = Some(OpenPage { repetitions, definitions, present, row_starts, next: 0, next_row: 0, values });
+        self.next_page += 1;
         Ok(true)
     }
 
@@ -91,12 +145,11 @@ impl LeafReader {
 
     fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks) -> Result<Shredded> {
         let chunk = self.chunk.clone();
-        let dictionary = || chunk.dictionary(file);
-        let mut out = Collector::new(&chunk.leaf_type, &dictionary, 0);
-        let (mut repetitions, mut definitions) = (Vec::new(), Vec::new());
-        let (end, mut picked) = (start + picks.span() as u64, false);
+        let look_up = |codes| chunk.dictionary.values(&chunk, file, codes);
+        let (mut out, mut levels) = (Collector::new(&chunk.leaf_type, &look_up, 0), PickedLevels::default());
+        // Whether the latest row that has begun is picked, and how many picked ones have.
+        let (end, mut picked, mut found) = (start + picks.span() as u64, false, 0);
         loop {
-            let exhausted = self.page.as_ref().is_none_or(|page| page.next == page.repetitions.len());
             if !picked || chunk.max.repetition == 0 {
                 let passed = self.rows_begun.saturating_sub(start) as usize;
                 let next_pick = match picks.positions() {
@@ -108,42 +161,31 @@ impl LeafReader {
                 let Some(next_pick) = next_pick else { break };
                 self.jump_towards(file, start + next_pick as u64)?;
             }
-            if exhausted
-                && self.page.as_ref().is_none_or(|page| page.next == page.repetitions.len())
-                && !self.open_next(file)?
-            {
+            if self.page.as_ref().is_none_or(OpenPage::is_exhausted) && !self.open_next(file)? {
                 break;
             }
             let Some(page) = self.page.as_mut() else { continue };
-            let mut wanted = BooleanBufferBuilder::new(0);
-            let first = page.next;
-            for (&repetition, &definition) in page.repetitions[first..].iter().zip(&page.definitions[first..]) {
-                if repetition == 0 {
-                    if self.rows_begun == end {
-                        break;
-                    }
-                    picked = self.rows_begun >= start && picks.is_picked((self.rows_begun - start) as usize);
-                    self.rows_begun += 1;
-                }
-                if picked {
-                    repetitions.push(repetition);
-                    definitions.push(definition);
-                }
-                if definition == chunk.max.definition {
-                    wanted.append(picked);
-                }
-                page.next += 1;
+            let rows = |page: &OpenPage, from: u64, to: u64| {
+                to.saturating_sub(from).min((page.row_starts.len() - 1 - page.next_row) as u64) as usize
+            };
+            let before = rows(page, self.rows_begun, start);
+            page.pick(picked, &Picks::none(before), &mut levels, &mut out)?;
+            self.rows_begun += before as u64;
+            if let within @ 1.. = rows(page, self.rows_begun, end) {
+                let part = picks.slice((self.rows_begun - start) as usize, within);
+                page.pick(false, &part, &mut levels, &mut out)?;
+                (picked, found) = (part.is_picked(within - 1), found + part.count());
+                self.rows_begun += within as u64;
             }
-            page.values.pick(&Picks::from_mask(wanted.build()), &mut out)?;
-            chunk.limits.check_page(repetitions.len() as u64 / picks.count() as u64 * 4)?;
-            if page.next < page.repetitions.len() {
+            chunk.limits.check_page(levels.repetitions.len() as u64 / picks.count() as u64 * 4)?;
+            if !page.is_exhausted() {
                 break;
             }
         }
-        if repetitions.iter().filter(|&&level| level == 0).count() != picks.count() {
+        if found != picks.count() {
             return Err(Error::corrupt("a column does not have as many rows as its row group"));
         }
-        Ok(Shredded { repetitions, definitions, values: out.finish()? })
+        Ok(Shredded { levels, values: out.finish()? })
     }
 }
 
@@ -167,12 +209,8 @@ impl NestedReader {
         let Some(first) = leaves.first().filter(|_| !node.leaves.is_empty()) else {
             return Values::none().spread(Some(&BooleanBuffer::new_unset(slots)));
         };
-        let levels = || first.repetitions.iter().copied().zip(first.definitions.iter().copied());
-        let opens = |at: Levels, (repetition, definition): (u16, u16)| {
-            repetition <= at.repetition && definition >= at.definition
-        };
-        let valid: BooleanBuffer =
-            levels().filter(|&level| opens(slot, level)).map(|(_, definition)| definition >= node.defined).collect();
+        let opening = first.levels.opening(slot);
+        let valid = bits::compress(&first.levels.reaching(node.defined), &opening);
         if valid.len() != slots {
             return Err(Error::corrupt("the parts of a nested column disagree on its shape"));
         }
@@ -186,13 +224,7 @@ impl NestedReader {
         let (layout, inner, inner_slots) = if field.kind == Kind::Struct {
             (Layout::Struct, slot, slots)
         } else {
-            let mut lengths = Vec::with_capacity(slots);
-            for level in levels() {
-                lengths.extend(opens(slot, level).then_some(0u32));
-                if let Some(length) = lengths.last_mut() {
-                    *length += u32::from(opens(node.items, level));
-                }
-            }
+            let lengths = bits::count_between(&first.levels.opening(node.items), &opening);
             let items = lengths.iter().map(|&length| length as usize).sum();
             (Layout::Lengths(lengths), node.items, items)
         };

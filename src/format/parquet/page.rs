@@ -6,7 +6,7 @@ use arrow::buffer::Buffer;
 
 use super::thrift::Reader;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::codec::{Codec, read_all};
+use crate::format::codec::{Codec, Gradual, read_all};
 use crate::limits::Limits;
 use crate::storage::OpenFile;
 
@@ -92,8 +92,15 @@ impl Header {
     }
 }
 
-impl Page {
-    pub fn read(file: &OpenFile, range: Range<u64>, codec: i64, limits: &Limits) -> Result<Self> {
+/// A page whose body is still compressed.
+pub(super) struct StoredPage {
+    page: Page,
+    /// Of the body, once it is not.
+    len: usize,
+}
+
+impl StoredPage {
+    pub fn read(file: &OpenFile, range: Range<u64>, limits: &Limits) -> Result<Self> {
         let bytes = Buffer::from(file.read(range)?);
         let header = Header::parse(&bytes)?;
         let levels = header.level_bytes[0] + header.level_bytes[1];
@@ -105,21 +112,36 @@ impl Page {
             return Err(Error::corrupt("a page does not match its checksum"));
         }
         let len = limits.check_page(header.uncompressed)? - levels;
-        let body = match codec {
-            _ if len == 0 => Buffer::default(),
-            _ if codec == 0 || header.values_are_raw => stored.slice(levels),
-            _ => decompress(codec, &stored[levels..], len)?.into(),
+        Ok(Self { page: Page { levels: stored.slice_with_length(0, levels), body: stored.slice(levels), header }, len })
+    }
+
+    fn is_compressed(&self, codec: i64) -> bool {
+        self.len > 0 && codec != 0 && !self.page.header.values_are_raw
+    }
+
+    pub fn decompress(self, codec: i64) -> Result<Page> {
+        let body = match self.len {
+            len if self.is_compressed(codec) => decompress(codec, &self.page.body, len)?.into(),
+            0 => Buffer::default(),
+            _ => self.page.body,
         };
-        if body.len() != len {
+        if body.len() != self.len {
             return Err(Error::corrupt("a page does not have the size that its header says"));
         }
-        Ok(Self { levels: stored.slice_with_length(0, levels), body, header })
+        Ok(Page { body, ..self.page })
+    }
+
+    /// The body, to be decompressed as it is needed where the codec allows that.
+    pub fn gradually(self, codec: i64) -> Result<Gradual> {
+        match self.is_compressed(codec).then(|| Gradual::start(codec_of(codec).ok()?, &self.page.body, self.len)) {
+            Some(Some(gradual)) => Ok(gradual),
+            _ => Ok(Gradual::Done(self.decompress(codec)?.body)),
+        }
     }
 }
 
-fn decompress(code: i64, input: &[u8], len: usize) -> Result<Vec<u8>> {
-    let mut out = Vec::new();
-    let codec = match code {
+fn codec_of(code: i64) -> Result<Codec> {
+    Ok(match code {
         1 => Codec::Snappy,
         2 => Codec::Gzip,
         3 => Codec::Lzo,
@@ -132,7 +154,11 @@ fn decompress(code: i64, input: &[u8], len: usize) -> Result<Vec<u8>> {
                 format!("its compression codec, number {code}, is unknown. Rewrite the file with another"),
             ));
         }
-    };
+    })
+}
+
+fn decompress(code: i64, input: &[u8], len: usize) -> Result<Vec<u8>> {
+    let (codec, mut out) = (codec_of(code)?, Vec::new());
     // LZO and the deprecated LZ4 usually have Hadoop's framing, but some writers used bare blocks or LZ4 frames.
     if matches!(code, 3 | 5) {
         if hadoop_blocks(codec, input, &mut out, len).is_some() {

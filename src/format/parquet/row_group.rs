@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::bloom;
 use super::chunk::Chunk;
-use super::encodings::{PLAIN, PLAIN_DICTIONARY, dictionary_entries};
+use super::dictionary::{DictionaryPage, SMALL};
 use super::flat::FlatReader;
 use super::footer::ParquetFooter;
 use super::index::{self, PageLocation};
 use super::leaf::LeafType;
 use super::nested::NestedReader;
-use super::page::{DICTIONARY_PAGE, Header, Page};
+use super::page::{Header, Page, StoredPage};
 use super::predicate::ParquetPredicate;
 use super::schema::Levels;
 use crate::error::{Error, Result};
@@ -36,13 +36,13 @@ pub(super) struct ColumnChunk {
     pub max: Levels,
     pub limits: Limits,
     pub rows: u64,
-    range: Range<u64>,
-    codec: i64,
-    values: u64,
+    pub range: Range<u64>,
+    pub codec: i64,
+    pub dictionary: DictionaryPage,
+    pub values: u64,
     offset_index: Option<Range<u64>>,
     indexed_pages: Lazy<Option<Vec<PageLocation>>>,
     walked_pages: Lazy<PageTable>,
-    dictionary: Lazy<Arc<Dictionary>>,
     /// Pages that several readers may start or end in, so that each is decompressed once.
     shared_pages: Mutex<VecDeque<(u64, Arc<Lazy<Page>>)>>,
 }
@@ -93,7 +93,7 @@ impl ColumnChunk {
     }
 
     pub fn page(&self, file: &OpenFile, location: &PageLocation) -> Result<Page> {
-        let page = Page::read(file, location.bytes.clone(), self.codec, &self.limits)?;
+        let page = StoredPage::read(file, location.bytes.clone(), &self.limits)?.decompress(self.codec)?;
         if page.header.is_data() { Ok(page) } else { Err(Error::corrupt("a data page is of another kind")) }
     }
 
@@ -112,23 +112,10 @@ impl ColumnChunk {
         force(&page, || self.page(file, location)).cloned()
     }
 
-    pub fn dictionary(&self, file: &OpenFile) -> Result<Arc<Dictionary>> {
-        let load = || {
-            let header = Header::read(file, self.range.start, self.range.end, &self.limits)?;
-            if header.kind != DICTIONARY_PAGE || !matches!(header.encoding, PLAIN | PLAIN_DICTIONARY) {
-                return Err(Error::corrupt("a column has codes but no dictionary"));
-            }
-            let page =
-                Page::read(file, self.range.start..self.range.start + header.page_len(), self.codec, &self.limits)?;
-            dictionary_entries(page.body, page.header.values, &self.leaf_type, &self.limits).map(Dictionary::new)
-        };
-        force(&self.dictionary, load).cloned()
-    }
-
     fn bytes_of_rows(&self, file: &OpenFile, rows: &[Range<u64>]) -> Result<Vec<Range<u64>>> {
         let Some(pages) = self.indexed_pages(file)? else { return Ok(vec![self.range.clone()]) };
         let mut ranges = Vec::new();
-        if self.dictionary.get().is_none() {
+        if !self.dictionary.is_read() {
             // A header is read with some bytes to spare.
             ranges.push(self.range.start..pages[0].bytes.start.max(self.range.start + 256).min(self.range.end));
         }
@@ -180,7 +167,7 @@ impl ParquetRowGroup {
                 offset_index: chunk.offset_index.filter(|_| self.use_indexes),
                 indexed_pages: Lazy::new(),
                 walked_pages: Lazy::new(),
-                dictionary: Lazy::new(),
+                dictionary: DictionaryPage::default(),
                 shared_pages: Mutex::default(),
             })
         };
@@ -238,14 +225,22 @@ impl RowGroup for ParquetRowGroup {
         Ok(RangeSet::constant(probe().map_or(Ok(None), unless_damaged)?.unwrap_or(true)))
     }
 
-    fn whole_dictionary(&self, file: &OpenFile, target: &Target) -> Result<Option<(Arc<Dictionary>, Option<bool>)>> {
+    fn whole_dictionary(
+        &self,
+        file: &OpenFile,
+        target: &Target,
+        rows: u64,
+    ) -> Result<Option<(Arc<Dictionary>, Option<bool>)>> {
         let Some(leaf) = self.footer().tree.leaf_of(&target.field) else { return Ok(None) };
         let (chunk, column) = (self.metadata(leaf), self.column(leaf, &target.field));
         let has_nulls =
             if column.max.definition == 0 { Some(false) } else { chunk.statistics.nulls.map(|nulls| nulls > 0) };
+        let read = || {
+            let is_wanted = chunk.only_dictionary && column.dictionary.len(&column, file)? <= SMALL.max(rows as usize);
+            is_wanted.then(|| column.dictionary.whole(&column, file)).transpose()
+        };
         // A chunk of only NULLs may have no dictionary page.
-        Ok(if chunk.only_dictionary { unless_damaged(column.dictionary(file))? } else { None }
-            .map(|dictionary| (dictionary, has_nulls)))
+        Ok(unless_damaged(read())?.flatten().map(|dictionary| (dictionary, has_nulls)))
     }
 
     fn seek_step(&self, file: &OpenFile, target: &Target) -> Result<Option<u64>> {

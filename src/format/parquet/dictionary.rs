@@ -1,0 +1,152 @@
+//! A chunk's dictionary page. A large one is decompressed only up to the largest code so far, and just the entries
+//! that are asked for are decoded.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow::array::ArrayRef;
+use arrow::buffer::Buffer;
+
+use super::encodings::{Collector, PLAIN, PLAIN_DICTIONARY, PageValues, pick_fixed};
+use super::hybrid::ends_early;
+use super::leaf::Physical;
+use super::page::{DICTIONARY_PAGE, Header, StoredPage};
+use super::row_group::ColumnChunk;
+use crate::error::{Error, Result};
+use crate::format::codec::Gradual;
+use crate::format::{Lazy, Picks, force};
+use crate::kernels::gather::largest;
+use crate::schema::{Dictionary, Values};
+use crate::storage::OpenFile;
+
+/// Up to this many entries are always decoded together.
+pub(super) const SMALL: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct DictionaryPage {
+    header: Lazy<Header>,
+    begun: Mutex<Option<Begun>>,
+    whole: Lazy<Arc<Dictionary>>,
+}
+
+struct Begun {
+    bytes: Gradual,
+    /// Where each entry ends, as far as they have been walked, if their lengths vary.
+    ends: Vec<u32>,
+    /// How many entries have been copied out, and their bytes.
+    copied: (usize, usize),
+}
+
+impl DictionaryPage {
+    pub fn is_read(&self) -> bool {
+        self.whole.get().is_some() || self.begun.try_lock().is_ok_and(|begun| begun.is_some())
+    }
+
+    fn header(&self, chunk: &ColumnChunk, file: &OpenFile) -> Result<&Header> {
+        force(&self.header, || {
+            let header = Header::read(file, chunk.range.start, chunk.range.end, &chunk.limits)?;
+            let is_dictionary = header.kind == DICTIONARY_PAGE && matches!(header.encoding, PLAIN | PLAIN_DICTIONARY);
+            if is_dictionary { Ok(header) } else { Err(Error::corrupt("a column has codes but no dictionary")) }
+        })
+    }
+
+    pub fn len(&self, chunk: &ColumnChunk, file: &OpenFile) -> Result<usize> {
+        Ok(self.header(chunk, file)?.values)
+    }
+
+    fn begin(&self, chunk: &ColumnChunk, file: &OpenFile) -> Result<Begun> {
+        let range = chunk.range.start..chunk.range.start + self.header(chunk, file)?.page_len();
+        let bytes = StoredPage::read(file, range, &chunk.limits)?.gradually(chunk.codec)?;
+        Ok(Begun { bytes, ends: Vec::new(), copied: (0, 0) })
+    }
+
+    pub fn whole(&self, chunk: &ColumnChunk, file: &OpenFile) -> Result<Arc<Dictionary>> {
+        // The lock is taken first, so that no other thread begins the page again meanwhile.
+        let mut begun = self.begun.lock().unwrap_or_else(PoisonError::into_inner);
+        let finish = || {
+            let bytes = begun.take().map_or_else(|| self.begin(chunk, file), Ok)?.bytes.finish()?;
+            entries(bytes, self.header(chunk, file)?.values, chunk).map(Dictionary::new)
+        };
+        force(&self.whole, finish).cloned()
+    }
+
+    /// The values that `codes` stand for.
+    pub fn values(&self, chunk: &ColumnChunk, file: &OpenFile, codes: Vec<u32>) -> Result<Values> {
+        match self.copy_entries(chunk, file, &codes)? {
+            Some(bytes) => entries(bytes.into(), codes.len(), chunk).map(Values::Plain),
+            None => Values::coded(self.whole(chunk, file)?, codes),
+        }
+    }
+
+    /// The entries for `codes`, plainly encoded. `None` once the whole dictionary is the cheaper way.
+    fn copy_entries(&self, chunk: &ColumnChunk, file: &OpenFile, codes: &[u32]) -> Result<Option<Vec<u8>>> {
+        let (mut begun, physical) =
+            (self.begun.lock().unwrap_or_else(PoisonError::into_inner), chunk.leaf_type.physical);
+        let count = begun.as_ref().map_or(0, |begun| begun.copied.0) + codes.len();
+        let (entries, needed) = (self.len(chunk, file)?, largest(codes) as usize + 1);
+        // Where few values repeat, decoding each entry once saves nothing. Text is better pointed at than copied.
+        let is_never_worth_it = physical != Physical::Bytes && entries as u64 * 2 > chunk.values;
+        let is_worth_decoding = entries <= SMALL || entries <= count * 4 && !is_never_worth_it;
+        if is_worth_decoding || self.whole.get().is_some() || physical == Physical::Boolean || needed > entries {
+            return Ok(None);
+        }
+        let Begun { bytes, ends, copied } = match &mut *begun {
+            Some(begun) => begun,
+            unset => unset.insert(self.begin(chunk, file)?),
+        };
+        let place = |ends: &[u32], code: usize| -> Range<usize> {
+            match physical.width() {
+                Some(width) => code * width..(code + 1) * width,
+                None => code.checked_sub(1).map_or(0, |before| ends[before] as usize)..ends[code] as usize,
+            }
+        };
+        if physical == Physical::Bytes {
+            walk_entries(bytes, ends, needed)?;
+        }
+        // Copies of a long entry could take far more than the page.
+        let text_len = || codes.iter().map(|&code| place(ends, code as usize).len()).sum();
+        let len = physical.width().map_or_else(text_len, |width| width * codes.len());
+        *copied = (count, copied.1 + len);
+        if copied.1 > bytes.len() * 2 {
+            return Ok(None);
+        }
+        let end = place(ends, needed - 1).end;
+        let page = bytes.reach(end)?.get(..end).ok_or_else(ends_early)?;
+        let mut out = Vec::new();
+        match physical.width() {
+            Some(width) => pick_fixed(page, width, codes, &mut out),
+            None => {
+                out.reserve(len);
+                codes.iter().for_each(|&code| out.extend_from_slice(&page[place(ends, code as usize)]));
+            }
+        }
+        Ok(Some(out))
+    }
+}
+
+/// Finds the ends of the first `needed` entries, each of which follows its length.
+fn walk_entries(bytes: &mut Gradual, ends: &mut Vec<u32>, needed: usize) -> Result<()> {
+    let (mut at, len) = (ends.last().map_or(0, |&end| end as usize), bytes.len());
+    while ends.len() < needed {
+        let page = Some(bytes.reach(at + 4)?).filter(|page| page.len() >= at + 4).ok_or_else(ends_early)?;
+        while let Some(length) = page.get(at..).and_then(<[u8]>::first_chunk).filter(|_| ends.len() < needed) {
+            at =
+                Some(at + 4 + u32::from_le_bytes(*length) as usize).filter(|&end| end <= len).ok_or_else(ends_early)?;
+            ends.push(at as u32);
+        }
+    }
+    Ok(())
+}
+
+fn entries(data: Buffer, count: usize, chunk: &ColumnChunk) -> Result<ArrayRef> {
+    match PageValues::new(PLAIN, data, count, chunk.leaf_type.physical, &chunk.limits)? {
+        PageValues::Fixed { data, width } => chunk.leaf_type.fixed_values(data.slice_with_length(0, count * width)),
+        PageValues::Prefixed(data) if data.len() / 4 < count => Err(ends_early()),
+        mut values => {
+            let no_dictionary = |_| Err(Error::corrupt("a dictionary refers to itself"));
+            let mut entries = Collector::new(&chunk.leaf_type, &no_dictionary, count);
+            values.pick(&Picks::all(count), &mut entries)?;
+            entries.finish()?.flatten()
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! One zstd frame (RFC 8878) that needs no dictionary.
+
+mod backward;
+mod codes;
+mod fse;
+mod huffman;
+mod literals;
+mod quick;
+mod sequences;
+mod steady;
+
+use std::cell::RefCell;
+
+use super::copy::Output;
+use literals::{Header, Literals};
+use sequences::Sequences;
+
+const MAGIC: u64 = 0xfd2f_b528;
+const LARGEST_BLOCK: usize = 128 << 10;
+
+const RAW: usize = 0;
+const REPEATED: usize = 1;
+const COMPRESSED: usize = 2;
+
+pub(super) struct Decoder {
+    /// How much of the input has been read.
+    used: usize,
+    len: Option<u64>,
+    has_checksum: bool,
+    tables: Option<(Literals, Sequences)>,
+}
+
+thread_local! {
+    /// Those of the last decoder, whose memory is still in the cache.
+    static SPARE_TABLES: RefCell<Option<(Literals, Sequences)>> = const { RefCell::new(None) };
+    /// For one block's literals.
+    static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Takes a little-endian number of up to eight bytes off the front of `input`.
+fn take_number(input: &mut &[u8], bytes: usize) -> Option<u64> {
+    Some(input.split_off(..bytes)?.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
+}
+
+/// A block's kind and length, and whether it is the last.
+fn take_block_header(input: &mut &[u8]) -> Option<(usize, usize, bool)> {
+    let header = take_number(input, 3)? as usize;
+    (header >> 3 <= LARGEST_BLOCK).then_some((header >> 1 & 3, header >> 3, header & 1 == 1))
+}
+
+impl Decoder {
+    pub fn new(whole: &[u8]) -> Option<Self> {
+        let input = &mut &*whole;
+        let (magic, flags) = (take_number(input, 4)?, take_number(input, 1)? as usize);
+        let single_segment = flags >> 5 & 1;
+        take_number(input, 1 - single_segment)?;
+        let width = [single_segment, 2, 4, 8][flags >> 6];
+        let len = take_number(input, width)? + if width == 2 { 256 } else { 0 };
+        let (used, len, has_checksum) = (whole.len() - input.len(), (width > 0).then_some(len), flags & 4 != 0);
+        (magic == MAGIC && flags & 0b1011 == 0).then_some(Self { used, len, has_checksum, tables: None })
+    }
+
+    /// Going by the first block. The library sets its tables up sooner, and decodes two short Huffman codes at once.
+    pub fn is_quicker(&self, input: &[u8]) -> Option<bool> {
+        let input = &mut input.get(self.used..)?;
+        take_block_header(input).filter(|&(kind, ..)| kind == COMPRESSED)?;
+        let Header { count, stored, .. } = Header::take(input)?;
+        input.split_off(..stored)?;
+        let has_long_codes = count >= 16 << 10 && stored * 8 >= count * 6;
+        Some(has_long_codes || sequences::take_count(input)? >= (count / 12).max(1000))
+    }
+
+    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
+    pub fn run(&mut self, whole: &[u8], out: &mut Output<'_>, wanted: usize) -> Option<bool> {
+        let (literals, sequences) = self.tables.get_or_insert_with(|| {
+            let (mut literals, mut sequences) =
+                SPARE_TABLES.take().unwrap_or_else(|| (Literals::new(), Sequences::new()));
+            literals.reset();
+            sequences.reset();
+            (literals, sequences)
+        });
+        let input = &mut whole.get(self.used..)?;
+        // No byte is handed out before its checksum has been seen.
+        while out.len() < wanted || self.has_checksum {
+            let (kind, len, is_last) = take_block_header(input)?;
+            match kind {
+                RAW => out.literals(input.split_off(..len)?, len)?,
+                REPEATED => out.fill(*input.split_off_first()?, len)?,
+                COMPRESSED => {
+                    let (mut block, mut buffer) = (input.split_off(..len)?, BUFFER.take());
+                    let literals = literals.take(&mut block, &mut buffer)?;
+                    let end = whole.len() - input.len();
+                    sequences.run(&whole[..end], end - block.len(), literals, out)?;
+                    BUFFER.set(buffer);
+                }
+                _ => return None,
+            }
+            if is_last {
+                let checksum = || twox_hash::XxHash64::oneshot(0, out.written()) & u64::from(u32::MAX);
+                let is_whole = self.len.is_none_or(|len| len == out.written().len() as u64)
+                    && (!self.has_checksum || take_number(input, 4)? == checksum());
+                return (is_whole && input.is_empty()).then_some(true);
+            }
+        }
+        self.used = whole.len() - input.len();
+        Some(false)
+    }
+}
+
+impl Drop for Decoder {
+    fn drop(&mut self) {
+        if let Some(tables) = self.tables.take() {
+            _ = SPARE_TABLES.try_with(|spare| spare.replace(Some(tables)));
+        }
+    }
+}
