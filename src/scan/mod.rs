@@ -26,6 +26,7 @@ mod query;
 mod split;
 mod stats;
 mod table;
+mod window_size;
 mod work;
 
 pub use batches::{BatchStream, Batches, Count, Progress};

@@ -20,6 +20,7 @@ pub(super) struct BatchBuilder<'a> {
     mapping: &'a Mapping,
     source: &'a RowSource<'a>,
     readers: Vec<InputReader>,
+    first_column: usize,
 }
 
 /// A window's rows, with strings as views.
@@ -33,8 +34,11 @@ pub(super) struct Built {
 }
 
 impl<'a> BatchBuilder<'a> {
-    pub fn new(query: &'a Query, mapping: &'a Mapping, source: &'a RowSource<'a>) -> Self {
-        Self { query, mapping, source, readers: mapping.outputs.iter().map(|_| InputReader::default()).collect() }
+    /// Pieces of one row group that run side by side take different `turn`s, out of `turns`. Each then starts at another
+    /// column, instead of waiting for the same dictionaries.
+    pub fn new(query: &'a Query, mapping: &'a Mapping, source: &'a RowSource<'a>, turn: usize, turns: usize) -> Self {
+        let readers: Vec<_> = mapping.outputs.iter().map(|_| InputReader::default()).collect();
+        Self { query, mapping, source, first_column: readers.len() * (turn % turns) / turns, readers }
     }
 
     /// With `in_parallel`, the columns are spread over idle threads.
@@ -61,7 +65,11 @@ impl<'a> BatchBuilder<'a> {
         let columns: Vec<_> = if in_parallel {
             self.readers.par_iter_mut().enumerate().with_max_len(1 + mapping.outputs.len() / 64).map(column).collect()
         } else {
-            self.readers.iter_mut().enumerate().map(column).collect()
+            let mut readers: Vec<_> = self.readers.iter_mut().enumerate().collect();
+            readers.rotate_left(self.first_column);
+            let mut columns: Vec<_> = readers.into_iter().map(column).collect();
+            columns.rotate_right(self.first_column);
+            columns
         };
         let columns = columns.into_iter().collect::<Result<Vec<_>>>()?;
         let bytes =

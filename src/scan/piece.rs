@@ -10,15 +10,13 @@ use super::fetch::{Fetched, ROUND_TRIP_BYTES, Ranges, total};
 use super::mapping::RowSource;
 use super::output::BatchBuilder;
 use super::pipeline::Outlet;
+use super::window_size::{BATCH_ROWS, WindowSize};
 use super::work::FileScan;
 use crate::error::{Error, Result, malformed};
 use crate::format::{Part, RowGroup};
 use crate::predicate::Predicate;
 use crate::storage::OpenFile;
 
-/// The most rows that are filtered and decoded at a time, and so the most in a batch. Their codes stay in the cache.
-const WINDOW_ROWS: u64 = 32 << 10;
-const BATCH_BYTES: u64 = 16 << 20;
 /// Decoded. Smaller pieces cost time: their readers wait for one another's dictionaries, and in ORC they each decompress
 /// the chunks that they straddle.
 const PIECE_BYTES: u64 = 64 << 20;
@@ -62,8 +60,7 @@ impl RowGroupScan {
         let (count, query) = (total(&rows), &self.file.query);
         let share = (query.catalog.opener.options.memory_limit / outlet.threads()) as u64;
         let by_size = count.saturating_mul(self.row_bytes).div_ceil(PIECE_BYTES.min(share).max(1 << 20));
-        let by_threads =
-            if outlet.has_idle_threads() { (count / WINDOW_ROWS).min(2 * outlet.threads() as u64) } else { 1 };
+        let by_threads = if outlet.found_rows() { (count / BATCH_ROWS).min(outlet.threads() as u64) } else { 1 };
         let wanted = by_size.max(by_threads).min(1 << 16);
         let Some(step) = (if wanted > 1 { self.seek_step()? } else { None }) else { return Ok(vec![rows]) };
         let (per_piece, mut pieces, mut filled) = (count.div_ceil(wanted), vec![Vec::new()], 0);
@@ -149,23 +146,25 @@ impl RowGroupScan {
             share: rows[0].start..rows[rows.len() - 1].end,
         };
         let mut evaluator = Evaluator::new(&self.predicate, &plan.mapping, &source, &query.costs, request.pushdown);
-        let mut builder = BatchBuilder::new(query, &plan.mapping, &source);
+        let mut builder = BatchBuilder::new(query, &plan.mapping, &source, outlet.key.2, outlet.threads());
         let (mut fetched, staged) = self.fetch_first(&rows, outlet).await?;
-        let batch_bytes = BATCH_BYTES.min(catalog.opener.options.memory_limit as u64 / 4).max(64 << 10);
-        let mut window_rows = (batch_bytes / self.row_bytes).clamp(1, WINDOW_ROWS);
+        let mut size = WindowSize::new(self.row_bytes, catalog.opener.options.memory_limit, outlet.batches());
         let (mut rows, mut wanted) = (rows.into_iter().peekable(), request.limit.unwrap_or(u64::MAX));
         while wanted > 0 && rows.peek().is_some() {
             // One window at a time, unless the whole piece must be filtered to know what to fetch.
             let mut windows = Vec::new();
             while let Some(range) = rows.peek_mut().filter(|_| wanted > 0 && (staged || windows.is_empty())) {
                 outlet.check_open()?;
-                let len = window_rows.min(range.end - range.start);
+                let len = size.rows.min(range.end - range.start);
                 let mut window =
                     evaluator.filter(fetched.as_ref().map(|fetched| &fetched.file), range.start, len as usize)?;
                 range.start += len;
                 rows.next_if(Range::is_empty);
                 window.picks = window.picks.first(wanted.min(len) as usize);
                 wanted -= window.picks.count() as u64;
+                if window.picks.count() == 0 {
+                    size.found_nothing();
+                }
                 windows.extend((window.picks.count() > 0 || !request.pushdown).then_some(window));
             }
             if let Some(first) = fetched.as_ref().filter(|_| staged) {
@@ -177,15 +176,9 @@ impl RowGroupScan {
                 let in_parallel = catalog.opener.options.pool.is_none() && outlet.has_idle_threads();
                 let mut built = builder.build(file, &window, in_parallel)?;
                 file.map_or(Ok(()), OpenFile::check_unchanged)?;
-                // Metadata gives only an average, and these rows may be longer.
-                if built.bytes as u64 > 2 * batch_bytes {
-                    window_rows =
-                        (window.picks.count() as u64 * batch_bytes / built.bytes as u64).clamp(1, window_rows);
-                } else if (built.bytes as u64) < batch_bytes / 4 {
-                    window_rows = (window_rows * 2).min(batch_bytes / self.row_bytes).clamp(1, WINDOW_ROWS);
-                }
+                size.found(window.picks.count() as u64, built.bytes as u64, outlet.batches());
                 drop(window);
-                while let Some((batch, bytes)) = builder.next_batch(&mut built, batch_bytes as usize)? {
+                while let Some((batch, bytes)) = builder.next_batch(&mut built, size.batch_bytes as usize)? {
                     outlet.send(batch, bytes).await;
                 }
                 built.refusal.map_or(Ok(()), Err)?;

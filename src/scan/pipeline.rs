@@ -45,6 +45,10 @@ struct State {
     /// Jobs that have started and not finished, and how many of those there may be by now.
     running: usize,
     allowed: usize,
+    /// Jobs that have finished, and those that have found rows to read.
+    finished: usize,
+    fruitful: usize,
+    batches: usize,
     queued_bytes: usize,
     queued_rows: u64,
     fetched_bytes: usize,
@@ -120,7 +124,7 @@ impl Shared {
         if slot.queue.is_empty() {
             state.started.remove(&key);
         }
-        state.running -= 1;
+        (state.running, state.finished) = (state.running - 1, state.finished + 1);
         state.allowed = self.budget.jobs.min(state.allowed + 1);
         self.advance(state);
         let has_news = |key| state.started.get(&key).is_some_and(|slot| !slot.queue.is_empty());
@@ -209,6 +213,21 @@ impl Outlet {
         state.running + state.waiting.len() < self.threads()
     }
 
+    /// Notes that this job has found rows to read. Returns whether threads are idle or, as few jobs find any, soon will be.
+    pub fn found_rows(&self) -> bool {
+        let is_rare = {
+            let mut state = self.state();
+            state.fruitful += 1;
+            state.fruitful * 8 <= state.finished
+        };
+        is_rare || self.has_idle_threads()
+    }
+
+    /// How many batches the scan has made.
+    pub fn batches(&self) -> usize {
+        self.state().batches
+    }
+
     /// Adds jobs that come right after this one.
     pub fn add(&self, jobs: Vec<(Key, Job)>) {
         let mut state = self.state();
@@ -245,6 +264,7 @@ impl Outlet {
             let queued = slot.queue.len();
             if let Some(rows) = rows {
                 (state.queued_bytes, state.queued_rows) = (state.queued_bytes + bytes, state.queued_rows + rows as u64);
+                state.batches += 1;
                 if is_earliest || !self.shared.ordered {
                     state.wake_consumer();
                 }
