@@ -1,4 +1,4 @@
-//! Each decoder beside the stock reader's, on uncompressed files: all rows, and one row in a hundred.
+//! Each decoder and codec beside the stock reader's: all rows, and one row in a hundred.
 
 mod support;
 

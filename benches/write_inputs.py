@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.orc as orc
 import pyarrow.parquet as pq
 
@@ -39,7 +40,7 @@ def write_drift(folder: Path) -> None:
 
 
 def write_kernels(folder: Path) -> None:
-    """One uncompressed column for each decoder, beside `pick`, of which one row in a hundred is 0."""
+    """One column for each decoder or codec, beside `pick`, of which one row in a hundred is 0."""
     rng = np.random.default_rng(1)
     small, large = rng.integers(0, 1000, ROWS), rng.integers(0, 2**40, ROWS)
     rising = np.cumsum(small)
@@ -69,9 +70,16 @@ def write_kernels(folder: Path) -> None:
         "int96": (times, encoded("PLAIN") | {"use_deprecated_int96_timestamps": True}),
         "lists": (lists, {}),
     }
+    for codec in ("snappy", "zstd"):
+        compressed = encoded("PLAIN") | {"compression": codec}
+        parquet[f"{codec}_counter"] = (np.arange(ROWS), compressed)
+        parquet[f"{codec}_numbers"] = (large >> 18, compressed)
+        parquet[f"{codec}_small_numbers"] = (rng.geometric(0.3, ROWS).astype(np.int32), compressed)
+        parquet[f"{codec}_strings"] = (pc.binary_join_element_wise("https://example.org", words, text, "/"), compressed)
     for name, (values, options) in parquet.items():
         table = pa.table({"pick": pick, "value": values})
-        pq.write_table(table, folder / "parquet" / f"{name}.parquet", compression="none", store_schema=False, **options)
+        path = folder / "parquet" / f"{name}.parquet"
+        pq.write_table(table, path, store_schema=False, **{"compression": "none"} | options)
 
     outliers = np.where(rng.random(ROWS) < 0.02, large, small)
     orc_columns: dict[str, tuple[Any, dict[str, Any]]] = {

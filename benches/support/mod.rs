@@ -16,7 +16,7 @@ use unionscan::arrow::compute::kernels::cmp::lt;
 use unionscan::arrow::datatypes::{DataType, Schema};
 use unionscan::{Options, Scan, col};
 
-/// The allocator of the `unionscan` command, for every reader alike.
+/// One allocator for every reader alike.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

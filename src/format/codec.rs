@@ -125,10 +125,13 @@ pub(super) enum Gradual {
 
 impl Gradual {
     /// `None` if it can only be decompressed in one go.
-    pub fn start(codec: Codec, input: &Buffer, len: usize) -> Option<Self> {
-        let (decoder, mut out) = (codec.own_decoder(input).filter(|_| codec.room(input, len) == len)?, Vec::new());
+    pub fn start(codec: Codec, input: Buffer, len: usize) -> Option<Self> {
+        let (decoder, mut out) = (codec.own_decoder(&input)?, Vec::new());
+        if codec.room(&input, len) < len || codec.stated_len(&input).is_some_and(|stated| stated != len) {
+            return None;
+        }
         reserve(&mut out, len + SLACK).ok()?;
-        Some(Self::Begun { codec, decoder, input: input.clone(), out, len })
+        Some(Self::Begun { codec, decoder, input, out, len })
     }
 
     pub fn len(&self) -> usize {

@@ -5,7 +5,7 @@ use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use fastrand::Rng;
 use memchr::memmem::Finder;
 
-use super::unpack::{LSB_FIRST, MSB_FIRST, unpack, value_at};
+use super::unpack::{LSB_FIRST, MSB_FIRST, append_unpacked, unpack, value_at};
 use super::views::ViewBuilder;
 use super::{PORTABLE_ONLY, bits, gather, views};
 
@@ -31,7 +31,8 @@ fn unpacking_equals_reading_bit_by_bit() {
             let (mut low, mut high) = (vec![0; count], vec![0; count]);
             if width <= 32 {
                 unpack::<LSB_FIRST>(&data, width, &mut low);
-                unpack::<MSB_FIRST>(&data, width, &mut high);
+                high.clear();
+                append_unpacked::<MSB_FIRST>(&data, width, count, &mut high);
             }
             for i in 0..count {
                 let span = i * width..(i + 1) * width;

@@ -3,6 +3,8 @@
 //! Bytes past the end of `data` read as zero: callers check lengths, and may ask for a few values too many so that
 //! the vector loop needs no scalar tail.
 
+use std::mem::MaybeUninit;
+
 pub(crate) const LSB_FIRST: bool = false;
 pub(crate) const MSB_FIRST: bool = true;
 
@@ -32,26 +34,43 @@ pub(crate) fn value_at<const MSB: bool>(data: &[u8], width: usize, index: usize)
 /// Fills `out` with values of `width` bits, 0 to 32.
 #[inline(always)]
 pub(crate) fn unpack<const MSB: bool>(data: &[u8], width: usize, out: &mut [u32]) {
+    // SAFETY: the layouts are the same, and only values are written.
+    write::<MSB>(data, width, unsafe { std::slice::from_raw_parts_mut(out.as_mut_ptr().cast(), out.len()) });
+}
+
+/// Appends `count` such values.
+#[inline(always)]
+pub(crate) fn append_unpacked<const MSB: bool>(data: &[u8], width: usize, count: usize, out: &mut Vec<u32>) {
+    out.reserve(count);
+    let spare = out.spare_capacity_mut();
+    let whole_groups = count.next_multiple_of(8).min(spare.len());
+    write::<MSB>(data, width, &mut spare[..whole_groups]);
+    // SAFETY: at least `count` were just written.
+    unsafe { out.set_len(out.len() + count) };
+}
+
+#[inline(always)]
+fn write<const MSB: bool>(data: &[u8], width: usize, out: &mut [MaybeUninit<u32>]) {
     let done = unpack_vectors::<MSB>(data, width, out);
     if done < out.len() {
         unpack_one_by_one::<MSB>(data, width, done, out);
     }
 }
 
-fn unpack_one_by_one<const MSB: bool>(data: &[u8], width: usize, from: usize, out: &mut [u32]) {
+fn unpack_one_by_one<const MSB: bool>(data: &[u8], width: usize, from: usize, out: &mut [MaybeUninit<u32>]) {
     for (index, value) in (from..).zip(&mut out[from..]) {
-        *value = value_at::<MSB>(data, width, index) as u32;
+        value.write(value_at::<MSB>(data, width, index) as u32);
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn unpack_vectors<const MSB: bool>(_: &[u8], _: usize, _: &mut [u32]) -> usize {
+fn unpack_vectors<const MSB: bool>(_: &[u8], _: usize, _: &mut [MaybeUninit<u32>]) -> usize {
     0
 }
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn unpack_vectors<const MSB: bool>(data: &[u8], width: usize, out: &mut [u32]) -> usize {
+fn unpack_vectors<const MSB: bool>(data: &[u8], width: usize, out: &mut [MaybeUninit<u32>]) -> usize {
     match &avx2::PLANS[MSB as usize][width] {
         // SAFETY: the processor has AVX2.
         Some(plan) if super::has_avx2() => unsafe { avx2::unpack(data, width, plan, out) },
@@ -62,6 +81,7 @@ fn unpack_vectors<const MSB: bool>(data: &[u8], width: usize, out: &mut [u32]) -
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
     use std::arch::x86_64::*;
+    use std::mem::MaybeUninit;
 
     /// How to move each of eight values into a lane: which four bytes hold it, and how far it is then shifted.
     #[derive(Clone, Copy)]
@@ -103,7 +123,7 @@ mod avx2 {
     /// Unpacks whole groups of eight while both slices last, and returns the number of values.
     #[target_feature(enable = "avx2")]
     #[inline]
-    pub fn unpack(data: &[u8], width: usize, plan: &Plan, out: &mut [u32]) -> usize {
+    pub fn unpack(data: &[u8], width: usize, plan: &Plan, out: &mut [MaybeUninit<u32>]) -> usize {
         // SAFETY: both arrays are 32 bytes long.
         let (shuffle, shifts) = unsafe {
             (_mm256_loadu_si256(plan.shuffle.as_ptr().cast()), _mm256_loadu_si256(plan.shifts.as_ptr().cast()))

@@ -17,9 +17,11 @@ use crate::format::{Part, RowGroup};
 use crate::predicate::Predicate;
 use crate::storage::OpenFile;
 
-/// Decoded. Smaller pieces cost time: their readers wait for one another's dictionaries, and in ORC they each decompress
-/// the chunks that they straddle.
-const PIECE_BYTES: u64 = 64 << 20;
+/// Decoded. A row group of up to this size stays whole, as pieces wait for one another's dictionaries, and in ORC each
+/// decompress the chunks that they straddle.
+const WHOLE_BYTES: u64 = 64 << 20;
+/// Of a larger one. A piece's batches take new memory while they wait for their turn.
+const PIECE_BYTES: u64 = 20 << 20;
 
 /// A file that changes under its reader looks damaged, and must not be skipped as such.
 pub(super) fn unless_changed(file: Option<&OpenFile>, error: Error) -> Error {
@@ -59,8 +61,13 @@ impl RowGroupScan {
     pub fn pieces(&self, rows: Ranges, outlet: &Outlet) -> Result<Vec<Ranges>> {
         let (count, query) = (total(&rows), &self.file.query);
         let share = (query.catalog.opener.options.memory_limit / outlet.threads()) as u64;
-        let by_size = count.saturating_mul(self.row_bytes).div_ceil(PIECE_BYTES.min(share).max(1 << 20));
-        let by_threads = if outlet.found_rows() { (count / BATCH_ROWS).min(outlet.threads() as u64) } else { 1 };
+        let (bytes, most) = (count.saturating_mul(self.row_bytes), share.max(1 << 20));
+        // Each piece of a remote row group makes its own requests.
+        let is_remote = self.stored.as_ref().is_some_and(|stored| stored.fetched.file.is_remote() && !stored.complete);
+        let by_size =
+            bytes.div_ceil(most.min(if bytes <= WHOLE_BYTES || is_remote { WHOLE_BYTES } else { PIECE_BYTES }));
+        let will_idle = outlet.found_rare_rows() && !is_remote || outlet.has_idle_threads();
+        let by_threads = if will_idle { (count / BATCH_ROWS).min(outlet.threads() as u64) } else { 1 };
         let wanted = by_size.max(by_threads).min(1 << 16);
         let Some(step) = (if wanted > 1 { self.seek_step()? } else { None }) else { return Ok(vec![rows]) };
         let (per_piece, mut pieces, mut filled) = (count.div_ceil(wanted), vec![Vec::new()], 0);

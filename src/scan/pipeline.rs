@@ -213,14 +213,11 @@ impl Outlet {
         state.running + state.waiting.len() < self.threads()
     }
 
-    /// Notes that this job has found rows to read. Returns whether threads are idle or, as few jobs find any, soon will be.
-    pub fn found_rows(&self) -> bool {
-        let is_rare = {
-            let mut state = self.state();
-            state.fruitful += 1;
-            state.fruitful * 8 <= state.finished
-        };
-        is_rare || self.has_idle_threads()
+    /// Notes that this job has found rows to read. Returns whether so few jobs do that threads will soon be idle.
+    pub fn found_rare_rows(&self) -> bool {
+        let mut state = self.state();
+        state.fruitful += 1;
+        state.fruitful * 8 <= state.finished
     }
 
     /// How many batches the scan has made.

@@ -7,6 +7,8 @@ mod cli;
 mod cli_terminal;
 #[cfg(feature = "orc")]
 mod damage;
+#[cfg(feature = "orc")]
+mod decoding;
 mod files;
 mod fixtures;
 #[cfg(feature = "orc")]

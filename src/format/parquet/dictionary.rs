@@ -2,6 +2,7 @@
 //! that are asked for are decoded.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::ArrayRef;
@@ -25,6 +26,7 @@ pub(super) const SMALL: usize = 1024;
 #[derive(Default)]
 pub(super) struct DictionaryPage {
     header: Lazy<Header>,
+    is_read: AtomicBool,
     begun: Mutex<Option<Begun>>,
     whole: Lazy<Arc<Dictionary>>,
 }
@@ -39,7 +41,7 @@ struct Begun {
 
 impl DictionaryPage {
     pub fn is_read(&self) -> bool {
-        self.whole.get().is_some() || self.begun.try_lock().is_ok_and(|begun| begun.is_some())
+        self.is_read.load(Ordering::Relaxed)
     }
 
     fn header(&self, chunk: &ColumnChunk, file: &OpenFile) -> Result<&Header> {
@@ -56,7 +58,8 @@ impl DictionaryPage {
 
     fn begin(&self, chunk: &ColumnChunk, file: &OpenFile) -> Result<Begun> {
         let range = chunk.range.start..chunk.range.start + self.header(chunk, file)?.page_len();
-        let bytes = StoredPage::read(file, range, &chunk.limits)?.gradually(chunk.codec)?;
+        let bytes = StoredPage::read(file, range, &chunk.limits)?.gradually(chunk.codec, file.is_remote())?;
+        self.is_read.store(true, Ordering::Relaxed);
         Ok(Begun { bytes, ends: Vec::new(), copied: (0, 0) })
     }
 

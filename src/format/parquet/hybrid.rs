@@ -4,7 +4,9 @@ use arrow::buffer::{BooleanBuffer, Buffer};
 
 use crate::error::{Error, Result};
 use crate::format::Picks;
-use crate::kernels::unpack::{LSB_FIRST, unpack, value_at};
+use crate::kernels::gather::gather;
+use crate::kernels::unpack::{LSB_FIRST, append_unpacked, value_at};
+use crate::kernels::vectorized;
 
 pub(super) struct Hybrid {
     data: Buffer,
@@ -96,34 +98,33 @@ impl Hybrid {
         Ok(())
     }
 
-    pub fn fill(&mut self, out: &mut [u32]) -> Result<()> {
+    fn append(&mut self, count: usize, out: &mut Vec<u32>) -> Result<()> {
         let width = self.width;
-        self.advance(out.len(), |data, run, range| match run {
-            Run::Repeated(value) => out[range].fill(value),
+        out.reserve(count);
+        self.advance(count, |data, run, range| match run {
+            Run::Repeated(value) => out.resize(out.len() + range.len(), value),
             Run::Packed { start, index } => {
                 // Groups of eight start on a byte.
-                let (head, body) = out[range.clone()].split_at_mut((index.wrapping_neg() % 8).min(range.len()));
-                for (offset, value) in head.iter_mut().enumerate() {
-                    *value = value_at::<LSB_FIRST>(&data[start..], width, index + offset) as u32;
+                let head = (index.wrapping_neg() % 8).min(range.len());
+                for index in index..index + head {
+                    out.push(value_at::<LSB_FIRST>(&data[start..], width, index) as u32);
                 }
-                unpack::<LSB_FIRST>(data.get(start + index.div_ceil(8) * width..).unwrap_or_default(), width, body);
+                let groups = data.get(start + index.div_ceil(8) * width..).unwrap_or_default();
+                append_unpacked::<LSB_FIRST>(groups, width, range.len() - head, out);
             }
         })
     }
 
     /// Appends the picked ones of the next values.
     pub fn pick(&mut self, picks: &Picks, out: &mut Vec<u32>) -> Result<()> {
-        let (width, before) = (self.width, out.len());
+        let width = self.width;
         match picks.positions() {
-            None => {
-                out.resize(before + picks.span(), 0);
-                self.fill(&mut out[before..])
-            }
+            None => self.append(picks.span(), out),
             // Unpacking everything is so quick that it pays unless few values are wanted.
             Some(positions) if positions.len() * 16 > picks.span() => {
-                let mut all = vec![0; picks.span()];
-                self.fill(&mut all)?;
-                out.extend(positions.iter().map(|&position| all[position as usize]));
+                let mut all = Vec::new();
+                self.append(picks.span(), &mut all)?;
+                out.extend_from_slice(&gather(&all, positions));
                 Ok(())
             }
             Some(mut positions) => self.advance(picks.span(), |data, run, range| {
@@ -165,11 +166,14 @@ impl Hybrid {
 
     /// The next `count` levels. Memory grows only as they turn out to be there.
     pub fn levels(&mut self, count: usize) -> Result<Vec<u16>> {
-        let (mut levels, mut block) = (Vec::new(), [0; 1024]);
+        let (mut levels, mut block) = (Vec::with_capacity(count.min(1 << 20)), Vec::new());
         while levels.len() < count {
-            let block = &mut block[..(count - levels.len()).min(1024)];
-            self.fill(block)?;
-            levels.extend(block.iter().map(|&level| level as u16));
+            block.clear();
+            self.append((count - levels.len()).min(2048), &mut block)?;
+            vectorized(
+                #[inline(always)]
+                || levels.extend(block.iter().map(|&level| level as u16)),
+            );
         }
         Ok(levels)
     }

@@ -131,11 +131,16 @@ impl StoredPage {
         Ok(Page { body, ..self.page })
     }
 
-    /// The body, to be decompressed as it is needed where the codec allows that.
-    pub fn gradually(self, codec: i64) -> Result<Gradual> {
-        match self.is_compressed(codec).then(|| Gradual::start(codec_of(codec).ok()?, &self.page.body, self.len)) {
-            Some(Some(gradual)) => Ok(gradual),
-            _ => Ok(Gradual::Done(self.decompress(codec)?.body)),
+    /// The body, to be decompressed as it is needed where the codec allows that. With `detach`, it lets go of the bytes
+    /// that were fetched with it.
+    pub fn gradually(self, code: i64, detach: bool) -> Result<Gradual> {
+        // Each zstd block is checked by itself, but in Snappy only the length at the very end shows most damage.
+        let is_checked = |&codec: &Codec| codec == Codec::Zstd || self.page.header.checksum.is_some();
+        let codec = codec_of(code).ok().filter(|_| self.is_compressed(code)).filter(is_checked);
+        let body = || if detach { Buffer::from(self.page.body.as_slice()) } else { self.page.body.clone() };
+        match codec.and_then(|codec| Gradual::start(codec, body(), self.len)) {
+            Some(gradual) => Ok(gradual),
+            None => Ok(Gradual::Done(self.decompress(code)?.body)),
         }
     }
 }

@@ -236,7 +236,9 @@ impl RowGroup for ParquetRowGroup {
         let has_nulls =
             if column.max.definition == 0 { Some(false) } else { chunk.statistics.nulls.map(|nulls| nulls > 0) };
         let read = || {
-            let is_wanted = chunk.only_dictionary && column.dictionary.len(&column, file)? <= SMALL.max(rows as usize);
+            // A remote one has been fetched already, and may save requests.
+            let is_wanted = chunk.only_dictionary
+                && (file.is_remote() || column.dictionary.len(&column, file)? <= SMALL.max(rows as usize));
             is_wanted.then(|| column.dictionary.whole(&column, file)).transpose()
         };
         // A chunk of only NULLs may have no dictionary page.

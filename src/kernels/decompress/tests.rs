@@ -81,6 +81,20 @@ fn what_the_libraries_compress_comes_back() {
 }
 
 #[test]
+fn blocks_of_one_kind_of_sequence_come_back() {
+    let rng = &mut Rng::with_seed(0);
+    let counter = |step: u64| (0..40_000).flat_map(|count| (count * step + (1 << 50)).to_le_bytes()).collect();
+    let long_matches = (0..9000).flat_map(|_| [vec![rng.u8(..)], vec![b'x'; rng.usize(20..30)]].concat()).collect();
+    for data in [counter(1), counter(200), counter(200_000), long_matches] {
+        let data: Vec<u8> = data;
+        for level in [1, 3, 9].into_iter().filter(|_| crate::kernels::has_avx2()) {
+            let compressed = zstd::bulk::compress(&data, level).unwrap();
+            assert!(decode(rng, &compressed, false, data.len()).is_some_and(|out| out == data));
+        }
+    }
+}
+
+#[test]
 fn damaged_input_is_refused_or_read_as_the_library_reads_it() {
     for_each_case(300, 20_000, |rng, data, compressed, snappy| {
         for _ in 0..20 {

@@ -197,7 +197,7 @@ impl Codes {
             next = next.wrapping_add(1 << extra_bits);
             let is_long = table != OFFSET && (value > 16 || extra_bits > 0);
             models[symbol] = Entry::new(value, extra_bits, is_long);
-            long += if is_long { distribution.counts[symbol].max(0) } else { 0 };
+            long += if is_long { i32::from(distribution.counts[symbol].max(0)) } else { 0 };
         }
         let (entries, successors) = (&mut self.tables.entries[table], &mut self.tables.successors[table]);
         let first = entries.as_ptr().addr();

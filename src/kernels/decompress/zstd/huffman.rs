@@ -49,6 +49,9 @@ impl Table {
         let longest = Some(total.checked_ilog2()? + 1).filter(|&longest| longest <= LONGEST_CODE)?;
         let rest = Some((1usize << longest) - total).filter(|rest| rest.is_power_of_two())?;
         weights.push(rest.ilog2() as u8 + 1);
+        if !weights.contains(&1) {
+            return None;
+        }
         // The longest codes come first, and the shares fill the table exactly.
         let (mut starts, scale) = ([0; LONGEST_CODE as usize + 2], LONGEST_CODE - longest);
         weights.iter().for_each(|&weight| starts[usize::from(weight) + 1] += share(weight) << scale);
@@ -68,7 +71,7 @@ impl Table {
 
     #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
     pub fn decode_four_streams(&self, mut input: &[u8], out: &mut [u8]) -> Option<()> {
-        let lengths = input.split_off(..6)?.as_chunks().0;
+        let lengths = input.split_off(..6).filter(|_| out.len() >= 6)?.as_chunks().0;
         let whole = input;
         let mut take = |index: usize| Backward::new(input.split_off(..u16::from_le_bytes(lengths[index]).into())?);
         let mut streams = [take(0)?, take(1)?, take(2)?, Backward::new(input)?];
