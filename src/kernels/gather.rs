@@ -9,14 +9,17 @@ use arrow::array::{
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{ByteViewType, DataType};
 
-use super::{bits, vectorized};
+use super::{bits, prefault, vectorized};
 use crate::error::{Result, malformed};
 
 pub(crate) fn gather<T: Copy>(values: &[T], positions: &[u32]) -> Vec<T> {
     // One vectorized check of all positions costs a fraction of a check for each.
     assert!(all_below(positions, values.len()), "a position lies outside its values");
+    let mut out = Vec::with_capacity(positions.len());
+    prefault(&mut out, positions.len());
     // SAFETY: just checked.
-    positions.iter().map(move |&position| *unsafe { values.get_unchecked(position as usize) }).collect()
+    out.extend(positions.iter().map(move |&position| *unsafe { values.get_unchecked(position as usize) }));
+    out
 }
 
 /// 0 if there are none.

@@ -1,7 +1,7 @@
 //! Asking the system for a buffer's pages in one call, which takes a third less time than faulting on each.
 
 /// For the spare capacity of `buffer` up to the length `end`, which is about to be written.
-pub(crate) fn prefault(buffer: &mut Vec<u8>, end: usize) {
+pub(crate) fn prefault<T>(buffer: &mut Vec<T>, end: usize) {
     #[cfg(target_os = "linux")]
     {
         use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -9,9 +9,9 @@ pub(crate) fn prefault(buffer: &mut Vec<u8>, end: usize) {
         /// After this many bytes, the allocator mostly hands out memory that has been used before.
         static LEFT: AtomicUsize = AtomicUsize::new(48 << 20);
 
-        let len = end.min(buffer.capacity()).saturating_sub(buffer.len());
+        let len = end.min(buffer.capacity()).saturating_sub(buffer.len()) * size_of::<T>();
         if len >= 8 * PAGE && LEFT.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(len)).is_ok() {
-            let start = buffer.spare_capacity_mut().as_mut_ptr();
+            let start = buffer.spare_capacity_mut().as_mut_ptr().cast::<u8>();
             let skipped = start.align_offset(PAGE);
             // SAFETY: the range lies in the buffer, and this advice changes no content. It may fail, on an old kernel or with
             // other page sizes, and then the pages are faulted in as usual.

@@ -208,7 +208,7 @@ impl Codes {
         let (likeliest, count) =
             (distribution.counts.iter().enumerate().max_by_key(|(_, count)| **count)).unwrap_or((0, &0));
         // For each state of another symbol, one of its own takes a bit.
-        let unusual_states = 2 * (MOST_STATES - ((*count).max(0) as usize * MOST_STATES >> distribution.log));
+        let unusual_states = 2 * (MOST_STATES - (((*count).max(0) as usize * MOST_STATES) >> distribution.log));
         self.habits[table] =
             Habit { is_short: long * 64 < 1 << distribution.log, usual: models[likeliest], unusual_states };
         self.logs[table] = Some(distribution.log);

@@ -12,7 +12,7 @@ pub(super) struct Header {
 }
 
 pub(super) struct Literals {
-    table: Box<huffman::Table>,
+    table: huffman::Table,
     has_table: bool,
 }
 
@@ -32,7 +32,7 @@ impl Header {
 
 impl Literals {
     pub fn new() -> Self {
-        Self { table: Box::new(huffman::Table::new()), has_table: false }
+        Self { table: huffman::Table::new(), has_table: false }
     }
 
     pub fn reset(&mut self) {

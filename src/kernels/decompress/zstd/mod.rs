@@ -27,12 +27,18 @@ pub(super) struct Decoder {
     used: usize,
     len: Option<u64>,
     has_checksum: bool,
-    tables: Option<(Literals, Sequences)>,
+    tables: Option<Box<Tables>>,
+}
+
+/// What one block leaves for the next.
+struct Tables {
+    literals: Literals,
+    sequences: Sequences,
 }
 
 thread_local! {
     /// Those of the last decoder, whose memory is still in the cache.
-    static SPARE_TABLES: RefCell<Option<(Literals, Sequences)>> = const { RefCell::new(None) };
+    static SPARE_TABLES: RefCell<Option<Box<Tables>>> = const { RefCell::new(None) };
     /// For one block's literals.
     static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
@@ -72,12 +78,12 @@ impl Decoder {
 
     #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
     pub fn run(&mut self, whole: &[u8], out: &mut Output<'_>, wanted: usize) -> Option<bool> {
-        let (literals, sequences) = self.tables.get_or_insert_with(|| {
-            let (mut literals, mut sequences) =
-                SPARE_TABLES.take().unwrap_or_else(|| (Literals::new(), Sequences::new()));
-            literals.reset();
-            sequences.reset();
-            (literals, sequences)
+        let Tables { literals, sequences } = &mut **self.tables.get_or_insert_with(|| {
+            let new = || Box::new(Tables { literals: Literals::new(), sequences: Sequences::new() });
+            let mut tables = SPARE_TABLES.take().unwrap_or_else(new);
+            tables.literals.reset();
+            tables.sequences.reset();
+            tables
         });
         let input = &mut whole.get(self.used..)?;
         // No byte is handed out before its checksum has been seen.
