@@ -17,9 +17,42 @@ pub(crate) fn gather<T: Copy>(values: &[T], positions: &[u32]) -> Vec<T> {
     assert!(all_below(positions, values.len()), "a position lies outside its values");
     let mut out = Vec::with_capacity(positions.len());
     prefault(&mut out, positions.len());
-    // SAFETY: just checked.
-    out.extend(positions.iter().map(move |&position| *unsafe { values.get_unchecked(position as usize) }));
+    // SAFETY: the positions have just been checked, and there is room for them.
+    let rest = &positions[unsafe { gather_pairs(values, positions, &mut out) }..];
+    // SAFETY: as above.
+    out.extend(rest.iter().map(move |&position| *unsafe { values.get_unchecked(position as usize) }));
     out
+}
+
+/// Takes 16-byte values two to a store, where the compiler would use four. Returns how many it took.
+///
+/// # Safety
+/// Each position must lie in `values`, and `out` be empty with room for all.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables, clippy::ptr_arg))]
+unsafe fn gather_pairs<T: Copy>(values: &[T], positions: &[u32], out: &mut Vec<T>) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if size_of::<T>() == 16 && align_of::<T>() == 16 && super::has_avx2() {
+        use std::arch::x86_64::{__m128i, __m256i, _mm256_loadu2_m128i, _mm256_storeu_si256};
+        #[target_feature(enable = "avx2")]
+        unsafe fn copy(values: *const __m128i, pairs: &[[u32; 2]], out: *mut __m256i) {
+            for (index, &[low, high]) in pairs.iter().enumerate() {
+                // SAFETY: as the caller promises.
+                unsafe {
+                    let pair = _mm256_loadu2_m128i(values.add(high as usize), values.add(low as usize));
+                    _mm256_storeu_si256(out.add(index), pair);
+                }
+            }
+        }
+        let pairs = positions.as_chunks().0;
+        // SAFETY: the processor has AVX2, and these are 128-bit integers, which have no padding.
+        unsafe {
+            copy(values.as_ptr().cast(), pairs, out.as_mut_ptr().cast());
+            out.set_len(2 * pairs.len());
+        }
+        return out.len();
+    }
+    0
 }
 
 /// 0 if there are none.

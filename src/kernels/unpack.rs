@@ -9,7 +9,7 @@ pub(crate) const LSB_FIRST: bool = false;
 pub(crate) const MSB_FIRST: bool = true;
 
 #[inline(always)]
-pub(super) fn load<const N: usize>(data: &[u8], at: usize) -> [u8; N] {
+pub(crate) fn load<const N: usize>(data: &[u8], at: usize) -> [u8; N] {
     #[cold]
     fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
         std::array::from_fn(|i| rest.get(i).copied().unwrap_or(0))
@@ -129,17 +129,20 @@ mod avx2 {
             (_mm256_loadu_si256(plan.shuffle.as_ptr().cast()), _mm256_loadu_si256(plan.shifts.as_ptr().cast()))
         };
         let mask = _mm256_set1_epi32((u32::MAX >> (32 - width)) as i32);
-        let (mut read, mut done) = (0, 0);
-        while done + 8 <= out.len() && read + width / 2 + 16 <= data.len() {
-            // SAFETY: the loop's condition keeps both 16-byte loads and the 8-value store inside their slices.
+        let fit = |groups: usize| (groups - 1) * width + width / 2 + 16 <= data.len();
+        let groups = match out.len() / 8 {
+            groups if groups == 0 || fit(groups) => groups,
+            _ => data.len().checked_sub(width / 2 + 16).map_or(0, |spare| spare / width + 1),
+        };
+        for group in 0..groups {
+            // SAFETY: `groups` keeps both 16-byte loads and the 8-value store inside their slices.
             unsafe {
-                let low = data.as_ptr().add(read);
+                let low = data.as_ptr().add(group * width);
                 let bytes = _mm256_loadu2_m128i(low.add(width / 2).cast(), low.cast());
                 let values = _mm256_and_si256(_mm256_srlv_epi32(_mm256_shuffle_epi8(bytes, shuffle), shifts), mask);
-                _mm256_storeu_si256(out.as_mut_ptr().add(done).cast(), values);
+                _mm256_storeu_si256(out.as_mut_ptr().add(group * 8).cast(), values);
             }
-            (read, done) = (read + width, done + 8);
         }
-        done
+        groups * 8
     }
 }

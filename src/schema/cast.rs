@@ -110,7 +110,8 @@ impl FlatConversion {
     pub fn apply(&self, values: &Values) -> Result<ArrayRef> {
         // An entry that no returned row uses must not fail the scan, so a failure here only means the slower way.
         if let Values::Coded { dictionary, codes, nulls } = values
-            && (dictionary.entries.len() <= codes.len() * 2 || dictionary.converted.get().is_some())
+            && (dictionary.entries.len() <= codes.len() * if is_bytes(&self.to) { 4 } else { 2 }
+                || dictionary.converted.get().is_some())
             && let Some(entries) = dictionary.converted.get_or_init(|| self.convert(&dictionary.entries).ok())
         {
             return gather_array(entries, codes, nulls.clone());

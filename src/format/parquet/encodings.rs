@@ -12,6 +12,7 @@ use super::{alp, delta};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Picks;
 use crate::kernels::gather::gather;
+use crate::kernels::unpack::load;
 use crate::kernels::vectorized;
 use crate::kernels::views::ViewBuilder;
 use crate::limits::Limits;
@@ -171,12 +172,20 @@ pub(super) fn pick_fixed(values: &[u8], width: usize, positions: &[u32], out: &m
     }
     match width {
         4 => of_width::<4>(values, positions, out),
-        5 => of_width::<5>(values, positions, out),
-        6 => of_width::<6>(values, positions, out),
-        7 => of_width::<7>(values, positions, out),
         8 => of_width::<8>(values, positions, out),
         12 => of_width::<12>(values, positions, out),
         16 => of_width::<16>(values, positions, out),
+        ..8 => {
+            // A whole word is copied, and the next value overwrites what is too much.
+            let mut end = out.len();
+            out.resize(end + positions.len() * width + 8, 0);
+            let slots = &mut out[..];
+            for &position in positions {
+                slots[end..end + 8].copy_from_slice(&load::<8>(values, position as usize * width));
+                end += width;
+            }
+            out.truncate(end);
+        }
         _ => positions.iter().for_each(|&at| out.extend_from_slice(&values[at as usize * width..][..width])),
     }
 }

@@ -12,6 +12,7 @@ use crate::format::calendar::{
     FIRST_GREGORIAN_DAY, FIRST_JAVA_ZONE_SECOND, Zone, rebase_bounds, rebase_day, rebase_nanos,
 };
 use crate::format::values::{self, array, out_of_range};
+use crate::kernels::unpack::load;
 use crate::predicate::{Bounds, Point};
 use crate::schema::Kind;
 use crate::schema::keys::{Domain, Keys, NANOS_PER_SECOND, Width, array_of, key, nanos_in, typed_array};
@@ -282,12 +283,13 @@ impl LeafType {
 
 fn short_big_endian(bytes: &[u8], width: usize) -> Vec<i64> {
     fn of_width<const WIDTH: usize>(bytes: &[u8]) -> Vec<i64> {
-        let value = |bytes: &[u8; WIDTH]| {
-            let mut padded = [0; 8];
-            padded[..WIDTH].copy_from_slice(bytes);
-            i64::from_be_bytes(padded) >> (64 - 8 * WIDTH)
-        };
-        bytes.as_chunks().0.iter().map(value).collect()
+        // Each is the top of a word, as far as whole words reach.
+        let value = |word: [u8; 8]| i64::from_be_bytes(word) >> (64 - 8 * WIDTH);
+        let mut values: Vec<i64> = Vec::with_capacity(bytes.len() / WIDTH);
+        let whole_words = bytes.len().checked_sub(8).map_or(0, |last| last / WIDTH + 1);
+        values.extend((0..whole_words).map(|index| value(*bytes[index * WIDTH..].first_chunk().expect("a word"))));
+        values.extend((values.len()..bytes.len() / WIDTH).map(|index| value(load(bytes, index * WIDTH))));
+        values
     }
     let by_width = [
         of_width::<1>,
