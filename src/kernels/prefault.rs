@@ -7,7 +7,7 @@ pub(crate) fn prefault<T>(buffer: &mut Vec<T>, end: usize) {
         use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
         const PAGE: usize = 4 << 10;
         /// After this many bytes, the allocator mostly hands out memory that has been used before.
-        static LEFT: AtomicUsize = AtomicUsize::new(48 << 20);
+        static LEFT: AtomicUsize = AtomicUsize::new(96 << 20);
 
         let len = end.min(buffer.capacity()).saturating_sub(buffer.len()) * size_of::<T>();
         if len >= 8 * PAGE && LEFT.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(len)).is_ok() {

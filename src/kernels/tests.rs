@@ -90,6 +90,14 @@ fn views_hold_find_and_validate_their_values() {
         array.to_data().validate_full().unwrap();
         let values: Vec<&[u8]> = spans.iter().map(|&(at, len)| &data[at..at + len]).collect();
         assert_eq!(array, BinaryViewArray::from(values.clone()));
+        let prefixed = values.iter().flat_map(|value| [&(value.len() as u32).to_le_bytes(), *value].concat());
+        let (prefixed, mut builder) = (Buffer::from_iter(prefixed), ViewBuilder::default());
+        assert_eq!(builder.extend_prefixed(&prefixed.slice_with_length(0, prefixed.len() - 1), values.len()), None);
+        assert_eq!(builder.extend_prefixed(&prefixed, values.len() + 1), None);
+        assert_eq!(builder.extend_prefixed(&prefixed, values.len()), Some(prefixed.len()));
+        let from_prefixed = builder.finish();
+        from_prefixed.to_data().validate_full().unwrap();
+        assert_eq!(from_prefixed, array);
         for needle in values.iter().take(20) {
             let contains = |value: &&[u8]| needle.is_empty() || value.windows(needle.len()).any(|part| part == *needle);
             assert_eq!(views::equal_to(&array, needle), values.iter().map(|value| value == needle).collect());

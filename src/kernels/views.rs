@@ -68,8 +68,36 @@ impl ViewBuilder {
         true
     }
 
+    /// Adds the `count` values at the start of `buffer`, each after its four-byte length, and returns the bytes that they
+    /// take. `None`, having added nothing, if one lies outside it.
+    pub fn extend_prefixed(&mut self, buffer: &Buffer, count: usize) -> Option<usize> {
+        let data = &buffer[..buffer.len().min(i32::MAX as usize)];
+        let (index, mut at, mut longest) = (self.buffers.len() as u64, 0, 0);
+        self.views.reserve(count);
+        for slot in &mut self.views.spare_capacity_mut()[..count] {
+            // A length and the twelve bytes after it are already laid out as a view is.
+            let head = match data.get(at..at + 16) {
+                Some(head) => u128::from_le_bytes(head.try_into().ok()?),
+                None => padded(data.get(at..)?),
+            };
+            let (len, start) = (head as u32 as usize, at + 4);
+            let kept = head & (content_mask(len) | u128::from(u32::MAX));
+            let high = select_unpredictable(len > INLINE, index | (start as u64) << 32, (kept >> 64) as u64);
+            slot.write(u128::from(kept as u64) | u128::from(high) << 64);
+            (at, longest) = (start + len, longest.max(len));
+        }
+        // The values follow one another, so none ends later than the last.
+        let used = (at <= data.len()).then_some(at)?;
+        // SAFETY: the loop wrote `count` more views.
+        unsafe { self.views.set_len(self.views.len() + count) };
+        if longest > INLINE {
+            self.buffers.push(buffer.slice_with_length(0, used));
+        }
+        Some(used)
+    }
+
     pub fn finish(self) -> BinaryViewArray {
-        // SAFETY: `extend` keeps only views that lie inside their buffer, with the prefix or the zero-padded value
+        // SAFETY: the two that extend keep only views that lie inside their buffer, with the prefix or the zero-padded value
         // copied from it.
         unsafe { BinaryViewArray::new_unchecked(self.views.into(), self.buffers.into(), None) }
     }

@@ -87,8 +87,8 @@ impl DictionaryPage {
             (self.begun.lock().unwrap_or_else(PoisonError::into_inner), chunk.leaf_type.physical);
         let count = begun.as_ref().map_or(0, |begun| begun.copied.0) + codes.len();
         let (entries, needed) = (self.len(chunk, file)?, largest(codes) as usize + 1);
-        // Where few values repeat, decoding each entry once saves nothing. Text is better pointed at than copied.
-        let is_never_worth_it = physical != Physical::Bytes && entries as u64 * 2 > chunk.values;
+        // Where few numbers repeat, decoding each entry once saves nothing.
+        let is_never_worth_it = matches!(physical.width(), Some(4 | 8)) && entries as u64 * 2 > chunk.values;
         let is_worth_decoding = entries <= SMALL || entries <= count * 4 && !is_never_worth_it;
         if is_worth_decoding || self.whole.get().is_some() || physical == Physical::Boolean || needed > entries {
             return Ok(None);

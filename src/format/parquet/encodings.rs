@@ -12,7 +12,6 @@ use super::{alp, delta};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Picks;
 use crate::kernels::gather::gather;
-use crate::kernels::unpack::load;
 use crate::kernels::vectorized;
 use crate::kernels::views::ViewBuilder;
 use crate::limits::Limits;
@@ -145,6 +144,11 @@ impl PageValues {
                 out.booleans.append_buffer(&picks.keep_bits(&bits.slice(0, span)));
                 *bits = bits.slice(span, bits.len() - span);
             }
+            Self::Prefixed(data) if picks.count() == span => {
+                out.views.reserve(out.expected.saturating_sub(out.views.len()));
+                let used = out.views.extend_prefixed(data, span).ok_or_else(ends_early)?;
+                data.advance(used);
+            }
             Self::Prefixed(data) => {
                 let whole = data.clone();
                 let bytes = whole.as_slice();
@@ -173,19 +177,6 @@ pub(super) fn pick_fixed(values: &[u8], width: usize, positions: &[u32], out: &m
     match width {
         4 => of_width::<4>(values, positions, out),
         8 => of_width::<8>(values, positions, out),
-        12 => of_width::<12>(values, positions, out),
-        16 => of_width::<16>(values, positions, out),
-        ..8 => {
-            // A whole word is copied, and the next value overwrites what is too much.
-            let mut end = out.len();
-            out.resize(end + positions.len() * width + 8, 0);
-            let slots = &mut out[..];
-            for &position in positions {
-                slots[end..end + 8].copy_from_slice(&load::<8>(values, position as usize * width));
-                end += width;
-            }
-            out.truncate(end);
-        }
         _ => positions.iter().for_each(|&at| out.extend_from_slice(&values[at as usize * width..][..width])),
     }
 }

@@ -114,9 +114,10 @@ impl Sequences {
                     (usize::from(copy.len), ending.wrapping_shr(copy.shift.into()) + usize::from(copy.high));
                 if offset >= if BY_WORDS { NEAR } else { len } && middle.addr() as isize - offset as isize >= start {
                     copy_by::<16>(source, out, 0);
-                    copy_by::<32>(middle.sub(offset), middle, 0);
-                    if len > 32 {
+                    copy_by::<16>(middle.sub(offset), middle, 0);
+                    if len > 16 {
                         cold_path();
+                        copy_by::<16>(middle.sub(offset).add(16), middle.add(16), 0);
                         copy_by::<32>(middle.sub(offset).add(32), middle.add(32), 0);
                     }
                 } else if BY_WORDS
