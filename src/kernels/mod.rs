@@ -1,6 +1,6 @@
-//! Tight loops over bits, codes and views, shared by both formats and by the filter.
+//! Tight loops over bits, codes, views and compressed bytes, shared by both formats and by the filter.
 //!
-//! All of the crate's `unsafe` lives here, behind safe functions. Each kernel has a portable path, and picks AVX2 and
+//! All of the library's `unsafe` lives here, behind safe functions. Each kernel has a portable path, and picks AVX2 and
 //! BMI2 at run time where the processor has them.
 
 pub(crate) mod bits;
