@@ -175,6 +175,8 @@ fn run_cases(quick: u64, case: impl Fn(&mut Rng, &Arc<ThreadPool>) -> Result<()>
                 }
             };
             *outcomes.entry(outcome).or_default() += 1;
+            // The pool's only thread is busy here, so what a dropped scan left for it would pile up.
+            while unionscan::rayon::yield_now() == Some(unionscan::rayon::Yield::Executed) {}
         }
     });
     println!("{cases} cases from {first}: {outcomes:?}");

@@ -26,6 +26,7 @@ pub(super) struct Decoder {
     /// How much of the input has been read.
     used: usize,
     len: Option<u64>,
+    largest_block: usize,
     has_checksum: bool,
     tables: Option<Box<Tables>>,
 }
@@ -59,11 +60,13 @@ impl Decoder {
         let input = &mut &*whole;
         let (magic, flags) = (take_number(input, 4)?, take_number(input, 1)? as usize);
         let single_segment = flags >> 5 & 1;
-        take_number(input, 1 - single_segment)?;
+        let window = take_number(input, 1 - single_segment)?;
+        let window = if single_segment == 1 { u64::MAX } else { (8 + (window & 7)) << (7 + (window >> 3)) };
+        let largest_block = window.min(LARGEST_BLOCK as u64) as usize;
         let width = [single_segment, 2, 4, 8][flags >> 6];
         let len = take_number(input, width)? + if width == 2 { 256 } else { 0 };
         let (used, len, has_checksum) = (whole.len() - input.len(), (width > 0).then_some(len), flags & 4 != 0);
-        (magic == MAGIC && flags & 0b1011 == 0).then_some(Self { used, len, has_checksum, tables: None })
+        (magic == MAGIC && flags & 0b1011 == 0).then_some(Self { used, len, largest_block, has_checksum, tables: None })
     }
 
     /// Going by the first block. The library sets its tables up sooner, and decodes two short Huffman codes at once.
@@ -88,7 +91,7 @@ impl Decoder {
         let input = &mut whole.get(self.used..)?;
         // No byte is handed out before its checksum has been seen.
         while out.len() < wanted || self.has_checksum {
-            let (kind, len, is_last) = take_block_header(input)?;
+            let ((kind, len, is_last), before) = (take_block_header(input)?, out.len());
             match kind {
                 RAW => out.literals(input.split_off(..len)?, len)?,
                 REPEATED => out.fill(*input.split_off_first()?, len)?,
@@ -100,6 +103,9 @@ impl Decoder {
                     BUFFER.set(buffer);
                 }
                 _ => return None,
+            }
+            if out.len() - before > self.largest_block {
+                return None;
             }
             if is_last {
                 let checksum = || twox_hash::XxHash64::oneshot(0, out.written()) & u64::from(u32::MAX);
