@@ -86,11 +86,15 @@ impl DictionaryPage {
         let (mut begun, physical) =
             (self.begun.lock().unwrap_or_else(PoisonError::into_inner), chunk.leaf_type.physical);
         let count = begun.as_ref().map_or(0, |begun| begun.copied.0) + codes.len();
-        let (entries, needed) = (self.len(chunk, file)?, largest(codes) as usize + 1);
+        let entries = self.len(chunk, file)?;
         // Where few numbers repeat, decoding each entry once saves nothing.
         let is_never_worth_it = matches!(physical.width(), Some(4 | 8)) && entries as u64 * 2 > chunk.values;
         let is_worth_decoding = entries <= SMALL || entries <= count * 4 && !is_never_worth_it;
-        if is_worth_decoding || self.whole.get().is_some() || physical == Physical::Boolean || needed > entries {
+        if is_worth_decoding || self.whole.get().is_some() || physical == Physical::Boolean {
+            return Ok(None);
+        }
+        let needed = largest(codes) as usize + 1;
+        if needed > entries {
             return Ok(None);
         }
         let Begun { bytes, ends, copied } = match &mut *begun {

@@ -16,6 +16,13 @@ mod zstd;
 /// Copies are done in whole vectors, so buffers have this many bytes to spare.
 pub(crate) const SLACK: usize = 64;
 
+/// Takes a little-endian number of up to eight bytes off the front of `input`.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+fn take_number(input: &mut &[u8], bytes: usize) -> Option<u64> {
+    Some(input.split_off(..bytes)?.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
+}
+
 /// Decodes one input. It leaves rare features to the library, so its refusal does not prove damage.
 pub(crate) struct Decoder(Kind);
 

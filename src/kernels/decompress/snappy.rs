@@ -7,6 +7,7 @@ use std::arch::x86_64::*;
 use std::hint::cold_path;
 
 use super::copy::{NEAR, Output, copy_by, pattern};
+use super::take_number;
 
 /// How many bytes of the input are looked at in one go.
 const STRETCH: usize = 1024;
@@ -149,8 +150,7 @@ impl Sequences {
 #[inline]
 fn write_element(input: &mut &[u8], out: &mut Output<'_>) -> Option<bool> {
     let tag = usize::from(*input.split_off_first()?);
-    let mut number =
-        |bytes| Some(input.split_off(..bytes)?.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte)));
+    let mut number = |bytes| take_number(input, bytes).map(|number| number as usize);
     match tag & 3 {
         0 => {
             let len = 1 + if tag >> 2 < 60 { tag >> 2 } else { number((tag >> 2) - 59)? };

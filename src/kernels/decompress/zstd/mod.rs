@@ -12,6 +12,7 @@ mod steady;
 use std::cell::RefCell;
 
 use super::copy::Output;
+use super::take_number;
 use literals::{Header, Literals};
 use sequences::Sequences;
 
@@ -42,11 +43,6 @@ thread_local! {
     static SPARE_TABLES: RefCell<Option<Box<Tables>>> = const { RefCell::new(None) };
     /// For one block's literals.
     static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Takes a little-endian number of up to eight bytes off the front of `input`.
-fn take_number(input: &mut &[u8], bytes: usize) -> Option<u64> {
-    Some(input.split_off(..bytes)?.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
 }
 
 /// A block's kind and length, and whether it is the last.
