@@ -8,7 +8,6 @@ use zstd::zstd_safe::{self, DCtx};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernels::decompress::{Decoder, SLACK};
-use crate::kernels::prefault;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Codec {
@@ -76,7 +75,6 @@ impl Codec {
     pub fn decompress(self, input: &[u8], out: &mut Vec<u8>, most: usize) -> Result<()> {
         let (start, room) = (out.len(), self.room(input, most));
         reserve(out, room + SLACK)?;
-        prefault(out, start + room.min(input.len().saturating_mul(16)));
         let decoder = self.own_decoder(input).filter(|decoder| decoder.is_quicker(input));
         if decoder.and_then(|mut decoder| decoder.run(input, out, start..start + room, usize::MAX)) == Some(true) {
             return Ok(());
@@ -146,7 +144,6 @@ impl Gradual {
         if let Self::Begun { codec, decoder, input, out, len } = self
             && out.len() < wanted
         {
-            prefault(out, wanted);
             let leave_to_library = out.is_empty() && wanted >= *len && !decoder.is_quicker(input);
             match if leave_to_library { None } else { decoder.run(input, out, 0..*len, wanted) } {
                 Some(false) => {}

@@ -9,14 +9,13 @@ use arrow::array::{
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{ByteViewType, DataType};
 
-use super::{bits, prefault, vectorized};
+use super::{bits, vectorized};
 use crate::error::{Result, malformed};
 
 pub(crate) fn gather<T: Copy>(values: &[T], positions: &[u32]) -> Vec<T> {
     // One vectorized check of all positions costs a fraction of a check for each.
     assert!(all_below(positions, values.len()), "a position lies outside its values");
     let mut out = Vec::with_capacity(positions.len());
-    prefault(&mut out, positions.len());
     // SAFETY: the positions have just been checked, and there is room for them.
     let rest = &positions[unsafe { gather_pairs(values, positions, &mut out) }..];
     // SAFETY: as above.

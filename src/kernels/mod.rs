@@ -6,7 +6,6 @@
 pub(crate) mod bits;
 pub(crate) mod decompress;
 pub(crate) mod gather;
-mod prefault;
 pub(crate) mod unpack;
 #[cfg(feature = "orc")]
 pub(crate) mod varint;
@@ -14,8 +13,6 @@ pub(crate) mod views;
 
 #[cfg(test)]
 mod tests;
-
-pub(crate) use prefault::prefault;
 
 #[cfg(test)]
 thread_local! {

@@ -3,14 +3,15 @@
 //! Where an element starts depends on all before it, which makes a plain decoder wait for one load after another. Here,
 //! vectors first work out for every byte what a sequence (perhaps a short literal, then a copy) would be if it started there.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
-use std::hint::cold_path;
+use std::mem::offset_of;
 
-use super::copy::{NEAR, Output, copy_by, pattern};
+use super::copy::{Output, copy_by, pattern};
 use super::take_number;
 
 /// How many bytes of the input are looked at in one go.
-const STRETCH: usize = 1024;
+const STRETCH: usize = 2048;
 /// How far beyond its start a sequence is read.
 const REACH: usize = 32;
 /// Writing by words is tried again after this many stretches.
@@ -21,41 +22,26 @@ pub(super) struct Decoder {
     len: usize,
 }
 
+/// Marks a sequence's length if its copy is not a short one, or needs bytes that the sequence itself writes.
+const UNUSUAL: u8 = 0x80;
+
+/// From its place `16 - n` on, `n` bytes are set.
+static FIRST_BYTES: [[u8; 16]; 2] = [[0xff; 16], [0; 16]];
+
 /// By where in a stretch a sequence starts.
 #[repr(C, align(32))]
 struct Sequences {
     /// In the input. At most 20.
-    size: [u8; STRETCH],
-    /// At most 15.
-    literals: [u8; STRETCH],
-    /// The tag where the copy should be.
-    tag: [u8; STRETCH],
-    /// How many were written as one word.
-    words: usize,
+    size: [u8; STRETCH + REACH],
+    /// The place in [`FIRST_BYTES`] for its literals, of which there are at most 15.
+    mask: [u8; STRETCH],
+    /// In the output, and at most 79 beside [`UNUSUAL`]. That alone stands after the last.
+    len: [u8; STRETCH + REACH],
+    /// 0 if the copy is not a short one.
+    offset: [u16; STRETCH],
+    /// How many were too long for a word.
+    misses: usize,
 }
-
-/// What a copy's tag says. The offset is the copy's last two bytes, shifted right, plus `high`.
-#[derive(Clone, Copy)]
-#[repr(C, align(4))]
-struct Copy {
-    len: u8,
-    shift: u8,
-    high: u16,
-}
-
-/// Tags that are not those of short copies give the offset 0.
-static COPIES: [Copy; 256] = {
-    let (mut copies, mut tag) = ([Copy { len: 1, shift: 16, high: 0 }; 256], 0);
-    while tag < 256 {
-        match tag & 3 {
-            1 => copies[tag] = Copy { len: 4 + (tag >> 2 & 7) as u8, shift: 8, high: (tag >> 5 << 8) as u16 },
-            2 => copies[tag] = Copy { len: 1 + (tag >> 2) as u8, shift: 0, high: 0 },
-            _ => {}
-        }
-        tag += 1;
-    }
-    copies
-};
 
 impl Sequences {
     /// Returns for how many bytes of `input`, all of which are at least [`REACH`] from its end.
@@ -63,34 +49,139 @@ impl Sequences {
     fn find(&mut self, input: &[u8]) -> usize {
         let count = input.len().saturating_sub(REACH).min(STRETCH) / 32 * 32;
         let every = _mm256_set1_epi8;
+        let (and, add, equal) = (_mm256_and_si256, _mm256_add_epi8, _mm256_cmpeq_epi8);
         let places = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
         for at in (0..count).step_by(32) {
-            // SAFETY: `count` leaves 32 bytes of the input to spare.
-            let [here, beyond] = [at, at + 16].map(|at| unsafe { _mm256_loadu_si256(input.as_ptr().add(at).cast()) });
-            let stated = _mm256_and_si256(_mm256_srli_epi16::<2>(here), every(63));
-            let is_literal = _mm256_cmpeq_epi8(_mm256_and_si256(here, every(3)), every(0));
+            // SAFETY: `count` leaves `REACH` bytes of the input to spare.
+            let load = |ahead: usize| unsafe { _mm256_loadu_si256(input.as_ptr().add(at + ahead).cast()) };
+            let stated = |tag| and(_mm256_srli_epi16::<2>(tag), every(63));
             // A longer literal is taken for the copy, whose tag then tells.
-            let is_short = _mm256_and_si256(is_literal, _mm256_cmpgt_epi8(every(15), stated));
-            let literals = _mm256_and_si256(_mm256_add_epi8(stated, every(1)), is_short);
-            let before_copy = _mm256_sub_epi8(literals, is_short);
-            let place = _mm256_add_epi8(places, before_copy);
-            let is_beyond = _mm256_cmpgt_epi8(place, every(15));
-            let tag =
-                _mm256_blendv_epi8(_mm256_shuffle_epi8(here, place), _mm256_shuffle_epi8(beyond, place), is_beyond);
-            let size = _mm256_add_epi8(_mm256_add_epi8(before_copy, every(1)), _mm256_and_si256(tag, every(3)));
-            for (to, bytes) in [(&mut self.size, size), (&mut self.literals, literals), (&mut self.tag, tag)] {
-                // SAFETY: `count` is a multiple of 32, within the arrays.
-                unsafe { _mm256_storeu_si256(to.as_mut_ptr().add(at).cast(), bytes) };
+            let is_literal =
+                and(equal(and(load(0), every(3)), every(0)), _mm256_cmpgt_epi8(every(15), stated(load(0))));
+            let literals = and(add(stated(load(0)), every(1)), is_literal);
+            let before_copy = _mm256_sub_epi8(literals, is_literal);
+            // A shuffle gives 0 for a place with its top bit set.
+            let [near, far] = [0x70, -16].map(|shift| add(add(places, before_copy), every(shift)));
+            let [tag, low, high] = [0, 1, 2].map(|byte| {
+                _mm256_or_si256(_mm256_shuffle_epi8(load(byte), near), _mm256_shuffle_epi8(load(byte + 16), far))
+            });
+            let kind = and(tag, every(3));
+            let [has_one, has_two] = [1, 2].map(|bytes| equal(kind, every(bytes)));
+            let copied = _mm256_blendv_epi8(stated(tag), add(and(stated(tag), every(7)), every(3)), has_one);
+            let len = add(add(literals, copied), every(1));
+            let low = and(low, _mm256_or_si256(has_one, has_two));
+            let high = _mm256_or_si256(and(high, has_two), and(and(_mm256_srli_epi16::<5>(tag), every(7)), has_one));
+            let is_near = and(equal(high, every(0)), _mm256_cmpgt_epi8(len, _mm256_min_epu8(low, every(127))));
+            let size = add(add(before_copy, kind), every(1));
+            let halves = [_mm256_unpacklo_epi8(low, high), _mm256_unpackhi_epi8(low, high)];
+            // SAFETY: `count` is a multiple of 32, within the arrays.
+            unsafe {
+                let len = _mm256_or_si256(len, and(is_near, every(UNUSUAL as i8)));
+                let mask = _mm256_sub_epi8(every(16), literals);
+                for (to, bytes) in [(&mut self.size[..], size), (&mut self.mask, mask), (&mut self.len, len)] {
+                    _mm256_storeu_si256(to.as_mut_ptr().add(at).cast(), bytes);
+                }
+                let offsets = self.offset.as_mut_ptr().add(at).cast::<__m256i>();
+                _mm256_storeu_si256(offsets, _mm256_permute2x128_si256::<0x20>(halves[0], halves[1]));
+                _mm256_storeu_si256(offsets.add(1), _mm256_permute2x128_si256::<0x31>(halves[0], halves[1]));
             }
         }
+        self.len[count..count + REACH].fill(UNUSUAL);
         count
     }
 
-    /// Writes the sequences from `at` on, while they are usual and start below `count`. Returns where it stopped.
-    /// `BY_WORDS` is for pages of eight-byte values. Elsewhere, asking whether a match is near is often mispredicted.
+    /// Writes the sequences from `at` on while each fits one store, and `out` is not beyond `last`. It is not, at first.
+    ///
+    /// A store that straddles two halves of a cache line can take five cycles, so literals and match are joined in a register.
+    /// `BY_WORDS` is for values of up to eight bytes, and lets the next one's load be served by that store.
     ///
     /// # Safety
-    /// [`Sequences::find`] gave `count` for the bytes at `input`, which are not the first of their slice.
+    /// As for [`Sequences::write`]. The output has been written from `start` to `out`, and has room for 16 bytes at `last`.
+    #[target_feature(enable = "avx2,bmi1")]
+    #[inline]
+    unsafe fn write_short<const BY_WORDS: bool>(
+        &self,
+        input: *const u8,
+        mut at: usize,
+        [start, mut out, last]: [*mut u8; 3],
+    ) -> (usize, *mut u8) {
+        // It is assembly because it loads bytes that are not yet written, and because the size must be loaded first.
+        macro_rules! join_and_store {
+            ($widest:literal, [$($lines:literal),*], $($registers:tt)*) => {
+                asm!(
+                    ".p2align 5",
+                    "2:",
+                    "movzx {size:e}, byte ptr [{of} + {at} + {SIZE}]","add {size}, {at}",
+                    "movzx {len:e}, byte ptr [{of} + {at} + {LEN}]",
+                    concat!("cmp {len:e}, ", $widest),
+                    "ja 3f",
+                    "movzx {offset:e}, word ptr [{of} + 2 * {at} + {OFFSET}]",
+                    "mov {from}, {out}",
+                    "sub {from}, {offset}",
+                    "cmp {from}, {start}",
+                    "jl 3f",
+                    "movzx {offset:e}, byte ptr [{of} + {at} + {MASK}]",
+                    $($lines,)*
+                    "mov {at}, {size}",
+                    "add {out}, {len}",
+                    "cmp {out}, {last}",
+                    "jbe 2b",
+                    "3:",
+                    of = in(reg) self,
+                    input = in(reg) input,
+                    masks = in(reg) &FIRST_BYTES,
+                    start = in(reg) start,
+                    last = in(reg) last,
+                    at = inout(reg) at,
+                    out = inout(reg) out,
+                    size = out(reg) _,
+                    len = out(reg) _,
+                    offset = out(reg) _,
+                    from = out(reg) _,
+                    SIZE = const offset_of!(Self, size),
+                    LEN = const offset_of!(Self, len),
+                    OFFSET = const offset_of!(Self, offset),
+                    MASK = const offset_of!(Self, mask),
+                    $($registers)*
+                    options(nostack),
+                )
+            };
+        }
+        // SAFETY: unless its length is marked, a sequence starts below the count, so the input reaches far enough. Its match
+        // then ends before `out`, and is checked to begin after `start`. Whatever else is loaded lands beyond its length.
+        unsafe {
+            if BY_WORDS {
+                join_and_store!(
+                    8,
+                    [
+                        "mov {offset}, [{masks} + {offset}]",
+                        "andn {from}, {offset}, [{from}]",
+                        "and {offset}, [{input} + {at} + 1]",
+                        "or {from}, {offset}",
+                        "mov [{out}], {from}"
+                    ],
+                );
+            } else {
+                join_and_store!(
+                    16,
+                    [
+                        "vmovdqu {mask}, [{masks} + {offset}]",
+                        "vmovdqu {bytes}, [{from}]",
+                        "vpblendvb {bytes}, {bytes}, [{input} + {at} + 1], {mask}",
+                        "vmovdqu [{out}], {bytes}"
+                    ],
+                    mask = out(xmm_reg) _,
+                    bytes = out(xmm_reg) _,
+                );
+            }
+        }
+        (at, out)
+    }
+
+    /// Writes the sequences from `at` on, while they are usual. Returns where it stopped.
+    ///
+    /// # Safety
+    /// [`Sequences::find`] gave `count` for the bytes at `input`, and `at` is not beyond it.
     #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
     #[inline]
     unsafe fn write<const BY_WORDS: bool>(
@@ -101,46 +192,33 @@ impl Sequences {
         output: &mut Output<'_>,
     ) -> usize {
         const LONGEST: usize = 15 + 64;
-        let (mut out, start, last) = (output.at, output.start.addr() as isize, output.end.wrapping_sub(LONGEST));
-        let mut words = 0;
-        while at < count && out <= last {
-            // SAFETY: `at` is below `count`, so the input reaches far enough, and there is room for the longest sequence.
-            // Each branch checks that its source lies in what was written, and that no byte is needed before it is there.
+        let (mut out, start, last) = (output.at, output.start, output.end.wrapping_sub(LONGEST));
+        while out <= last {
+            // SAFETY: there is room for the longest sequence, and no sequence reaches past the marks after `count`.
+            (at, out) = unsafe { self.write_short::<BY_WORDS>(input, at, [start, out, last]) };
+            if at >= count || out > last {
+                break;
+            }
+            let (literals, offset) = (16 - usize::from(self.mask[at]), usize::from(self.offset[at]));
+            let (middle, len) = (out.wrapping_add(literals), usize::from(self.len[at] & !UNUSUAL) - literals);
+            if offset == 0 || offset > middle.addr() - start.addr() || offset < len && len > 16 {
+                break;
+            }
+            // SAFETY: `at` is below `count`, so the input reaches far enough, and there is room. The match starts in what was
+            // written, and none of its bytes is needed before it is there.
             unsafe {
-                let [size, literals, tag] =
-                    [&self.size, &self.literals, &self.tag].map(|of| usize::from(*of.get_unchecked(at)));
-                let (copy, source, middle) = (COPIES.get_unchecked(tag), input.add(at + 1), out.add(literals));
-                let ending = usize::from(input.add(at + size).sub(2).cast::<u16>().read_unaligned());
-                let (len, offset) =
-                    (usize::from(copy.len), ending.wrapping_shr(copy.shift.into()) + usize::from(copy.high));
-                if offset >= if BY_WORDS { NEAR } else { len } && middle.addr() as isize - offset as isize >= start {
-                    copy_by::<16>(source, out, 0);
-                    copy_by::<16>(middle.sub(offset), middle, 0);
-                    if len > 16 {
-                        cold_path();
-                        copy_by::<16>(middle.sub(offset).add(16), middle.add(16), 0);
-                        copy_by::<32>(middle.sub(offset).add(32), middle.add(32), 0);
-                    }
-                } else if BY_WORDS
-                    && offset >= 8
-                    && literals + len <= 8
-                    && out.addr() as isize - offset as isize >= start
-                {
-                    // One store, from which the next value's load can be forwarded.
-                    let [old, new] =
-                        [out.sub(offset).cast_const(), source].map(|word| word.cast::<u64>().read_unaligned());
-                    out.cast::<u64>().write_unaligned(_bzhi_u64(old ^ new, 8 * literals as u32) ^ old);
-                    words += 1;
-                } else if offset > 0 && len <= 16 && middle.addr() as isize - offset as isize >= start {
-                    copy_by::<16>(source, out, 0);
+                copy_by::<16>(input.add(at + 1), out, 0);
+                if offset < len {
                     _mm_storeu_si128(middle.cast(), pattern(middle, offset));
                 } else {
-                    break;
+                    copy_by::<32>(middle.sub(offset), middle, 0);
+                    copy_by::<32>(middle.sub(offset).add(32), middle.add(32), 0);
                 }
-                (at, out) = (at + size, middle.add(len));
+                (at, out) = (at + usize::from(self.size[at]), middle.add(len));
             }
+            self.misses += usize::from(BY_WORDS);
         }
-        (output.at, self.words) = (out, self.words + words);
+        output.at = out;
         at
     }
 }
@@ -172,13 +250,19 @@ impl Decoder {
 
     #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
     pub fn run(&mut self, input: &[u8], out: &mut Output<'_>, wanted: usize) -> Option<bool> {
-        let mut sequences = Sequences { size: [0; STRETCH], literals: [0; STRETCH], tag: [0; STRETCH], words: 0 };
+        let mut sequences = Sequences {
+            size: [0; STRETCH + REACH],
+            mask: [0; STRETCH],
+            len: [0; STRETCH + REACH],
+            offset: [0; STRETCH],
+            misses: 0,
+        };
         let mut until_trial = 0;
         while out.len() < wanted && self.used < input.len() {
             let stretch = &input[self.used..];
             let (count, mut at) = (sequences.find(stretch), 0);
             while at < count.max(1) {
-                // SAFETY: the stated length comes before the stretch.
+                // SAFETY: `count` is for this stretch, and the loop keeps `at` within it.
                 at = unsafe {
                     let from = input.as_ptr().add(self.used);
                     if until_trial == 0 {
@@ -195,7 +279,7 @@ impl Decoder {
             }
             self.used += at;
             until_trial = match until_trial {
-                0 if std::mem::take(&mut sequences.words) * 10 >= at => 0,
+                0 if std::mem::take(&mut sequences.misses) * 100 <= at => 0,
                 0 => TRIAL_EVERY,
                 _ => until_trial - 1,
             };

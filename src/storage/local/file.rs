@@ -11,7 +11,6 @@ use std::time::UNIX_EPOCH;
 use bytes::Bytes;
 
 use super::{descriptor_limit, failure, is_missing};
-use crate::kernels::prefault;
 use crate::storage::saved::{FileVersion, SavedLocation, SavedPath};
 use crate::storage::{IoCounters, changed, removed};
 use crate::{Error, Result};
@@ -131,7 +130,6 @@ impl LocalFile {
         let wanted = usize::try_from(range.end - range.start).unwrap_or(usize::MAX);
         let mut buffer = Vec::new();
         buffer.try_reserve_exact(wanted).map_err(|error| cannot_read(error.into()))?;
-        prefault(&mut buffer, wanted);
         while buffer.len() < wanted {
             let offset = range.start + buffer.len() as u64;
             match append_at(&self.handle, &mut buffer, offset) {
