@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::io::{Cursor, Read};
 
-use arrow::buffer::Buffer;
 use zstd::zstd_safe::{self, DCtx};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -48,22 +47,18 @@ impl Codec {
         }
     }
 
-    /// The most that one compressed byte can stand for.
-    fn greatest_ratio(self) -> usize {
-        match self {
+    /// The most that so many compressed bytes can stand for.
+    pub fn most_from(self, stored: usize) -> usize {
+        stored.saturating_mul(match self {
             Self::Snappy => 32,
             Self::Lz4 | Self::Lzo => 256,
             Self::Zstd => 1 << 16,
             _ => 1100,
-        }
+        })
     }
 
-    /// How much of `most` the output of `input` can take.
-    fn room(self, input: &[u8], most: usize) -> usize {
-        self.stated_len(input).unwrap_or(most).min(most).min(input.len().saturating_mul(self.greatest_ratio()))
-    }
-
-    fn own_decoder(self, input: &[u8]) -> Option<Decoder> {
+    /// Takes the header off the front of `input`.
+    pub fn own_decoder(self, input: &mut &[u8]) -> Option<Decoder> {
         match self {
             Self::Snappy => Decoder::snappy(input),
             Self::Zstd => Decoder::zstd(input),
@@ -73,10 +68,11 @@ impl Codec {
 
     /// Appends at most `most` bytes to `out`.
     pub fn decompress(self, input: &[u8], out: &mut Vec<u8>, most: usize) -> Result<()> {
-        let (start, room) = (out.len(), self.room(input, most));
+        let room = self.stated_len(input).unwrap_or(most).min(most).min(self.most_from(input.len()));
+        let (start, rest) = (out.len(), &mut &*input);
         reserve(out, room + SLACK)?;
-        let decoder = self.own_decoder(input).filter(|decoder| decoder.is_quicker(input));
-        if decoder.and_then(|mut decoder| decoder.run(input, out, start..start + room, usize::MAX)) == Some(true) {
+        let decoder = self.own_decoder(rest).filter(|decoder| decoder.is_quicker(rest));
+        if decoder.and_then(|mut decoder| decoder.run(rest, out, start..start + room, usize::MAX)) == Some(true) {
             return Ok(());
         }
         out.truncate(start);
@@ -112,64 +108,6 @@ impl Codec {
         }
         out.truncate(start);
         Err(Error::corrupt(format_args!("a block does not decompress as {self:?}")))
-    }
-}
-
-/// A block of a known length, decompressed only as far as it is needed.
-pub(super) enum Gradual {
-    Begun { codec: Codec, decoder: Decoder, input: Buffer, out: Vec<u8>, len: usize },
-    Done(Buffer),
-}
-
-impl Gradual {
-    /// `None` if it can only be decompressed in one go.
-    pub fn start(codec: Codec, input: Buffer, len: usize) -> Option<Self> {
-        let (decoder, mut out) = (codec.own_decoder(&input)?, Vec::new());
-        if codec.room(&input, len) < len || codec.stated_len(&input).is_some_and(|stated| stated != len) {
-            return None;
-        }
-        reserve(&mut out, len + SLACK).ok()?;
-        Some(Self::Begun { codec, decoder, input, out, len })
-    }
-
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Begun { len, .. } => *len,
-            Self::Done(bytes) => bytes.len(),
-        }
-    }
-
-    /// The bytes so far: at least `wanted`, or all.
-    pub fn reach(&mut self, wanted: usize) -> Result<&[u8]> {
-        if let Self::Begun { codec, decoder, input, out, len } = self
-            && out.len() < wanted
-        {
-            let leave_to_library = out.is_empty() && wanted >= *len && !decoder.is_quicker(input);
-            match if leave_to_library { None } else { decoder.run(input, out, 0..*len, wanted) } {
-                Some(false) => {}
-                Some(true) if out.len() == *len => *self = Self::Done(std::mem::take(out).into()),
-                _ => {
-                    let mut whole = std::mem::take(out);
-                    whole.clear();
-                    let outcome = codec.decompress(input, &mut whole, *len);
-                    // What is asked for after a failure is not there.
-                    let is_whole = whole.len() == *len;
-                    *self = Self::Done(if is_whole { whole.into() } else { Buffer::default() });
-                    outcome?;
-                    is_whole.then_some(()).ok_or_else(|| Error::corrupt("a block does not have its stated size"))?;
-                }
-            }
-        }
-        Ok(match self {
-            Self::Begun { out, .. } => out,
-            Self::Done(bytes) => bytes,
-        })
-    }
-
-    pub fn finish(mut self) -> Result<Buffer> {
-        self.reach(usize::MAX)?;
-        let Self::Done(bytes) = self else { unreachable!("no block is that long") };
-        Ok(bytes)
     }
 }
 

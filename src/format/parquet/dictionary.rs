@@ -9,12 +9,12 @@ use arrow::array::ArrayRef;
 use arrow::buffer::Buffer;
 
 use super::encodings::{Collector, PLAIN, PLAIN_DICTIONARY, PageValues, pick_fixed};
+use super::gradual::Gradual;
 use super::hybrid::ends_early;
 use super::leaf::Physical;
-use super::page::{DICTIONARY_PAGE, Header, StoredPage};
+use super::page::{DICTIONARY_PAGE, Header, gradual_body};
 use super::row_group::ColumnChunk;
 use crate::error::{Error, Result};
-use crate::format::codec::Gradual;
 use crate::format::{Lazy, Picks, force};
 use crate::kernels::gather::largest;
 use crate::schema::{Dictionary, Values};
@@ -56,9 +56,11 @@ impl DictionaryPage {
         Ok(self.header(chunk, file)?.values)
     }
 
-    fn begin(&self, chunk: &ColumnChunk, file: &OpenFile) -> Result<Begun> {
-        let range = chunk.range.start..chunk.range.start + self.header(chunk, file)?.page_len();
-        let bytes = StoredPage::read(file, range, &chunk.limits)?.gradually(chunk.codec, file.is_remote())?;
+    fn begin(&self, chunk: &ColumnChunk, file: &OpenFile, values_end: u64) -> Result<Begun> {
+        let header = self.header(chunk, file)?;
+        // Writers number entries as they meet them, so no value's code is above its own place.
+        let share = values_end as f64 / header.values.max(1) as f64;
+        let bytes = gradual_body(file, chunk.range.start, header, chunk.codec, share, &chunk.limits)?;
         self.is_read.store(true, Ordering::Relaxed);
         Ok(Begun { bytes, ends: Vec::new(), copied: (0, 0) })
     }
@@ -67,22 +69,28 @@ impl DictionaryPage {
         // The lock is taken first, so that no other thread begins the page again meanwhile.
         let mut begun = self.begun.lock().unwrap_or_else(PoisonError::into_inner);
         let finish = || {
-            let bytes = begun.take().map_or_else(|| self.begin(chunk, file), Ok)?.bytes.finish()?;
+            let bytes = begun.take().map_or_else(|| self.begin(chunk, file, u64::MAX), Ok)?.bytes.finish()?;
             entries(bytes, self.header(chunk, file)?.values, chunk).map(Dictionary::new)
         };
         force(&self.whole, finish).cloned()
     }
 
-    /// The values that `codes` stand for.
-    pub fn values(&self, chunk: &ColumnChunk, file: &OpenFile, codes: Vec<u32>) -> Result<Values> {
-        match self.copy_entries(chunk, file, &codes)? {
+    /// The values that `codes` stand for. The caller expects to ask for none beyond the chunk's first `values_end`.
+    pub fn values(&self, chunk: &ColumnChunk, file: &OpenFile, codes: Vec<u32>, values_end: u64) -> Result<Values> {
+        match self.copy_entries(chunk, file, &codes, values_end)? {
             Some(bytes) => entries(bytes.into(), codes.len(), chunk).map(Values::Plain),
             None => Values::coded(self.whole(chunk, file)?, codes),
         }
     }
 
     /// The entries for `codes`, plainly encoded. `None` once the whole dictionary is the cheaper way.
-    fn copy_entries(&self, chunk: &ColumnChunk, file: &OpenFile, codes: &[u32]) -> Result<Option<Vec<u8>>> {
+    fn copy_entries(
+        &self,
+        chunk: &ColumnChunk,
+        file: &OpenFile,
+        codes: &[u32],
+        values_end: u64,
+    ) -> Result<Option<Vec<u8>>> {
         let (mut begun, physical) =
             (self.begun.lock().unwrap_or_else(PoisonError::into_inner), chunk.leaf_type.physical);
         let count = begun.as_ref().map_or(0, |begun| begun.copied.0) + codes.len();
@@ -99,7 +107,7 @@ impl DictionaryPage {
         }
         let Begun { bytes, ends, copied } = match &mut *begun {
             Some(begun) => begun,
-            unset => unset.insert(self.begin(chunk, file)?),
+            unset => unset.insert(self.begin(chunk, file, values_end)?),
         };
         let place = |ends: &[u32], code: usize| -> Range<usize> {
             match physical.width() {

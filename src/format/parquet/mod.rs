@@ -9,6 +9,7 @@ mod encodings;
 mod faults;
 mod flat;
 mod footer;
+mod gradual;
 mod hints;
 mod hybrid;
 mod index;

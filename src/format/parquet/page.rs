@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use arrow::buffer::Buffer;
 
+use super::gradual::{Compressed, Gradual};
 use super::thrift::Reader;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::codec::{Codec, Gradual, read_all};
+use crate::format::codec::{Codec, read_all};
 use crate::limits::Limits;
 use crate::storage::OpenFile;
 
@@ -130,19 +131,39 @@ impl StoredPage {
         }
         Ok(Page { body, ..self.page })
     }
+}
 
-    /// The body, to be decompressed as it is needed where the codec allows that. With `detach`, it lets go of the bytes
-    /// that were fetched with it.
-    pub fn gradually(self, code: i64, detach: bool) -> Result<Gradual> {
-        // Each zstd block is checked by itself, but in Snappy only the length at the very end shows most damage.
-        let is_checked = |&codec: &Codec| codec == Codec::Zstd || self.page.header.checksum.is_some();
-        let codec = codec_of(code).ok().filter(|_| self.is_compressed(code)).filter(is_checked);
-        let body = || if detach { Buffer::from(self.page.body.as_slice()) } else { self.page.body.clone() };
-        match codec.and_then(|codec| Gradual::start(codec, body(), self.len)) {
-            Some(gradual) => Ok(gradual),
-            None => Ok(Gradual::Done(self.decompress(code)?.body)),
-        }
+/// The body of the dictionary page at `start`, to be decompressed as it is needed where the codec allows that. About the
+/// first `share` of it is expected to be.
+pub(super) fn gradual_body(
+    file: &OpenFile,
+    start: u64,
+    header: &Header,
+    code: i64,
+    share: f64,
+    limits: &Limits,
+) -> Result<Gradual> {
+    /// Below this, one read is cheaper than several.
+    const READ_AT_ONCE: u64 = 64 << 10;
+    let (range, len) = (start..start + header.page_len(), limits.check_page(header.uncompressed)?);
+    // Each zstd block is checked by itself, but in Snappy only the length at the very end shows most damage.
+    let is_checked = |&codec: &Codec| codec == Codec::Zstd || header.checksum.is_some();
+    let codec = codec_of(code).ok().filter(is_checked).filter(|_| len > 0);
+    let begin =
+        |input| codec.map_or(Ok(None), |codec| Gradual::start(codec, input, len, (len as f64 * share) as usize));
+    if header.checksum.is_none()
+        && !file.is_remote()
+        && header.stored > READ_AT_ONCE
+        && range.end <= file.len()
+        && let Some(gradual) = begin(Compressed::InFile(file.clone(), start + header.len as u64..range.end))?
+    {
+        return Ok(gradual);
     }
+    let stored = StoredPage::read(file, range, limits)?;
+    // A copy lets go of the bytes that were fetched with it.
+    let is_copied = file.is_remote() && codec.is_some();
+    let body = if is_copied { Buffer::from(stored.page.body.as_slice()) } else { stored.page.body.clone() };
+    begin(Compressed::Held(body))?.map_or_else(|| Ok(Gradual::Done(stored.decompress(code)?.body)), Ok)
 }
 
 fn codec_of(code: i64) -> Result<Codec> {

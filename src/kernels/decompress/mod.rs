@@ -15,6 +15,10 @@ mod zstd;
 
 /// Copies are done in whole vectors, so buffers have this many bytes to spare.
 pub(crate) const SLACK: usize = 64;
+/// A decoder stops at most this far beyond what is wanted, given the usual block sizes.
+pub(crate) const STEP: usize = 128 << 10;
+/// Enough of an input to make its decoder, and to tell the length of its first step.
+pub(crate) const LONGEST_HEADER: usize = 32;
 
 /// Takes a little-endian number of up to eight bytes off the front of `input`.
 #[cfg(target_arch = "x86_64")]
@@ -35,27 +39,45 @@ enum Kind {
 
 #[cfg(target_arch = "x86_64")]
 impl Decoder {
-    pub fn snappy(input: &[u8]) -> Option<Self> {
+    /// Takes the header off the front of `input`, as does [`Decoder::zstd`].
+    pub fn snappy(input: &mut &[u8]) -> Option<Self> {
         snappy::Decoder::new(input).filter(|_| super::has_avx2()).map(Kind::Snappy).map(Self)
     }
 
-    pub fn zstd(input: &[u8]) -> Option<Self> {
+    pub fn zstd(input: &mut &[u8]) -> Option<Self> {
         super::has_avx2().then(|| zstd::Decoder::new(input))?.map(Kind::Zstd).map(Self)
     }
 
-    /// Whether it is quicker than the library at the whole of `input`.
-    pub fn is_quicker(&self, input: &[u8]) -> bool {
+    /// Whether the header agrees with the whole output's `len`, and no checksum at the end covers the earlier bytes.
+    pub fn can_stop_short_of(&self, len: usize) -> bool {
         match &self.0 {
-            Kind::Snappy(_) => true,
-            Kind::Zstd(decoder) => decoder.is_quicker(input) == Some(true),
+            Kind::Snappy(decoder) => decoder.len == len,
+            Kind::Zstd(decoder) => !decoder.has_checksum && decoder.len.is_none_or(|stated| stated == len as u64),
         }
     }
 
-    /// Appends to `out` until it has at least `wanted` bytes, and returns whether the input has ended. Each call takes the
-    /// same `input` and `out`. The output may fill `room`, beyond which `out` needs the capacity for [`SLACK`].
+    /// How much input [`Decoder::run`] needs to go on and then to tell this again, given how the input starts.
+    pub fn step_len(&self, input: &[u8]) -> usize {
+        match &self.0 {
+            Kind::Snappy(_) => usize::MAX,
+            Kind::Zstd(_) => zstd::step_len(input).unwrap_or(usize::MAX),
+        }
+    }
+
+    /// Whether it is quicker than the library at the whole input, given its first step.
+    pub fn is_quicker(&self, input: &[u8]) -> bool {
+        match &self.0 {
+            Kind::Snappy(_) => true,
+            Kind::Zstd(_) => zstd::is_quicker(input) == Some(true),
+        }
+    }
+
+    /// Takes from the front of `input` and appends to `out`, until that has at least `wanted` bytes or a step's input is not
+    /// all there. Returns whether the end has come. Each call takes the same `out`. The output may fill `room`, beyond
+    /// which `out` needs the capacity for [`SLACK`].
     pub fn run(
         &mut self,
-        input: &[u8],
+        input: &mut &[u8],
         out: &mut Vec<u8>,
         room: std::ops::Range<usize>,
         wanted: usize,
@@ -73,11 +95,11 @@ impl Decoder {
 
 #[cfg(not(target_arch = "x86_64"))]
 impl Decoder {
-    pub fn snappy(_: &[u8]) -> Option<Self> {
+    pub fn snappy(_: &mut &[u8]) -> Option<Self> {
         None
     }
 
-    pub fn zstd(_: &[u8]) -> Option<Self> {
+    pub fn zstd(_: &mut &[u8]) -> Option<Self> {
         None
     }
 
@@ -85,7 +107,15 @@ impl Decoder {
         match self.0 {}
     }
 
-    pub fn run(&mut self, _: &[u8], _: &mut Vec<u8>, _: std::ops::Range<usize>, _: usize) -> Option<bool> {
+    pub fn can_stop_short_of(&self, _: usize) -> bool {
+        match self.0 {}
+    }
+
+    pub fn step_len(&self, _: &[u8]) -> usize {
+        match self.0 {}
+    }
+
+    pub fn run(&mut self, _: &mut &[u8], _: &mut Vec<u8>, _: std::ops::Range<usize>, _: usize) -> Option<bool> {
         match self.0 {}
     }
 }

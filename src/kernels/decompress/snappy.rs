@@ -18,8 +18,7 @@ const REACH: usize = 32;
 const TRIAL_EVERY: usize = 15;
 
 pub(super) struct Decoder {
-    used: usize,
-    len: usize,
+    pub len: usize,
 }
 
 /// Marks a sequence's length if its copy is not a short one, or needs bytes that the sequence itself writes.
@@ -243,13 +242,13 @@ fn write_element(input: &mut &[u8], out: &mut Output<'_>) -> Option<bool> {
 }
 
 impl Decoder {
-    pub fn new(input: &[u8]) -> Option<Self> {
-        let used = 1 + input.iter().take(5).position(|&byte| byte < 0x80)?;
-        Some(Self { used, len: input[..used].iter().rfold(0, |len, &byte| len << 7 | usize::from(byte & 0x7f)) })
+    pub fn new(input: &mut &[u8]) -> Option<Self> {
+        let stated = input.split_off(..=input.iter().take(5).position(|&byte| byte < 0x80)?)?;
+        Some(Self { len: stated.iter().rfold(0, |len, &byte| len << 7 | usize::from(byte & 0x7f)) })
     }
 
     #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
-    pub fn run(&mut self, input: &[u8], out: &mut Output<'_>, wanted: usize) -> Option<bool> {
+    pub fn run(&self, input: &mut &[u8], out: &mut Output<'_>, wanted: usize) -> Option<bool> {
         let mut sequences = Sequences {
             size: [0; STRETCH + REACH],
             mask: [0; STRETCH],
@@ -258,13 +257,13 @@ impl Decoder {
             misses: 0,
         };
         let mut until_trial = 0;
-        while out.len() < wanted && self.used < input.len() {
-            let stretch = &input[self.used..];
+        while out.len() < wanted && !input.is_empty() {
+            let stretch = *input;
             let (count, mut at) = (sequences.find(stretch), 0);
             while at < count.max(1) {
                 // SAFETY: `count` is for this stretch, and the loop keeps `at` within it.
                 at = unsafe {
-                    let from = input.as_ptr().add(self.used);
+                    let from = stretch.as_ptr();
                     if until_trial == 0 {
                         sequences.write::<true>(from, at, count, out)
                     } else {
@@ -277,14 +276,14 @@ impl Decoder {
                 }
                 at = stretch.len() - rest.len();
             }
-            self.used += at;
+            *input = &stretch[at..];
             until_trial = match until_trial {
                 0 if std::mem::take(&mut sequences.misses) * 100 <= at => 0,
                 0 => TRIAL_EVERY,
                 _ => until_trial - 1,
             };
         }
-        let has_ended = self.used == input.len();
+        let has_ended = input.is_empty();
         (!has_ended || out.written().len() == self.len).then_some(has_ended)
     }
 }

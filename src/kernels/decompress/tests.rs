@@ -48,16 +48,19 @@ fn compress(rng: &mut Rng, data: &[u8], snappy: bool) -> Vec<u8> {
 
 /// In steps, after other bytes, and in an allocation of just the promised size, so that valgrind sees any overrun.
 fn decode(rng: &mut Rng, input: &[u8], snappy: bool, room: usize) -> Option<Vec<u8>> {
-    let (input, before) = (Box::<[u8]>::from(input), rng.usize(..3));
-    let mut decoder = if snappy { Decoder::snappy(&input) } else { Decoder::zstd(&input) }?;
+    let (mut input, before) = (input, rng.usize(..3));
+    let mut decoder = if snappy { Decoder::snappy(&mut input) } else { Decoder::zstd(&mut input) }?;
     let mut out = Vec::with_capacity(before + room + SLACK);
     out.resize(before, 0xee);
     loop {
-        let wanted = out.len() + rng.usize(1..=room + 1);
-        if decoder.run(&input, &mut out, before..before + room, wanted)? {
+        let (wanted, step) = (out.len() + rng.usize(1..=room + 1), decoder.step_len(input).min(input.len()));
+        let part = Box::<[u8]>::from(if rng.bool() { input } else { &input[..step] });
+        let mut rest = &*part;
+        if decoder.run(&mut rest, &mut out, before..before + room, wanted)? {
             return Some(out.split_off(before));
         }
-        assert!(out.len() >= wanted);
+        assert!(out.len() >= wanted || decoder.step_len(rest) > rest.len());
+        input = Some(&input[part.len() - rest.len()..]).filter(|rest| rest.len() < input.len())?;
     }
 }
 

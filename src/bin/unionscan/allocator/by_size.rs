@@ -2,40 +2,29 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use mimalloc::MiMalloc;
-
-use super::heap;
+use super::heap::{self, Segment};
 
 pub struct BySize;
 
-fn is_small(size: usize) -> bool {
-    size < heap::SMALLEST
+#[inline]
+fn segment_of(block: *mut u8, layout: Layout) -> Option<&'static Segment> {
+    heap::suits(layout).then(|| heap::segment_of(block))?
 }
 
-// SAFETY: all three are sound allocators. A block's size tells whether mimalloc made it, and its address whether the
-// heap did, so it always returns to its own.
+// SAFETY: both are sound allocators, and a block's address tells which of them made it.
 unsafe impl GlobalAlloc for BySize {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on.
-        unsafe {
-            match is_small(layout.size()) {
-                true => MiMalloc.alloc(layout),
-                false => heap::take(layout).unwrap_or_else(|| System.alloc(layout)),
-            }
-        }
+        heap::take(layout).unwrap_or_else(|| unsafe { System.alloc(layout) })
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on, and a block of the heap has the layout's size.
         unsafe {
-            match is_small(layout.size()) {
-                true => MiMalloc.alloc_zeroed(layout),
-                false => heap::take(layout)
-                    .inspect(|block| block.write_bytes(0, layout.size()))
-                    .unwrap_or_else(|| System.alloc_zeroed(layout)),
-            }
+            let zeroed = heap::take(layout).inspect(|block| block.write_bytes(0, layout.size()));
+            zeroed.unwrap_or_else(|| System.alloc_zeroed(layout))
         }
     }
 
@@ -43,12 +32,9 @@ unsafe impl GlobalAlloc for BySize {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller's promises are passed on.
         unsafe {
-            if is_small(layout.size()) {
-                MiMalloc.dealloc(block, layout);
-            } else if let Some(segment) = heap::segment_of(block) {
-                segment.give_back(block, layout.size());
-            } else {
-                System.dealloc(block, layout);
+            match segment_of(block, layout) {
+                Some(segment) => segment.give_back(block, layout.size()),
+                None => System.dealloc(block, layout),
             }
         }
     }
@@ -57,16 +43,13 @@ unsafe impl GlobalAlloc for BySize {
         // SAFETY: the caller's promises are passed on. They make the new layout valid, and both blocks have the
         // smaller size.
         unsafe {
-            match (is_small(layout.size()), is_small(size)) {
-                (true, true) => return MiMalloc.realloc(block, layout, size),
-                (false, false) => match heap::segment_of(block) {
-                    None => return System.realloc(block, layout, size),
-                    Some(segment) if segment.resize(block, layout.size(), size) => return block,
-                    Some(_) => {}
-                },
+            let resized = Layout::from_size_align_unchecked(size, layout.align());
+            match (segment_of(block, layout), heap::suits(resized)) {
+                (None, false) => return System.realloc(block, layout, size),
+                (Some(segment), true) if segment.resize(block, layout.size(), size) => return block,
                 _ => {}
             }
-            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            let moved = self.alloc(resized);
             if !moved.is_null() {
                 moved.copy_from_nonoverlapping(block, size.min(layout.size()));
                 self.dealloc(block, layout);
@@ -80,7 +63,7 @@ unsafe impl GlobalAlloc for BySize {
 mod tests {
     use std::sync::mpsc;
 
-    /// Blocks of all three allocators are resized, and freed by another thread.
+    /// Blocks of both allocators are resized, and freed by another thread.
     #[test]
     fn blocks_keep_their_bytes() {
         let (sender, receiver) = mpsc::sync_channel::<(u8, Vec<u8>)>(8);

@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::holes::Holes;
 use super::pages::{self, Pages, SEGMENT};
 
-pub const SMALLEST: usize = 8 << 10;
+const SMALLEST: usize = 8 << 10;
 /// A larger block is left to the system, which takes it back when it is freed.
 const LARGEST: usize = 32 << 20;
 const MOST_SEGMENTS: usize = 256;
@@ -47,16 +47,22 @@ fn rounded(size: usize) -> u32 {
     size.next_multiple_of(GRAIN) as u32
 }
 
+#[inline]
+pub fn suits(layout: Layout) -> bool {
+    (SMALLEST..=LARGEST).contains(&layout.size()) && layout.align() <= GRAIN
+}
+
 /// `None` if the layout does not suit, or no memory is to be had.
+#[inline]
 pub fn take(layout: Layout) -> Option<*mut u8> {
-    if !(SMALLEST..=LARGEST).contains(&layout.size()) || layout.align() > GRAIN {
-        return None;
-    }
+    suits(layout).then(|| take_anywhere(rounded(layout.size())))?
+}
+
+fn take_anywhere(len: u32) -> Option<*mut u8> {
     if HOME.get().is_none() {
         HOME.set(open());
     }
-    let (mut all, len) =
-        (HOME.get().into_iter().chain(&SEGMENTS[..OPENED.load(Ordering::Relaxed)]), rounded(layout.size()));
+    let mut all = HOME.get().into_iter().chain(&SEGMENTS[..OPENED.load(Ordering::Relaxed)]);
     all.find_map(|segment| segment.take(len)).or_else(|| open()?.take(len))
 }
 
@@ -105,11 +111,8 @@ impl Segment {
     /// Returns whether the block could have the new size where it is.
     ///
     /// # Safety
-    /// The block is this segment's and has the `old` size. What it loses is not used again.
+    /// The block is this segment's and has the `old` size, and the `new` one [`suits`]. What it loses is not used again.
     pub unsafe fn resize(&self, block: *mut u8, old: usize, new: usize) -> bool {
-        if !(SMALLEST..=LARGEST).contains(&new) {
-            return false;
-        }
         let [old_end, new_end] = [old, new].map(|size| self.place_of(block) + rounded(size));
         if new_end < old_end {
             lock(&self.holes).add(new_end..old_end);

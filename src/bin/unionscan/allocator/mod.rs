@@ -1,21 +1,20 @@
 //! The command's memory. A scan that takes milliseconds spends half of them touching new pages, so it uses few.
 //!
-//! Small blocks come from mimalloc, which is quickest at them. On Linux, pages and batches come from [`heap`], which
-//! joins freed neighbours at once and so needs about half the memory.
+//! With glibc, pages and batches come from [`heap`]. Other systems' allocators are slow under threads, and give way to
+//! mimalloc, which here would add a millisecond to start-up and need twice the memory.
 
-#[cfg(target_os = "linux")]
-mod by_size;
-#[cfg(target_os = "linux")]
-mod heap;
-#[cfg(target_os = "linux")]
-mod holes;
-#[cfg(target_os = "linux")]
-mod pages;
+cfg_select! {
+    all(target_os = "linux", target_env = "gnu") => {
+        mod by_size;
+        mod heap;
+        mod holes;
+        mod pages;
 
-#[cfg(target_os = "linux")]
-#[global_allocator]
-static ALLOCATOR: by_size::BySize = by_size::BySize;
-
-#[cfg(not(target_os = "linux"))]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+        #[global_allocator]
+        static ALLOCATOR: by_size::BySize = by_size::BySize;
+    }
+    _ => {
+        #[global_allocator]
+        static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+    }
+}

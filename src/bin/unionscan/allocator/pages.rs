@@ -4,7 +4,6 @@
 //! Then it costs twice as much. Nothing tells which but the time that it takes.
 
 use std::ops::Range;
-use std::sync::Once;
 use std::time::{Duration, Instant};
 
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
@@ -22,9 +21,6 @@ const PAUSE: usize = 4 * HUGE;
 
 /// Addresses for a segment, which take no memory yet.
 pub fn map() -> Option<*mut u8> {
-    static ALLOW_HUGE_PAGES: Once = Once::new();
-    // SAFETY: it takes only numbers. mimalloc has turned them off for the whole process, to do without them itself.
-    ALLOW_HUGE_PAGES.call_once(|| _ = unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 0usize, 0usize, 0usize, 0usize) });
     let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::NORESERVE);
     // SAFETY: the system picks the address, so nothing is replaced.
     let mapped =

@@ -24,11 +24,9 @@ const REPEATED: usize = 1;
 const COMPRESSED: usize = 2;
 
 pub(super) struct Decoder {
-    /// How much of the input has been read.
-    used: usize,
-    len: Option<u64>,
+    pub len: Option<u64>,
     largest_block: usize,
-    has_checksum: bool,
+    pub has_checksum: bool,
     tables: Option<Box<Tables>>,
 }
 
@@ -51,9 +49,27 @@ fn take_block_header(input: &mut &[u8]) -> Option<(usize, usize, bool)> {
     (header >> 3 <= LARGEST_BLOCK).then_some((header >> 1 & 3, header >> 3, header & 1 == 1))
 }
 
+/// Of the block that `input` starts with, and of the next header or the checksum.
+pub(super) fn step_len(input: &[u8]) -> Option<usize> {
+    take_block_header(&mut &*input).map(|(kind, len, _)| 3 + stored_len(kind, len) + 4)
+}
+
+fn stored_len(kind: usize, len: usize) -> usize {
+    if kind == REPEATED { 1 } else { len }
+}
+
+/// Going by the first block. The library sets its tables up sooner, and decodes two short Huffman codes at once.
+pub(super) fn is_quicker(mut input: &[u8]) -> Option<bool> {
+    let input = &mut input;
+    take_block_header(input).filter(|&(kind, ..)| kind == COMPRESSED)?;
+    let Header { count, stored, .. } = Header::take(input)?;
+    input.split_off(..stored)?;
+    let has_long_codes = count >= 16 << 10 && stored * 8 >= count * 6;
+    Some(has_long_codes || sequences::take_count(input)? >= (count / 12).max(1000))
+}
+
 impl Decoder {
-    pub fn new(whole: &[u8]) -> Option<Self> {
-        let input = &mut &*whole;
+    pub fn new(input: &mut &[u8]) -> Option<Self> {
         let (magic, flags) = (take_number(input, 4)?, take_number(input, 1)? as usize);
         let single_segment = flags >> 5 & 1;
         let window = take_number(input, 1 - single_segment)?;
@@ -61,22 +77,12 @@ impl Decoder {
         let largest_block = window.min(LARGEST_BLOCK as u64) as usize;
         let width = [single_segment, 2, 4, 8][flags >> 6];
         let len = take_number(input, width)? + if width == 2 { 256 } else { 0 };
-        let (used, len, has_checksum) = (whole.len() - input.len(), (width > 0).then_some(len), flags & 4 != 0);
-        (magic == MAGIC && flags & 0b1011 == 0).then_some(Self { used, len, largest_block, has_checksum, tables: None })
-    }
-
-    /// Going by the first block. The library sets its tables up sooner, and decodes two short Huffman codes at once.
-    pub fn is_quicker(&self, input: &[u8]) -> Option<bool> {
-        let input = &mut input.get(self.used..)?;
-        take_block_header(input).filter(|&(kind, ..)| kind == COMPRESSED)?;
-        let Header { count, stored, .. } = Header::take(input)?;
-        input.split_off(..stored)?;
-        let has_long_codes = count >= 16 << 10 && stored * 8 >= count * 6;
-        Some(has_long_codes || sequences::take_count(input)? >= (count / 12).max(1000))
+        let (len, has_checksum) = ((width > 0).then_some(len), flags & 4 != 0);
+        (magic == MAGIC && flags & 0b1011 == 0).then_some(Self { len, largest_block, has_checksum, tables: None })
     }
 
     #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
-    pub fn run(&mut self, whole: &[u8], out: &mut Output<'_>, wanted: usize) -> Option<bool> {
+    pub fn run(&mut self, input: &mut &[u8], out: &mut Output<'_>, wanted: usize) -> Option<bool> {
         let Tables { literals, sequences } = &mut **self.tables.get_or_insert_with(|| {
             let new = || Box::new(Tables { literals: Literals::new(), sequences: Sequences::new() });
             let mut tables = SPARE_TABLES.take().unwrap_or_else(new);
@@ -84,15 +90,17 @@ impl Decoder {
             tables.sequences.reset();
             tables
         });
-        let input = &mut whole.get(self.used..)?;
-        // No byte is handed out before its checksum has been seen.
-        while out.len() < wanted || self.has_checksum {
-            let ((kind, len, is_last), before) = (take_block_header(input)?, out.len());
+        let whole = *input;
+        while out.len() < wanted {
+            let mut rest = *input;
+            let ((kind, len, is_last), before) = (take_block_header(&mut rest)?, out.len());
+            let Some(mut block) = rest.split_off(..stored_len(kind, len)) else { break };
+            *input = rest;
             match kind {
-                RAW => out.literals(input.split_off(..len)?, len)?,
-                REPEATED => out.fill(*input.split_off_first()?, len)?,
+                RAW => out.literals(block, len)?,
+                REPEATED => out.fill(block[0], len)?,
                 COMPRESSED => {
-                    let (mut block, mut buffer) = (input.split_off(..len)?, BUFFER.take());
+                    let mut buffer = BUFFER.take();
                     let literals = literals.take(&mut block, &mut buffer)?;
                     let end = whole.len() - input.len();
                     sequences.run(&whole[..end], end - block.len(), literals, out)?;
@@ -110,7 +118,6 @@ impl Decoder {
                 return (is_whole && input.is_empty()).then_some(true);
             }
         }
-        self.used = whole.len() - input.len();
         Some(false)
     }
 }
