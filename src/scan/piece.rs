@@ -150,7 +150,8 @@ impl RowGroupScan {
             partitions: &catalog.partitions,
             row_group: self.stored.as_ref().map(|stored| &stored.row_group),
             first_row: plan.row_groups[self.index].first_row,
-            share: rows[0].start..rows[rows.len() - 1].end,
+            // No other piece wants the rows before the first.
+            share: if outlet.key.2 == 0 { 0 } else { rows[0].start }..rows[rows.len() - 1].end,
         };
         let mut evaluator = Evaluator::new(&self.predicate, &plan.mapping, &source, &query.costs, request.pushdown);
         let mut builder = BatchBuilder::new(query, &plan.mapping, &source, outlet.key.2, outlet.threads());

@@ -253,7 +253,7 @@ impl Outlet {
 
     /// Hands a batch over, then waits for room for the next.
     pub async fn send(&self, batch: RecordBatch, bytes: usize) {
-        let mut unsent = Some(batch);
+        let (mut unsent, mut consumer_lags) = (Some(batch), false);
         self.wait(|state, is_earliest| {
             let Some(slot) = state.started.get_mut(&self.key) else { return false };
             let rows = unsent.as_ref().map(RecordBatch::num_rows);
@@ -261,14 +261,18 @@ impl Outlet {
             let queued = slot.queue.len();
             if let Some(rows) = rows {
                 (state.queued_bytes, state.queued_rows) = (state.queued_bytes + bytes, state.queued_rows + rows as u64);
-                state.batches += 1;
+                (state.batches, consumer_lags) = (state.batches + 1, is_earliest && queued == 2);
                 if is_earliest || !self.shared.ordered {
                     state.wake_consumer();
                 }
             }
             self.shared.has_room(state) || is_earliest && queued < 2
         })
-        .await
+        .await;
+        // With every core at work, a woken consumer can wait milliseconds for one, while batches pile up in new memory.
+        if consumer_lags {
+            std::thread::yield_now();
+        }
     }
 
     pub async fn reserve(&self, bytes: usize) -> Reservation {

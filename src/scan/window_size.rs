@@ -6,7 +6,7 @@ const WINDOW_ROWS: u64 = 32 << 10;
 pub(super) const BATCH_ROWS: u64 = 16 << 10;
 const BATCH_BYTES: u64 = 16 << 20;
 /// This many batches are a quarter as long: a short scan spends more on touching new memory than on handing batches over.
-const FIRST_BATCHES: usize = 32;
+const FIRST_BATCHES: usize = 16;
 
 pub(super) struct WindowSize {
     pub rows: u64,

@@ -22,6 +22,7 @@ use failure::{Failure, Outcome};
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
 fn main() -> ExitCode {
+    allocator::tune();
     // The library turns a panic over a damaged file into an error that names the file, so a panic is news only if it
     // gets this far.
     panic::set_hook(Box::new(|panic| *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()));

@@ -12,9 +12,17 @@ cfg_select! {
 
         #[global_allocator]
         static ALLOCATOR: by_size::BySize = by_size::BySize;
+
+        /// To be called first of all. Each time that glibc extends a thread's arena, it waits for the others' new pages.
+        pub fn tune() {
+            // SAFETY: it takes only numbers, and no other thread runs yet.
+            unsafe { libc::mallopt(libc::M_TOP_PAD, 16 << 20) };
+        }
     }
     _ => {
         #[global_allocator]
         static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+        pub fn tune() {}
     }
 }

@@ -15,7 +15,7 @@ const HEAD: usize = 256 << 10;
 /// Small pages are asked for this many bytes at a time, which takes a third less time than faulting on each.
 const STEP: usize = 64 << 10;
 /// About what small pages would have taken.
-const SLOW: Duration = Duration::from_micros(1500);
+const SLOW: Duration = Duration::from_millis(1);
 /// After a slow huge page, this much is taken in small ones.
 const PAUSE: usize = 4 * HUGE;
 
