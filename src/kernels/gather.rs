@@ -1,22 +1,71 @@
 //! Picking values by position, and making room for NULLs.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use arrow::array::{
     Array, ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, GenericByteViewArray, PrimitiveArray, UInt32Array,
     downcast_primitive_array, new_null_array,
 };
-use arrow::buffer::NullBuffer;
+use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ByteViewType, DataType};
 
 use super::{bits, vectorized};
 use crate::error::{Result, malformed};
 
+/// Positions, with a length that all of them are below.
+#[derive(Clone, Debug)]
+pub(crate) struct Positions<P> {
+    positions: P,
+    bound: usize,
+}
+
+pub(crate) type Codes = Positions<ScalarBuffer<u32>>;
+
+impl<'a> Positions<&'a [u32]> {
+    /// One vectorized pass costs a fraction of a check for each.
+    pub fn of(positions: &'a [u32]) -> Self {
+        Self { positions, bound: bound_of(positions) }
+    }
+}
+
+impl Codes {
+    pub fn new(codes: Vec<u32>) -> Self {
+        Self { bound: bound_of(&codes), positions: codes.into() }
+    }
+
+    pub fn as_slice(&self) -> Positions<&[u32]> {
+        Positions { positions: &self.positions, bound: self.bound }
+    }
+}
+
+impl<P> Positions<P> {
+    /// One more than the largest, or 0 if there are none.
+    pub fn bound(&self) -> usize {
+        self.bound
+    }
+}
+
+impl<P: Deref<Target = [u32]>> Deref for Positions<P> {
+    type Target = [u32];
+
+    fn deref(&self) -> &[u32] {
+        &self.positions
+    }
+}
+
+fn bound_of(positions: &[u32]) -> usize {
+    if positions.is_empty() { 0 } else { (largest(positions) as usize).saturating_add(1) }
+}
+
 pub(crate) fn gather<T: Copy>(values: &[T], positions: &[u32]) -> Vec<T> {
-    // One vectorized check of all positions costs a fraction of a check for each.
-    assert!(all_below(positions, values.len()), "a position lies outside its values");
+    gather_bounded(values, Positions::of(positions))
+}
+
+fn gather_bounded<T: Copy>(values: &[T], Positions { positions, bound }: Positions<&[u32]>) -> Vec<T> {
+    assert!(bound <= values.len(), "a position lies outside its values");
     let mut out = Vec::with_capacity(positions.len());
-    // SAFETY: the positions have just been checked, and there is room for them.
+    // SAFETY: the positions are below their bound, and there is room for them.
     let rest = &positions[unsafe { gather_pairs(values, positions, &mut out) }..];
     // SAFETY: as above.
     out.extend(rest.iter().map(move |&position| *unsafe { values.get_unchecked(position as usize) }));
@@ -62,18 +111,17 @@ pub(crate) fn largest<T: Copy + Default + Ord>(values: &[T]) -> T {
     )
 }
 
-/// Whether every code can index a dictionary of `len` entries.
-pub(crate) fn all_below(codes: &[u32], len: usize) -> bool {
-    codes.is_empty() || (largest(codes) as usize) < len
-}
-
 /// The entries of `array` at `positions`. The result has `nulls`, whatever `array` has.
-pub(crate) fn gather_array(array: &dyn Array, positions: &[u32], nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+pub(crate) fn gather_array(
+    array: &dyn Array,
+    positions: Positions<&[u32]>,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
     if array.is_empty() || array.data_type().is_null() {
         return Ok(new_null_array(array.data_type(), positions.len()));
     }
     Ok(downcast_primitive_array! {
-        array => like(array, gather(array.values(), positions), nulls),
+        array => like(array, gather_bounded(array.values(), positions), nulls),
         DataType::BinaryView => gather_views(array.as_binary_view(), positions, nulls),
         DataType::Utf8View => gather_views(array.as_string_view(), positions, nulls),
         _ => arrow::compute::take(array, &UInt32Array::new(positions.to_vec().into(), nulls), None).map_err(malformed)?,
@@ -87,7 +135,7 @@ pub(crate) fn spread_array(dense: &dyn Array, nulls: NullBuffer) -> Result<Array
         DataType::Boolean => Arc::new(BooleanArray::new(bits::expand(dense.as_boolean().values(), nulls.inner()), Some(nulls))),
         _ => {
             let in_order: Vec<u32> = (0..dense.len() as u32).collect();
-            gather_array(dense, &bits::spread(&in_order, nulls.inner()), Some(nulls))?
+            gather_array(dense, Positions::of(&bits::spread(&in_order, nulls.inner())), Some(nulls))?
         }
     })
 }
@@ -102,11 +150,11 @@ fn like<T: ArrowPrimitiveType>(
 
 fn gather_views<T: ByteViewType>(
     array: &GenericByteViewArray<T>,
-    positions: &[u32],
+    positions: Positions<&[u32]>,
     nulls: Option<NullBuffer>,
 ) -> ArrayRef {
     assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == positions.len()));
-    let views = gather(array.views(), positions);
+    let views = gather_bounded(array.views(), positions);
     // SAFETY: every view comes from a valid array with the same buffers, and `nulls` has the right length.
     Arc::new(unsafe { GenericByteViewArray::<T>::new_unchecked(views.into(), array.data_buffers().clone(), nulls) })
 }

@@ -66,8 +66,7 @@ fn bitmap_kernels_equal_naive_loops() {
         assert_eq!(bits::count_between(&values, &mask), kept.iter().zip(ends).map(between).collect::<Vec<_>>());
         let wide: Vec<i128> = (0..len).map(|_| rng.i128(..)).collect();
         assert_eq!(gather::gather(&wide, &kept), kept.iter().map(|&i| wide[i as usize]).collect::<Vec<_>>());
-        assert!(gather::all_below(&kept, len));
-        assert!(kept.last().is_none_or(|&last| !gather::all_below(&kept, last as usize)));
+        assert_eq!(gather::Positions::of(&kept).bound(), kept.last().map_or(0, |&last| last as usize + 1));
     });
 }
 

@@ -114,7 +114,7 @@ impl FlatConversion {
                 || dictionary.converted.get().is_some())
             && let Some(entries) = dictionary.converted.get_or_init(|| self.convert(&dictionary.entries).ok())
         {
-            return gather_array(entries, codes, nulls.clone());
+            return gather_array(entries, codes.as_slice(), nulls.clone());
         }
         self.convert(&values.flatten()?)
     }

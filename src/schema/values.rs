@@ -4,12 +4,12 @@ use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::DataType;
 
 use crate::error::{Error, Result, malformed};
 use crate::kernels::bits;
-use crate::kernels::gather::{all_below, gather, gather_array, spread_array};
+use crate::kernels::gather::{Codes, Positions, gather, gather_array, spread_array};
 
 /// Arrays have the file's type, in the layout that is cheapest to decode: text is a `BinaryView` that nobody has
 /// validated yet, a small decimal may be `Decimal64`, and a wide timestamp is nanoseconds in 64 or 128 bits. Where
@@ -20,7 +20,7 @@ pub(crate) enum Values {
     /// Every code, under a NULL too, is below the dictionary's length, unless the dictionary is empty.
     Coded {
         dictionary: Arc<Dictionary>,
-        codes: ScalarBuffer<u32>,
+        codes: Codes,
         nulls: Option<NullBuffer>,
     },
     Nested(Nested),
@@ -93,10 +93,11 @@ impl Dictionary {
 
 impl Values {
     pub fn coded(dictionary: Arc<Dictionary>, codes: Vec<u32>) -> Result<Self> {
-        if !all_below(&codes, dictionary.entries.len()) {
+        let codes = Codes::new(codes);
+        if codes.bound() > dictionary.entries.len() {
             return Err(Error::corrupt("a code points past the end of its dictionary"));
         }
-        Ok(Self::Coded { dictionary, codes: codes.into(), nulls: None })
+        Ok(Self::Coded { dictionary, codes, nulls: None })
     }
 
     pub fn none() -> Self {
@@ -130,7 +131,9 @@ impl Values {
     pub fn flatten(&self) -> Result<ArrayRef> {
         match self {
             Self::Plain(array) => Ok(array.clone()),
-            Self::Coded { dictionary, codes, nulls } => gather_array(&dictionary.entries, codes, nulls.clone()),
+            Self::Coded { dictionary, codes, nulls } => {
+                gather_array(&dictionary.entries, codes.as_slice(), nulls.clone())
+            }
             Self::Nested(nested) => {
                 Ok(Arc::new(arrow::array::BooleanArray::new(BooleanBuffer::new_set(nested.len), self.nulls())))
             }
@@ -170,9 +173,9 @@ impl Values {
             .filter(|nulls| nulls.null_count() > 0);
         Ok(match self {
             Self::Coded { dictionary, codes, .. } => {
-                Self::Coded { dictionary: dictionary.clone(), codes: gather(codes, &positions).into(), nulls }
+                Self::Coded { dictionary: dictionary.clone(), codes: Codes::new(gather(codes, &positions)), nulls }
             }
-            _ => Self::Plain(gather_array(&self.flatten()?, &positions, nulls)?),
+            _ => Self::Plain(gather_array(&self.flatten()?, Positions::of(&positions), nulls)?),
         })
     }
 
@@ -186,10 +189,10 @@ impl Values {
             Self::Plain(array) if inner.is_none() => Self::Plain(spread_array(&array, nulls)?),
             Self::Plain(array) => {
                 let in_order: Vec<u32> = (0..array.len() as u32).collect();
-                Self::Plain(gather_array(&array, &bits::spread(&in_order, valid), Some(nulls))?)
+                Self::Plain(gather_array(&array, Positions::of(&bits::spread(&in_order, valid)), Some(nulls))?)
             }
             Self::Coded { dictionary, codes, .. } => {
-                Self::Coded { dictionary, codes: bits::spread(&codes, valid).into(), nulls: Some(nulls) }
+                Self::Coded { dictionary, codes: Codes::new(bits::spread(&codes, valid)), nulls: Some(nulls) }
             }
             Self::Nested(Nested { layout, children, .. }) => {
                 let spread_all = |children: Vec<Self>| {

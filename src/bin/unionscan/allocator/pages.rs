@@ -1,9 +1,10 @@
 //! Getting a segment's pages from the system, in whichever size is cheaper just now.
 //!
 //! A huge page costs a sixth of the small ones that it replaces, unless a virtual machine's host has to supply it afresh.
-//! Then it costs twice as much. Nothing tells which but the time that it takes.
+//! Then it costs nearly three times as much. Nothing tells which but the time that it takes.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
@@ -16,7 +17,7 @@ const HEAD: usize = 256 << 10;
 const STEP: usize = 64 << 10;
 /// About what small pages would have taken.
 const SLOW: Duration = Duration::from_millis(1);
-/// After a slow huge page, this much is taken in small ones.
+/// After a slow huge page, each segment takes this much in small ones.
 const PAUSE: usize = 4 * HUGE;
 
 /// Addresses for a segment, which take no memory yet.
@@ -40,14 +41,30 @@ unsafe fn advise(start: *mut u8, range: Range<usize>, advice: Advice) {
     _ = unsafe { mm::madvise(start.add(range.start).cast(), range.len(), advice) };
 }
 
+/// How many huge pages have been asked for, how many of them have come, and how many of those were slow.
+static ASKED: AtomicUsize = AtomicUsize::new(0);
+static COME: AtomicUsize = AtomicUsize::new(0);
+static SLOW_ONES: AtomicUsize = AtomicUsize::new(0);
+
+/// Threads start together, and need not all learn the same lesson.
+fn the_first_is_slow() -> bool {
+    let (is_first, began) = (ASKED.fetch_add(1, Relaxed) == 0, Instant::now());
+    let is_awaited = || !is_first && COME.load(Relaxed) == 0;
+    while is_awaited() && began.elapsed() < SLOW / 4 {
+        std::hint::spin_loop();
+    }
+    is_awaited()
+}
+
 pub struct Pages {
     supplied: usize,
     small_until: usize,
+    slow_ones_seen: usize,
 }
 
 impl Pages {
     pub const fn new() -> Self {
-        Self { supplied: 0, small_until: 0 }
+        Self { supplied: 0, small_until: 0, slow_ones_seen: 0 }
     }
 
     /// Has the system supply a segment's first `len` bytes.
@@ -56,15 +73,22 @@ impl Pages {
     /// [`map`] gave `start`, and `len` is at most [`SEGMENT`].
     pub unsafe fn supply(&mut self, start: *mut u8, len: usize) {
         while self.supplied < len {
-            let (from, small_until) = (self.supplied, self.small_until.max(HEAD));
-            self.supplied = if from < small_until { len.next_multiple_of(STEP).min(small_until) } else { from + HUGE };
-            let began = Instant::now();
-            // SAFETY: `map` leaves room to round up to a huge page.
+            let (from, slow_ones) = (self.supplied, SLOW_ONES.load(Relaxed));
+            self.small_until = self.small_until.max(HEAD);
+            if from >= self.small_until
+                && (std::mem::replace(&mut self.slow_ones_seen, slow_ones) < slow_ones || the_first_is_slow())
+            {
+                self.small_until = (from + PAUSE).min(HEAD + SEGMENT);
+                // SAFETY: `map` leaves room to round up to a huge page.
+                unsafe { advise(start, from..self.small_until, Advice::LinuxNoHugepage) };
+            }
+            let (is_huge, began) = (from >= self.small_until, Instant::now());
+            self.supplied = if is_huge { from + HUGE } else { len.next_multiple_of(STEP).min(self.small_until) };
+            // SAFETY: as above.
             unsafe { advise(start, from..self.supplied, Advice::LinuxPopulateWrite) };
-            if from >= small_until && began.elapsed() > SLOW {
-                self.small_until = (self.supplied + PAUSE).min(HEAD + SEGMENT);
-                // SAFETY: as above.
-                unsafe { advise(start, self.supplied..self.small_until, Advice::LinuxNoHugepage) };
+            if is_huge {
+                SLOW_ONES.fetch_add(usize::from(began.elapsed() > SLOW), Relaxed);
+                COME.fetch_add(1, Relaxed);
             }
         }
     }
