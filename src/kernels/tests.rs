@@ -97,6 +97,16 @@ fn views_hold_find_and_validate_their_values() {
         let from_prefixed = builder.finish();
         from_prefixed.to_data().validate_full().unwrap();
         assert_eq!(from_prefixed, array);
+        for shortest in [0, 12, 13] {
+            let long: Vec<_> = values.iter().copied().filter(|value| value.len() >= shortest).collect();
+            let lengths: Vec<_> = long.iter().map(|value| value.len() as u32).collect();
+            let (adjacent, mut builder) = (Buffer::from(long.concat()), ViewBuilder::default());
+            assert!(!builder.extend_adjacent(&adjacent.slice(1), &lengths));
+            assert!(builder.extend_adjacent(&adjacent, &lengths) && builder.extend_adjacent(&adjacent, &lengths));
+            let twice = builder.finish();
+            twice.to_data().validate_full().unwrap();
+            assert_eq!(twice, BinaryViewArray::from(long.repeat(2)));
+        }
         for needle in values.iter().take(20) {
             let contains = |value: &&[u8]| needle.is_empty() || value.windows(needle.len()).any(|part| part == *needle);
             assert_eq!(views::equal_to(&array, needle), values.iter().map(|value| value == needle).collect());

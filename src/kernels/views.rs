@@ -68,6 +68,41 @@ impl ViewBuilder {
         true
     }
 
+    /// Like [`ViewBuilder::extend`], for values of these `lengths` that follow one another from the buffer's start.
+    #[must_use]
+    pub fn extend_adjacent(&mut self, buffer: &Buffer, lengths: &[u32]) -> bool {
+        let (shortest, total) = vectorized(
+            #[inline(always)]
+            || {
+                lengths
+                    .iter()
+                    .fold((u32::MAX, 0), |(shortest, total), &len| (shortest.min(len), total + u64::from(len)))
+            },
+        );
+        let Some(data) = buffer.get(..total as usize).filter(|_| total <= i32::MAX as u64) else { return false };
+        let mut end = 0;
+        let mut places = lengths.iter().map(move |&len| {
+            end += len as usize;
+            (end - len as usize, len as usize)
+        });
+        if shortest as usize <= INLINE || lengths.is_empty() {
+            return self.extend(buffer, lengths.len(), move || places.next().unwrap_or_default());
+        }
+        // Where none is inline, a view takes a third of the work.
+        let index = self.buffers.len() as u64;
+        self.views.reserve(lengths.len());
+        for (slot, (start, len)) in self.views.spare_capacity_mut().iter_mut().zip(places) {
+            let prefix = data[start..].first_chunk().map_or(0, |prefix| u32::from_le_bytes(*prefix));
+            slot.write(
+                u128::from(len as u64 | u64::from(prefix) << 32) | u128::from(index | (start as u64) << 32) << 64,
+            );
+        }
+        // SAFETY: the loop wrote a view for each length.
+        unsafe { self.views.set_len(self.views.len() + lengths.len()) };
+        self.buffers.push(buffer.slice_with_length(0, data.len()));
+        true
+    }
+
     /// Adds the `count` values at the start of `buffer`, each after its four-byte length, and returns the bytes that they
     /// take. `None`, having added nothing, if one lies outside it.
     pub fn extend_prefixed(&mut self, buffer: &Buffer, count: usize) -> Option<usize> {
@@ -97,7 +132,7 @@ impl ViewBuilder {
     }
 
     pub fn finish(self) -> BinaryViewArray {
-        // SAFETY: the two that extend keep only views that lie inside their buffer, with the prefix or the zero-padded value
+        // SAFETY: those that extend keep only views that lie inside their buffer, with the prefix or the zero-padded value
         // copied from it.
         unsafe { BinaryViewArray::new_unchecked(self.views.into(), self.buffers.into(), None) }
     }

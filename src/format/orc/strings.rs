@@ -76,19 +76,16 @@ impl Strings {
     }
 
     fn add(&self, views: &mut ViewBuilder, bytes: &Buffer, lengths: &[u32]) -> Result<()> {
-        let (count, mut lengths, mut end) = (lengths.len(), lengths.iter(), 0);
-        let mut next = move || {
-            let (start, length) = (end, lengths.next().map_or(0, |&length| length as usize));
-            end += length;
-            (start, length)
-        };
-        let unpadded = |(start, length): (usize, usize)| {
-            (start, bytes[start..start + length].iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1))
+        let (mut rest, mut end) = (lengths.iter(), 0);
+        let unpadded = move || {
+            let start = end;
+            end += rest.next().map_or(0, |&length| length as usize);
+            (start, bytes[start..end].iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1))
         };
         let fits = if self.padded {
-            views.extend(bytes, count, move || unpadded(next()))
+            views.extend(bytes, lengths.len(), unpadded)
         } else {
-            views.extend(bytes, count, next)
+            views.extend_adjacent(bytes, lengths)
         };
         if fits { Ok(()) } else { Err(ends_early()) }
     }
