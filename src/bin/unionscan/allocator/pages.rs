@@ -11,8 +11,8 @@ use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 
 pub const SEGMENT: usize = 64 << 20;
 const HUGE: usize = 2 << 20;
-/// A segment starts with this much in small pages, so that a thread which needs little takes no huge one.
-const HEAD: usize = 256 << 10;
+/// A segment starts with this much in small pages, as a short scan could not make up for one slow huge page.
+const HEAD: usize = 4 * HUGE;
 /// Small pages are asked for this many bytes at a time, which takes a third less time than faulting on each.
 const STEP: usize = 64 << 10;
 /// About what small pages would have taken.
@@ -25,10 +25,10 @@ pub fn map() -> Option<*mut u8> {
     let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::NORESERVE);
     // SAFETY: the system picks the address, so nothing is replaced.
     let mapped =
-        unsafe { mm::mmap_anonymous(std::ptr::null_mut(), SEGMENT + 2 * HUGE, access, flags) }.ok()?.cast::<u8>();
-    let start = mapped.map_addr(|address| (address + HEAD).next_multiple_of(HUGE) - HEAD);
-    // SAFETY: the two spare huge pages leave room both to align and to round up.
-    unsafe { advise(start, HEAD..HEAD + SEGMENT, Advice::LinuxHugepage) };
+        unsafe { mm::mmap_anonymous(std::ptr::null_mut(), SEGMENT + HUGE, access, flags) }.ok()?.cast::<u8>();
+    let start = mapped.map_addr(|address| address.next_multiple_of(HUGE));
+    // SAFETY: the spare huge page leaves room to align.
+    unsafe { advise(start, HEAD..SEGMENT, Advice::LinuxHugepage) };
     Some(start)
 }
 
@@ -41,20 +41,8 @@ unsafe fn advise(start: *mut u8, range: Range<usize>, advice: Advice) {
     _ = unsafe { mm::madvise(start.add(range.start).cast(), range.len(), advice) };
 }
 
-/// How many huge pages have been asked for, how many of them have come, and how many of those were slow.
-static ASKED: AtomicUsize = AtomicUsize::new(0);
-static COME: AtomicUsize = AtomicUsize::new(0);
+/// A slow huge page is a lesson for all threads.
 static SLOW_ONES: AtomicUsize = AtomicUsize::new(0);
-
-/// Threads start together, and need not all learn the same lesson.
-fn the_first_is_slow() -> bool {
-    let (is_first, began) = (ASKED.fetch_add(1, Relaxed) == 0, Instant::now());
-    let is_awaited = || !is_first && COME.load(Relaxed) == 0;
-    while is_awaited() && began.elapsed() < SLOW / 4 {
-        std::hint::spin_loop();
-    }
-    is_awaited()
-}
 
 pub struct Pages {
     supplied: usize,
@@ -75,20 +63,17 @@ impl Pages {
         while self.supplied < len {
             let (from, slow_ones) = (self.supplied, SLOW_ONES.load(Relaxed));
             self.small_until = self.small_until.max(HEAD);
-            if from >= self.small_until
-                && (std::mem::replace(&mut self.slow_ones_seen, slow_ones) < slow_ones || the_first_is_slow())
-            {
-                self.small_until = (from + PAUSE).min(HEAD + SEGMENT);
-                // SAFETY: `map` leaves room to round up to a huge page.
+            if from >= self.small_until && std::mem::replace(&mut self.slow_ones_seen, slow_ones) < slow_ones {
+                self.small_until = (from + PAUSE).min(SEGMENT);
+                // SAFETY: the range lies in the segment.
                 unsafe { advise(start, from..self.small_until, Advice::LinuxNoHugepage) };
             }
             let (is_huge, began) = (from >= self.small_until, Instant::now());
             self.supplied = if is_huge { from + HUGE } else { len.next_multiple_of(STEP).min(self.small_until) };
-            // SAFETY: as above.
+            // SAFETY: a segment is a whole number of huge pages, and small ones end at the start of one.
             unsafe { advise(start, from..self.supplied, Advice::LinuxPopulateWrite) };
-            if is_huge {
-                SLOW_ONES.fetch_add(usize::from(began.elapsed() > SLOW), Relaxed);
-                COME.fetch_add(1, Relaxed);
+            if is_huge && began.elapsed() > SLOW {
+                SLOW_ONES.fetch_add(1, Relaxed);
             }
         }
     }
