@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, make_array, new_null_array};
-use arrow::datatypes::FieldRef;
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, new_null_array};
+use arrow::datatypes::{DataType, FieldRef};
 use rayon::prelude::*;
 
 use super::evaluate::Window;
@@ -126,18 +126,16 @@ impl<'a> BatchBuilder<'a> {
         let columns = if self.query.request.string_views {
             std::mem::take(&mut built.columns)
         } else {
-            let text = |rows| built.columns.iter().map(|column| text_bytes(&column.slice(start, rows))).sum::<usize>();
+            let text = |rows| built.columns.iter().map(|column| text_bytes(column, start..start + rows)).sum::<usize>();
             while rows > 1 && text(rows) > most_bytes {
                 rows /= 2;
             }
             bytes = bytes / built.rows.end * rows + text(rows);
             let copy = |(column, field): (&ArrayRef, &FieldRef)| {
-                with_offsets(column.slice(start, rows).into_data(), field.data_type()).map(make_array).map_err(
-                    |error| {
-                        let message = format!("its text does not fit offsets ({error}). Ask for string views");
-                        Error::new(ErrorKind::Conversion, message).in_column(field.name())
-                    },
-                )
+                with_offsets(&column.slice(start, rows), field.data_type()).map_err(|error| {
+                    let message = format!("its text does not fit offsets ({error}). Ask for string views");
+                    Error::new(ErrorKind::Conversion, message).in_column(field.name())
+                })
             };
             built.columns.iter().zip(schema.fields()).map(copy).collect::<Result<_>>()?
         };
@@ -147,8 +145,22 @@ impl<'a> BatchBuilder<'a> {
     }
 }
 
-fn text_bytes(column: &ArrayRef) -> usize {
-    let views =
-        column.as_string_view_opt().map(|text| text.views()).or_else(|| Some(column.as_binary_view_opt()?.views()));
-    views.into_iter().flatten().map(|&view| view as u32 as usize).sum()
+/// Of the `rows` of `column`, at any depth.
+fn text_bytes(column: &dyn Array, rows: Range<usize>) -> usize {
+    let of_views = |views: &[u128]| views[rows.clone()].iter().map(|&view| view as u32 as usize).sum();
+    let items = |offsets: &[i32]| offsets[rows.start] as usize..offsets[rows.end] as usize;
+    match column.data_type() {
+        DataType::Utf8View => of_views(column.as_string_view().views()),
+        DataType::BinaryView => of_views(column.as_binary_view().views()),
+        DataType::Struct(_) => column.as_struct().columns().iter().map(|part| text_bytes(part, rows.clone())).sum(),
+        DataType::List(_) => text_bytes(column.as_list::<i32>().values(), items(column.as_list().value_offsets())),
+        DataType::Map(..) => text_bytes(column.as_map().entries(), items(column.as_map().value_offsets())),
+        &DataType::FixedSizeList(_, len) => {
+            text_bytes(column.as_fixed_size_list().values(), rows.start * len as usize..rows.end * len as usize)
+        }
+        DataType::Union(members, _) => {
+            members.iter().map(|(tag, _)| text_bytes(column.as_union().child(tag), rows.clone())).sum()
+        }
+        _ => 0,
+    }
 }

@@ -1,5 +1,6 @@
 //! `key=value` directories as typed columns.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BinaryViewArray, Date32Array, Int64Array, NullArray};
@@ -33,18 +34,35 @@ pub(super) type PartitionValues = Vec<(usize, Option<String>)>;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Partitions {
     pub keys: Vec<PartitionKey>,
-    pub case_sensitive: bool,
+    case_sensitive: bool,
+    /// By the name, in lower case unless case counts.
+    positions: foldhash::HashMap<String, usize>,
 }
 
 impl Partitions {
+    pub fn of_keys(keys: Vec<PartitionKey>, case_sensitive: bool) -> Self {
+        let mut partitions = Self { case_sensitive, ..Self::default() };
+        keys.into_iter().for_each(|key| partitions.push(key));
+        partitions
+    }
+
+    fn push(&mut self, key: PartitionKey) {
+        self.positions.entry(self.folded(&key.name).into_owned()).or_insert(self.keys.len());
+        self.keys.push(key);
+    }
+
+    fn folded<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        if self.case_sensitive { name.into() } else { name.to_lowercase().into() }
+    }
+
     /// The keys of all of `sources`, typed by all their values.
     pub fn discover(sources: &[Arc<Source>], case_sensitive: bool) -> Self {
-        let mut found = Self { keys: Vec::new(), case_sensitive };
+        let mut found = Self::of_keys(Vec::new(), case_sensitive);
         // For each key, whether it has a value, and whether all are integers, dates and digits.
         let mut seen: Vec<[bool; 4]> = Vec::new();
         for (name, value) in sources.iter().flat_map(|source| source.partitions()) {
             let key = found.position(&name).unwrap_or_else(|| {
-                found.keys.push(PartitionKey { name, value_type: ValueType::Text });
+                found.push(PartitionKey { name, value_type: ValueType::Text });
                 seen.push([false, true, true, true]);
                 seen.len() - 1
             });
@@ -67,9 +85,7 @@ impl Partitions {
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.keys
-            .iter()
-            .position(|key| key.name == name || !self.case_sensitive && key.name.to_lowercase() == name.to_lowercase())
+        if self.keys.is_empty() { None } else { self.positions.get(&*self.folded(name)).copied() }
     }
 
     /// Of a key that a path repeats, the innermost value counts.

@@ -258,7 +258,7 @@ impl Split {
             options.clone().case_sensitive(case_sensitive).raw_files(raw_files).skip_corrupt(skip_corrupt),
             wanted,
         )?;
-        let partitions = Partitions { keys: partition_keys.clone(), case_sensitive };
+        let partitions = Partitions::of_keys(partition_keys.clone(), case_sensitive);
         let entry = |file: &SavedFile| {
             Ok(FileEntry {
                 only: Some(file.row_groups.clone()),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayData, ArrayRef, ListArray, MapArray, StringViewArray, StructArray, UnionArray, make_array,
+    Array, ArrayRef, AsArray, FixedSizeListArray, ListArray, MapArray, StringViewArray, StructArray, UnionArray,
     new_null_array,
 };
 use arrow::buffer::OffsetBuffer;
@@ -162,20 +162,43 @@ pub(crate) fn offset_layout(field: &Field) -> Field {
     })
 }
 
-/// `data` in the type that [`offset_layout`] gave.
-pub(crate) fn with_offsets(data: ArrayData, to: &DataType) -> Result<ArrayData, ArrowError> {
-    let parts: Vec<&FieldRef> = match to {
-        _ if data.data_type() == to => return Ok(data),
-        DataType::Struct(fields) => fields.iter().collect(),
-        DataType::List(part) | DataType::FixedSizeList(part, _) | DataType::Map(part, _) => vec![part],
-        DataType::Union(members, _) => members.iter().map(|(_, member)| member).collect(),
-        _ => return Ok(arrow::compute::cast(&make_array(data), to)?.into_data()),
+/// `array` in the type that [`offset_layout`] gave. Of a slice of lists, only its own items are copied.
+pub(crate) fn with_offsets(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    let own_items = |offsets: &OffsetBuffer<i32>, items: &dyn Array, item: &Field| {
+        let (first, end) = (offsets[0] as usize, offsets[offsets.len() - 1] as usize);
+        let items = with_offsets(&items.slice(first, end - first), item.data_type());
+        items.map(|items| (OffsetBuffer::from_lengths(offsets.lengths()), items))
     };
-    let children = data
-        .child_data()
-        .iter()
-        .zip(parts)
-        .map(|(child, part)| with_offsets(child.clone(), part.data_type()))
-        .collect::<Result<_, _>>()?;
-    data.into_builder().data_type(to.clone()).child_data(children).build()
+    let (nulls, len) = (array.nulls().cloned(), array.len());
+    Ok(match to {
+        _ if array.data_type() == to => array.clone(),
+        DataType::Struct(fields) => {
+            let parts = array.as_struct().columns().iter().zip(fields);
+            let parts = parts.map(|(part, field)| with_offsets(part, field.data_type())).collect::<Result<_, _>>()?;
+            Arc::new(StructArray::try_new_with_length(fields.clone(), parts, nulls, len)?)
+        }
+        DataType::List(item) => {
+            let (offsets, items) = own_items(array.as_list().offsets(), array.as_list::<i32>().values(), item)?;
+            Arc::new(ListArray::try_new(item.clone(), offsets, items, nulls)?)
+        }
+        DataType::Map(entry, sorted) => {
+            let (offsets, entries) = own_items(array.as_map().offsets(), array.as_map().entries(), entry)?;
+            Arc::new(MapArray::try_new(entry.clone(), offsets, entries.as_struct().clone(), nulls, *sorted)?)
+        }
+        DataType::FixedSizeList(item, length) => {
+            let items = with_offsets(array.as_fixed_size_list().values(), item.data_type())?;
+            Arc::new(FixedSizeListArray::try_new_with_length(item.clone(), *length, items, nulls, len)?)
+        }
+        DataType::Union(members, _) => {
+            let union = array.as_union();
+            let parts = members.iter().map(|(tag, member)| with_offsets(union.child(tag), member.data_type()));
+            Arc::new(UnionArray::try_new(
+                members.clone(),
+                union.type_ids().clone(),
+                None,
+                parts.collect::<Result<_, _>>()?,
+            )?)
+        }
+        _ => arrow::compute::cast(array, to)?,
+    })
 }

@@ -12,7 +12,7 @@ use unionscan::arrow::compute::{concat_batches, filter_record_batch};
 use unionscan::arrow::datatypes::Int32Type;
 use unionscan::col;
 
-use crate::support::{Files, parquet_with};
+use crate::support::{Files, parquet_with, rows, stats};
 
 /// Beside `pick`, in which each row has another number, and `id`, which rises.
 pub fn long_batch(rows: i32) -> RecordBatch {
@@ -64,5 +64,31 @@ fn long_columns_come_back_at_any_selectivity() {
                 assert!(&actual[field.name()] == values, "{} where {column} < {below}", field.name());
             }
         }
+    }
+}
+
+#[test]
+fn an_early_row_needs_only_the_start_of_a_dictionary() {
+    let rng = &mut Rng::with_seed(1);
+    let noise = Int64Array::from_iter_values((0..100_000).map(|_| rng.i64(0..1 << 50)));
+    let ids = Int32Array::from_iter_values(0..100_000);
+    let batch = RecordBatch::try_from_iter([("id", Arc::new(ids) as ArrayRef), ("noise", Arc::new(noise.clone()))]);
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(Default::default()))
+        .set_column_dictionary_enabled("id".into(), false);
+    let files = Files::one("long.parquet", parquet_with(&batch.unwrap(), properties));
+    let bytes_for = |id: usize| {
+        let scan = files.scan().filter(col("id").eq(id as i32)).select(["noise"]);
+        assert_eq!(rows(&scan), noise.value(id).to_string());
+        stats(&scan).bytes_read()
+    };
+    let (early, late) = (bytes_for(5), bytes_for(99_995));
+    assert!(early * 2 < late || !has_vector_decoders(), "{early} and {late}");
+}
+
+fn has_vector_decoders() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => { is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") }
+        _ => { false }
     }
 }

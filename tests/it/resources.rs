@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use parquet::file::properties::WriterProperties;
-use unionscan::arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
+use unionscan::arrow::array::{
+    Array, ArrayRef, AsArray, Int64Array, ListBuilder, MapBuilder, RecordBatch, StringArray, StringBuilder, StructArray,
+};
 use unionscan::arrow::datatypes::Int64Type;
 use unionscan::rayon::ThreadPoolBuilder;
 use unionscan::{Cancellation, Dataset, ErrorKind, Options, Scan};
 
 use crate::support::orc::{Layout, Orc};
-use crate::support::{Files, batches, parquet_with, spec};
+use crate::support::{Files, batches, parquet_with, spec, text_of};
 
 const ROWS: i64 = 20_000;
 const TEXT_BYTES: usize = 200;
@@ -219,4 +221,24 @@ fn offsets_copy_a_repeated_value_a_little_at_a_time() {
     let batches = batches(&scan.string_views(false)).unwrap();
     assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 1000);
     assert!(batches.iter().all(|batch| batch["text"].as_string::<i32>().values().len() <= 1 << 20));
+}
+
+#[test]
+fn offsets_copy_nested_text_a_little_at_a_time() {
+    let (long, mut lists) = ("x".repeat(16 << 10), ListBuilder::new(StringBuilder::new()));
+    let mut maps = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
+    for row in 0..600 {
+        lists.append_option((row % 7 > 0).then(|| (0..row % 3).map(|_| Some(&long))));
+        maps.keys().append_value(row.to_string());
+        maps.values().append_value(&long);
+        maps.append(true).unwrap();
+    }
+    let inner = RecordBatch::try_from_iter([("map", Arc::new(maps.finish()) as ArrayRef)]).unwrap();
+    for column in [Arc::new(lists.finish()) as ArrayRef, Arc::new(StructArray::from(inner))] {
+        let batch = RecordBatch::try_from_iter([("nested", column)]).unwrap();
+        let files = Files::default().and_batch("a", &batch).with(|options| options.memory_limit(1 << 20));
+        let batches = batches(&files.scan().string_views(false)).unwrap();
+        assert!(batches.iter().all(|batch| batch.get_array_memory_size() <= 1 << 20));
+        assert!(text_of(&batches) == text_of(&[batch]));
+    }
 }

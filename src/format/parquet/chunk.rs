@@ -5,6 +5,8 @@ use std::ops::Range;
 use super::encodings::{BIT_PACKED, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY};
 use super::page::{DATA_PAGE, DATA_PAGE_V2};
 use super::thrift::{Reader, Value};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::encrypted_column;
 
 #[derive(Debug, Default)]
 pub(super) struct Chunk<'a> {
@@ -22,9 +24,9 @@ pub(super) struct Chunk<'a> {
     pub bloom_length: Option<u64>,
     pub offset_index: Option<Range<u64>>,
     pub column_index: Option<Range<u64>>,
-    pub encrypted: bool,
+    encrypted: bool,
     /// The pages are in another file.
-    pub external: bool,
+    external: bool,
 }
 
 #[derive(Debug, Default)]
@@ -87,6 +89,16 @@ impl<'a> Chunk<'a> {
             // Beside RLE_DICTIONARY, PLAIN may be the dictionary page or a fallback, so only the old name tells.
             None => listed & !(bit(RLE) | bit(BIT_PACKED)) == bit(PLAIN_DICTIONARY),
         };
+    }
+
+    pub fn check_readable(&self) -> Result<()> {
+        match (self.encrypted, self.external) {
+            (true, _) => Err(encrypted_column()),
+            (_, true) => {
+                Err(Error::new(ErrorKind::Unsupported, "its pages are in another file. Scan the data files themselves"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Some writers give 0 for a dictionary offset that they do not have.

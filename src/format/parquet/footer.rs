@@ -9,7 +9,7 @@ use super::leaf::{LeafType, Physical, int96_nanos};
 use super::predicate::ParquetPredicate;
 use super::schema::Tree;
 use super::thrift::{self, Reader, Shape};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::format::detect::Tail;
 use crate::format::intern::Interner;
 use crate::format::{Footer, FooterReader, NativePredicate, Target, Weight};
@@ -210,13 +210,8 @@ impl Footer for ParquetFooter {
 
     fn check_readable(&self, target: &Target) -> Result<()> {
         let leaves = if self.row_counts().is_empty() { Vec::new() } else { self.tree.leaves_of(&target.field) };
-        match leaves.iter().map(|(leaf, _)| self.chunk(0, *leaf)).find(|chunk| chunk.encrypted || chunk.external) {
-            Some(Chunk { encrypted: true, .. }) => Err(crate::format::encrypted_column()),
-            Some(_) => {
-                Err(Error::new(ErrorKind::Unsupported, "its pages are in another file. Scan the data files themselves"))
-            }
-            None => Ok(()),
-        }
+        // Writers treat all row groups alike. Each is checked again before its pages are read.
+        leaves.iter().try_for_each(|(leaf, _)| self.chunk(0, *leaf).check_readable())
     }
 
     fn lower(self: Arc<Self>, predicate: &Predicate, targets: &[Option<&Target>]) -> Arc<dyn NativePredicate> {

@@ -125,3 +125,27 @@ impl Begun {
         whole.map(Some).ok_or_else(|| Error::corrupt("a block does not have its stated size"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn more_than_was_expected_can_be_reached() {
+        let rng = &mut fastrand::Rng::with_seed(0);
+        let data: Vec<u8> = (0..100_000).flat_map(|_| rng.u64(..1 << 20).to_le_bytes()).collect();
+        let snappy = snap::raw::Encoder::new().compress_vec(&data).unwrap();
+        for (codec, input) in [(Codec::Snappy, snappy), (Codec::Zstd, zstd::bulk::compress(&data, 1).unwrap())] {
+            let start = |input: &[u8], len| Gradual::start(codec, Compressed::Held(input.into()), len, 10).unwrap();
+            assert!(start(&input, data.len() + 1).is_none());
+            // Without the vector decoders, nothing is gradual.
+            let Some(mut gradual) = start(&input, data.len()) else { continue };
+            for wanted in [1, 100_000, 300_000] {
+                let so_far = gradual.reach(wanted).unwrap();
+                assert!((wanted..=wanted + STEP).contains(&so_far.len()) && data.starts_with(so_far));
+            }
+            assert!(*gradual.finish().unwrap() == data);
+            assert!(start(&input[..input.len() - 9], data.len()).unwrap().finish().is_err());
+        }
+    }
+}

@@ -233,6 +233,7 @@ impl RowGroup for ParquetRowGroup {
     ) -> Result<Option<(Arc<Dictionary>, Option<bool>)>> {
         let Some(leaf) = self.footer().tree.leaf_of(&target.field) else { return Ok(None) };
         let (chunk, column) = (self.metadata(leaf), self.column(leaf, &target.field));
+        chunk.check_readable()?;
         let has_nulls =
             if column.max.definition == 0 { Some(false) } else { chunk.statistics.nulls.map(|nulls| nulls > 0) };
         let read = || {
@@ -262,6 +263,11 @@ impl RowGroup for ParquetRowGroup {
     }
 
     fn reader(self: Arc<Self>, target: &Target, rows: Range<u64>) -> Result<Box<dyn ColumnReader>> {
+        self.footer()
+            .tree
+            .leaves_of(&target.field)
+            .iter()
+            .try_for_each(|(leaf, _)| self.metadata(*leaf).check_readable())?;
         Ok(match self.footer().tree.leaf_of(&target.field) {
             Some(leaf) => Box::new(FlatReader::new(self.column(leaf, &target.field), rows)),
             None => Box::new(NestedReader::new(&self, &target.field)),

@@ -121,3 +121,12 @@ fn damaged_input_is_refused_or_read_as_the_library_reads_it() {
         }
     });
 }
+
+#[test]
+fn a_block_larger_than_its_window_is_refused() {
+    let rng = &mut Rng::with_seed(0);
+    // No stated length, a window of a kilobyte, and one last block that repeats a byte.
+    let frame = |len: u32| [&[0x28, 0xb5, 0x2f, 0xfd, 0, 0], &(len << 3 | 0b011).to_le_bytes()[..3], &[7]].concat();
+    assert_eq!(decode(rng, &frame(1024), false, 2000), crate::kernels::has_avx2().then(|| vec![7; 1024]));
+    assert_eq!(decode(rng, &frame(1025), false, 2000), None);
+}

@@ -330,6 +330,15 @@ fn encryption_is_refused_where_it_is_needed() {
 }
 
 #[test]
+fn a_later_row_group_in_another_file_is_refused() {
+    let mut file = written("x: int32 = [1, 3, 5, 7]", WriterProperties::builder().set_max_row_group_row_count(Some(2)));
+    file.footer.at(&[4, 1, 1, 0]).set(1, Thrift::Bytes(b"other.parquet".to_vec()));
+    let files = Files::one("summary", file.to_bytes());
+    assert_fails(&files.scan(), ErrorKind::Unsupported, &["summary", "another file"]);
+    assert_fails(&files.filter("x = 6"), ErrorKind::Unsupported, &["summary", "another file"]);
+}
+
+#[test]
 fn a_struct_field_prunes_and_reads_only_its_leaf() {
     let mut file =
         written("s: struct<bad: int32, good: int32> = [{'good': 1}, {'good': 2}, null, {'good': 4}]", paged());
