@@ -66,16 +66,27 @@ impl Codec {
         }
     }
 
+    /// Makes room in `out` for as much of `most` as the output of `input` can take, and returns that.
+    fn make_room(self, input: &[u8], out: &mut Vec<u8>, most: usize) -> Result<usize> {
+        let room = self.stated_len(input).unwrap_or(most).min(most).min(self.most_from(input.len()));
+        reserve(out, room + SLACK).map(|()| room)
+    }
+
     /// Appends at most `most` bytes to `out`.
     pub fn decompress(self, input: &[u8], out: &mut Vec<u8>, most: usize) -> Result<()> {
-        let room = self.stated_len(input).unwrap_or(most).min(most).min(self.most_from(input.len()));
         let (start, rest) = (out.len(), &mut &*input);
-        reserve(out, room + SLACK)?;
-        let decoder = self.own_decoder(rest).filter(|decoder| decoder.is_quicker(rest));
-        if decoder.and_then(|mut decoder| decoder.run(rest, out, start..start + room, usize::MAX)) == Some(true) {
-            return Ok(());
+        if let Some(mut decoder) = self.own_decoder(rest).filter(|decoder| decoder.is_quicker(rest)) {
+            let room = self.make_room(input, out, most)?;
+            if decoder.run(rest, out, start..start + room, usize::MAX) == Some(true) {
+                return Ok(());
+            }
+            out.truncate(start);
         }
-        out.truncate(start);
+        self.decompress_by_library(input, out, most)
+    }
+
+    pub fn decompress_by_library(self, input: &[u8], out: &mut Vec<u8>, most: usize) -> Result<()> {
+        let (start, room) = (out.len(), self.make_room(input, out, most)?);
         let mut into_slice = |decompress: &dyn Fn(&mut [u8]) -> Option<usize>| {
             out.resize(start + room, 0);
             decompress(&mut out[start..]).map(|len| out.truncate(start + len)).is_some()

@@ -12,6 +12,11 @@ use crate::storage::OpenFile;
 pub(super) enum Gradual {
     Begun(Begun),
     Done(Buffer),
+    /// Each reader that shares it must hear the same cause, or one would take a failed read for damage.
+    Failed {
+        len: usize,
+        error: Error,
+    },
 }
 
 pub(super) enum Compressed {
@@ -28,6 +33,13 @@ pub(super) struct Begun {
     next: Range<usize>,
     out: Vec<u8>,
     len: usize,
+}
+
+/// `rest` is what has been read beyond the `used` bytes.
+fn next_part(decoder: &Decoder, used: usize, rest: &[u8]) -> Range<usize> {
+    /// Or tiny blocks would take a read each.
+    const LEAST: usize = 16 << 10;
+    used..used.saturating_add(decoder.step_len(rest).max(LEAST))
 }
 
 impl Compressed {
@@ -58,7 +70,7 @@ impl Gradual {
         let Some(decoder) = codec.own_decoder(&mut rest).filter(is_sound) else { return Ok(None) };
         let (used, mut out) = (head.len() - rest.len(), Vec::new());
         reserve(&mut out, len.min(expected.saturating_add(STEP)) + SLACK)?;
-        let next = used..used.saturating_add(decoder.step_len(rest));
+        let next = next_part(&decoder, used, rest);
         Ok(Some(Self::Begun(Begun { codec, decoder, input, next, out, len })))
     }
 
@@ -66,6 +78,7 @@ impl Gradual {
         match self {
             Self::Begun(begun) => begun.len,
             Self::Done(bytes) => bytes.len(),
+            Self::Failed { len, .. } => *len,
         }
     }
 
@@ -77,17 +90,14 @@ impl Gradual {
             match begun.step(wanted) {
                 Ok(None) => {}
                 Ok(Some(whole)) => *self = Self::Done(whole.into()),
-                Err(error) => {
-                    // What is asked for after a failure is not there.
-                    *self = Self::Done(Buffer::default());
-                    return Err(error);
-                }
+                Err(error) => *self = Self::Failed { len: begun.len, error },
             }
         }
-        Ok(match self {
-            Self::Begun(begun) => &begun.out,
-            Self::Done(bytes) => bytes,
-        })
+        match self {
+            Self::Begun(begun) => Ok(&begun.out),
+            Self::Done(bytes) => Ok(bytes),
+            Self::Failed { error, .. } => Err(error.clone()),
+        }
     }
 
     pub fn finish(mut self) -> Result<Buffer> {
@@ -112,13 +122,13 @@ impl Begun {
         let used = next.start + part.len() - rest.len();
         match has_ended {
             Some(false) if used > next.start => {
-                *next = used..used.saturating_add(decoder.step_len(rest));
+                *next = next_part(decoder, used, rest);
                 return Ok(None);
             }
-            Some(true) if out.len() == *len => {}
+            Some(true) if out.len() == *len && used == input.len() => {}
             _ => {
                 out.clear();
-                codec.decompress(&input.read(0..usize::MAX)?, out, *len)?;
+                codec.decompress_by_library(&input.read(0..usize::MAX)?, out, *len)?;
             }
         }
         let whole = Some(std::mem::take(out)).filter(|whole| whole.len() == *len);
@@ -145,7 +155,9 @@ mod tests {
                 assert!((wanted..=wanted + STEP).contains(&so_far.len()) && data.starts_with(so_far));
             }
             assert!(*gradual.finish().unwrap() == data);
-            assert!(start(&input[..input.len() - 9], data.len()).unwrap().finish().is_err());
+            let mut cut_short = start(&input[..input.len() - 9], data.len()).unwrap();
+            let cause = cut_short.reach(data.len()).unwrap_err().to_string();
+            assert_eq!(cut_short.reach(1).unwrap_err().to_string(), cause);
         }
     }
 }

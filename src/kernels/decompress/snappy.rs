@@ -34,7 +34,7 @@ struct Sequences {
     size: [u8; STRETCH + REACH],
     /// The place in [`FIRST_BYTES`] for its literals, of which there are at most 15.
     mask: [u8; STRETCH],
-    /// In the output, and at most 79 beside [`UNUSUAL`]. That alone stands after the last.
+    /// In the output: at most 79, perhaps with [`UNUSUAL`]. The places after the stretch are all marked so.
     len: [u8; STRETCH + REACH],
     /// 0 if the copy is not a short one.
     offset: [u16; STRETCH],
@@ -89,13 +89,14 @@ impl Sequences {
         count
     }
 
-    /// Writes the sequences from `at` on while each fits one store, and `out` is not beyond `last`. It is not, at first.
+    /// Writes the sequences from `at` on while each fits one store, until `out` passes `last`.
     ///
     /// A store that straddles two halves of a cache line can take five cycles, so literals and match are joined in a register.
     /// `BY_WORDS` is for values of up to eight bytes, and lets the next one's load be served by that store.
     ///
     /// # Safety
-    /// As for [`Sequences::write`]. The output has been written from `start` to `out`, and has room for 16 bytes at `last`.
+    /// As for [`Sequences::write`]. The output has been written from `start` to `out`, which is not beyond `last`.
+    /// There is room for 16 bytes at `last`.
     #[target_feature(enable = "avx2,bmi1")]
     #[inline]
     unsafe fn write_short<const BY_WORDS: bool>(
@@ -147,7 +148,7 @@ impl Sequences {
             };
         }
         // SAFETY: unless its length is marked, a sequence starts below the count, so the input reaches far enough. Its match
-        // then ends before `out`, and is checked to begin after `start`. Whatever else is loaded lands beyond its length.
+        // then ends before `out`, and is checked not to begin before `start`. Whatever else is loaded lands beyond its length.
         unsafe {
             if BY_WORDS {
                 join_and_store!(

@@ -1,30 +1,90 @@
-//! Sending each block to the allocator that suits its size.
+//! Sending each block to the allocator that suits it.
+//!
+//! Pages and batches come from [`heap`], which needs half of mimalloc's memory for them. Small blocks come from glibc at
+//! first, which starts a millisecond sooner, and later from mimalloc, which is quicker where another thread frees them.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use mimalloc::MiMalloc;
 
 use super::heap::{self, Segment};
+use super::pages;
+
+/// How many small blocks a thread takes from glibc.
+const FIRST_BLOCKS: u32 = 50_000;
 
 pub struct BySize;
 
-#[inline]
-fn segment_of(block: *mut u8, layout: Layout) -> Option<&'static Segment> {
-    heap::suits(layout).then(|| heap::segment_of(block))?
+#[derive(Clone, Copy)]
+enum Maker {
+    Heap(&'static Segment),
+    MiMalloc,
+    System,
 }
 
-// SAFETY: both are sound allocators, and a block's address tells which of them made it.
+/// To be called first of all.
+pub fn tune() {
+    let settings = [
+        // Each of its arenas takes 64 MiB of addresses.
+        (libc::M_ARENA_MAX, if pages::are_addresses_limited() { 1 } else { 8 }),
+        // What is freed is soon needed again, so it is not given back to the system.
+        (libc::M_MMAP_THRESHOLD, 32 << 20),
+        (libc::M_TRIM_THRESHOLD, 256 << 20),
+        // Each time that an arena grows, it waits for the other threads' new pages.
+        (libc::M_TOP_PAD, 16 << 20),
+    ];
+    // SAFETY: these take only numbers, and no other thread runs yet.
+    unsafe {
+        for (setting, value) in settings {
+            libc::mallopt(setting, value);
+        }
+        // mimalloc has turned huge pages off for the whole process, to do without them itself.
+        libc::prctl(libc::PR_SET_THP_DISABLE, 0usize, 0usize, 0usize, 0usize);
+    }
+}
+
+/// Whether a new block is for mimalloc.
+#[inline]
+fn takes_mimalloc(layout: Layout) -> bool {
+    thread_local! {
+        static LEFT: Cell<u32> = const { Cell::new(FIRST_BLOCKS) };
+    }
+    layout.size() < heap::SMALLEST && LEFT.replace(LEFT.get().saturating_sub(1)) == 0
+}
+
+#[inline]
+fn maker_of(block: *mut u8, layout: Layout) -> Maker {
+    if layout.size() >= heap::SMALLEST {
+        return heap::segment_of(block).map_or(Maker::System, Maker::Heap);
+    }
+    // SAFETY: it takes any address.
+    if unsafe { mimalloc::sys::mi_any_heap_contains(block.cast()) } { Maker::MiMalloc } else { Maker::System }
+}
+
+// SAFETY: all three are sound allocators, and a block's address tells which of them made it.
 unsafe impl GlobalAlloc for BySize {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on.
-        heap::take(layout).unwrap_or_else(|| unsafe { System.alloc(layout) })
+        unsafe {
+            match takes_mimalloc(layout) {
+                true => MiMalloc.alloc(layout),
+                false => heap::take(layout).unwrap_or_else(|| System.alloc(layout)),
+            }
+        }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on, and a block of the heap has the layout's size.
         unsafe {
-            let zeroed = heap::take(layout).inspect(|block| block.write_bytes(0, layout.size()));
-            zeroed.unwrap_or_else(|| System.alloc_zeroed(layout))
+            match takes_mimalloc(layout) {
+                true => MiMalloc.alloc_zeroed(layout),
+                false => heap::take(layout)
+                    .inspect(|block| block.write_bytes(0, layout.size()))
+                    .unwrap_or_else(|| System.alloc_zeroed(layout)),
+            }
         }
     }
 
@@ -32,9 +92,10 @@ unsafe impl GlobalAlloc for BySize {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller's promises are passed on.
         unsafe {
-            match segment_of(block, layout) {
-                Some(segment) => segment.give_back(block, layout.size()),
-                None => System.dealloc(block, layout),
+            match maker_of(block, layout) {
+                Maker::Heap(segment) => segment.give_back(block, layout.size()),
+                Maker::MiMalloc => MiMalloc.dealloc(block, layout),
+                Maker::System => System.dealloc(block, layout),
             }
         }
     }
@@ -44,9 +105,10 @@ unsafe impl GlobalAlloc for BySize {
         // smaller size.
         unsafe {
             let resized = Layout::from_size_align_unchecked(size, layout.align());
-            match (segment_of(block, layout), heap::suits(resized)) {
-                (None, false) => return System.realloc(block, layout, size),
-                (Some(segment), true) if segment.resize(block, layout.size(), size) => return block,
+            match maker_of(block, layout) {
+                Maker::Heap(segment) if heap::suits(resized) && segment.resize(block, layout.size(), size) => return block,
+                Maker::MiMalloc if size < heap::SMALLEST => return MiMalloc.realloc(block, layout, size),
+                Maker::System if !heap::suits(resized) => return System.realloc(block, layout, size),
                 _ => {}
             }
             let moved = self.alloc(resized);
@@ -63,7 +125,7 @@ unsafe impl GlobalAlloc for BySize {
 mod tests {
     use std::sync::mpsc;
 
-    /// Blocks of both allocators are resized, and freed by another thread.
+    /// Blocks of every allocator are resized, and freed by another thread.
     #[test]
     fn blocks_keep_their_bytes() {
         let (sender, receiver) = mpsc::sync_channel::<(u8, Vec<u8>)>(8);
@@ -74,6 +136,8 @@ mod tests {
                 scope.spawn(move || {
                     let (mut random, mut kept) = (fastrand::Rng::with_seed(seed), Vec::new());
                     for round in 0..600 {
+                        let small: Vec<_> = (0..super::FIRST_BLOCKS / 300).map(|_| Box::new(round)).collect();
+                        assert!(small.iter().all(|boxed| **boxed == round));
                         let scale = if round % 200 == 0 { 24 } else { random.usize(10..20) };
                         check(&(0, vec![0; random.usize(1 << scale..3 << scale)]));
                         kept.push((random.u8(1..), Vec::new()));

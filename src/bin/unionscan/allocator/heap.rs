@@ -4,23 +4,28 @@
 //! memory that is still in its own cache, which matters most where cores share none.
 
 use std::alloc::Layout;
-use std::cell::Cell;
+use std::cell::LazyCell;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::holes::Holes;
 use super::pages::{self, Pages, SEGMENT};
 
-const SMALLEST: usize = 8 << 10;
-/// A larger block is left to the system, which takes it back when it is freed.
-const LARGEST: usize = 32 << 20;
+pub const SMALLEST: usize = 8 << 10;
+/// A larger block is left to glibc, which gives it pages only as they are written.
+const LARGEST: usize = 4 << 20;
+/// Once the segments have this many bytes of pages, a thread takes new ones only if no other's lie unused.
+const GENEROUS: usize = 96 << 20;
 const MOST_SEGMENTS: usize = 256;
 /// Blocks start at multiples of this, and so share no cache line.
 const GRAIN: usize = 128;
 
 pub struct Segment {
+    /// Its bound rests on no block being smaller than [`SMALLEST`]. Taking its lock also makes `start` visible.
     holes: Mutex<Holes<{ SEGMENT / SMALLEST + 1 }>>,
     pages: Mutex<Pages>,
+    /// How far its pages have been supplied.
+    supplied: AtomicUsize,
     start: AtomicPtr<u8>,
 }
 
@@ -28,15 +33,17 @@ static SEGMENTS: [Segment; MOST_SEGMENTS] = [const {
     Segment {
         holes: Mutex::new(Holes::new()),
         pages: Mutex::new(Pages::new()),
+        supplied: AtomicUsize::new(0),
         start: AtomicPtr::new(std::ptr::null_mut()),
     }
 }; MOST_SEGMENTS];
 /// The same as each segment's own, but on cache lines that are seldom written.
 static STARTS: [AtomicUsize; MOST_SEGMENTS] = [const { AtomicUsize::new(0) }; MOST_SEGMENTS];
 static OPENED: AtomicUsize = AtomicUsize::new(0);
+static SUPPLIED: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
-    static HOME: Cell<Option<&'static Segment>> = const { Cell::new(None) };
+    static HOME: LazyCell<Option<&'static Segment>> = const { LazyCell::new(open) };
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -59,11 +66,11 @@ pub fn take(layout: Layout) -> Option<*mut u8> {
 }
 
 fn take_anywhere(len: u32) -> Option<*mut u8> {
-    if HOME.get().is_none() {
-        HOME.set(open());
-    }
-    let mut all = HOME.get().into_iter().chain(&SEGMENTS[..OPENED.load(Ordering::Relaxed)]);
-    all.find_map(|segment| segment.take(len)).or_else(|| open()?.take(len))
+    let (home, all) = (HOME.with(|home| **home), &SEGMENTS[..OPENED.load(Ordering::Relaxed)]);
+    let lenders = if SUPPLIED.load(Ordering::Relaxed) < GENEROUS { &[] } else { all };
+    let with_pages = home.into_iter().chain(lenders).map(|segment| (segment, segment.supplied.load(Ordering::Relaxed)));
+    let mut choices = with_pages.chain(home.into_iter().chain(all).map(|segment| (segment, SEGMENT)));
+    choices.find_map(|(segment, end)| segment.take(len, end)).or_else(|| open()?.take(len, SEGMENT))
 }
 
 fn open() -> Option<&'static Segment> {
@@ -84,16 +91,21 @@ pub fn segment_of(block: *mut u8) -> Option<&'static Segment> {
 }
 
 impl Segment {
-    fn take(&self, len: u32) -> Option<*mut u8> {
-        let place = lock(&self.holes).take(len)?;
+    /// From before `end`.
+    fn take(&self, len: u32, end: usize) -> Option<*mut u8> {
+        let place = lock(&self.holes).take(len, end as u32)?;
         Some(self.prepare(place + len).wrapping_add(place as usize))
     }
 
     /// Returns the segment's start.
     fn prepare(&self, end: u32) -> *mut u8 {
         let start = self.start.load(Ordering::Relaxed);
-        // SAFETY: the start came from `map`, and the end lies within its length.
-        unsafe { lock(&self.pages).supply(start, end as usize) };
+        if end as usize > self.supplied.load(Ordering::Relaxed) {
+            let mut pages = lock(&self.pages);
+            // SAFETY: the start came from `map`, and the end lies within its length.
+            let supplied = unsafe { pages.supply(start, end as usize) };
+            SUPPLIED.fetch_add(supplied - self.supplied.swap(supplied, Ordering::Relaxed), Ordering::Relaxed);
+        }
         start
     }
 

@@ -13,10 +13,10 @@ impl<const MOST: usize> Holes<MOST> {
         Self { count: 0, ranges: [[0; 2]; MOST] }
     }
 
-    /// The lowest place with room, which keeps the memory in use small and in the cache.
-    pub fn take(&mut self, len: u32) -> Option<u32> {
+    /// The lowest place with room before `limit`, which keeps the memory in use small and in the cache.
+    pub fn take(&mut self, len: u32, limit: u32) -> Option<u32> {
         let index = self.ranges[..self.count].iter().position(|[start, end]| end - start >= len)?;
-        Some(self.take_front(index, len))
+        (self.ranges[index][0] + len <= limit).then(|| self.take_front(index, len))
     }
 
     /// For a range right after a block. Returns whether it was free.
@@ -82,8 +82,9 @@ mod tests {
                     }
                 }
                 _ => {
-                    let lowest = (0..200).find(|&start| has_room(start));
-                    assert_eq!(holes.take(len as u32), lowest.map(|start| start as u32));
+                    let limit = random.usize(100..=200);
+                    let lowest = (0..=limit - len).find(|&start| has_room(start));
+                    assert_eq!(holes.take(len as u32, limit as u32), lowest.map(|start| start as u32));
                     blocks.extend(
                         lowest.map(|start| start..start + len).inspect(|block| is_free[block.clone()].fill(false)),
                     );

@@ -4,10 +4,12 @@
 //! Then it costs nearly three times as much. Nothing tells which but the time that it takes.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
+use rustix::process::{Resource, getrlimit};
 
 pub const SEGMENT: usize = 64 << 20;
 const HUGE: usize = 2 << 20;
@@ -20,15 +22,26 @@ const SLOW: Duration = Duration::from_millis(1);
 /// After a slow huge page, each segment takes this much in small ones.
 const PAUSE: usize = 4 * HUGE;
 
-/// Addresses for a segment, which take no memory yet.
+pub fn are_addresses_limited() -> bool {
+    static LIMITED: LazyLock<bool> = LazyLock::new(|| getrlimit(Resource::As).current.is_some());
+    *LIMITED
+}
+
+/// Addresses for a segment, which take no memory yet. A process that may have only so many cannot spare them.
 pub fn map() -> Option<*mut u8> {
+    if are_addresses_limited() {
+        return None;
+    }
     let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::NORESERVE);
     // SAFETY: the system picks the address, so nothing is replaced.
     let mapped =
         unsafe { mm::mmap_anonymous(std::ptr::null_mut(), SEGMENT + HUGE, access, flags) }.ok()?.cast::<u8>();
     let start = mapped.map_addr(|address| address.next_multiple_of(HUGE));
     // SAFETY: the spare huge page leaves room to align.
-    unsafe { advise(start, HEAD..SEGMENT, Advice::LinuxHugepage) };
+    unsafe {
+ advise(start, 0..HEAD, Advice::LinuxNoHugepage);
+ advise(start, HEAD..SEGMENT, Advice::LinuxHugepage);
+ }
     Some(start)
 }
 
@@ -55,11 +68,11 @@ impl Pages {
         Self { supplied: 0, small_until: 0, slow_ones_seen: 0 }
     }
 
-    /// Has the system supply a segment's first `len` bytes.
+    /// Has the system supply a segment's first `len` bytes, or more. Returns how many it has by now.
     ///
     /// # Safety
     /// [`map`] gave `start`, and `len` is at most [`SEGMENT`].
-    pub unsafe fn supply(&mut self, start: *mut u8, len: usize) {
+    pub unsafe fn supply(&mut self, start: *mut u8, len: usize) -> usize {
         while self.supplied < len {
             let (from, slow_ones) = (self.supplied, SLOW_ONES.load(Relaxed));
             self.small_until = self.small_until.max(HEAD);
@@ -76,5 +89,6 @@ impl Pages {
                 SLOW_ONES.fetch_add(1, Relaxed);
             }
         }
+        self.supplied
     }
 }

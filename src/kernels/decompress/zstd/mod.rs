@@ -17,6 +17,7 @@ use literals::{Header, Literals};
 use sequences::Sequences;
 
 const MAGIC: u64 = 0xfd2f_b528;
+const BLOCK_HEADER: usize = 3;
 const LARGEST_BLOCK: usize = 128 << 10;
 
 const RAW: usize = 0;
@@ -45,13 +46,13 @@ thread_local! {
 
 /// A block's kind and length, and whether it is the last.
 fn take_block_header(input: &mut &[u8]) -> Option<(usize, usize, bool)> {
-    let header = take_number(input, 3)? as usize;
+    let header = take_number(input, BLOCK_HEADER)? as usize;
     (header >> 3 <= LARGEST_BLOCK).then_some((header >> 1 & 3, header >> 3, header & 1 == 1))
 }
 
 /// Of the block that `input` starts with, and of the next header or the checksum.
 pub(super) fn step_len(input: &[u8]) -> Option<usize> {
-    take_block_header(&mut &*input).map(|(kind, len, _)| 3 + stored_len(kind, len) + 4)
+    take_block_header(&mut &*input).map(|(kind, len, _)| BLOCK_HEADER + stored_len(kind, len) + 4)
 }
 
 fn stored_len(kind: usize, len: usize) -> usize {
@@ -91,7 +92,7 @@ impl Decoder {
             tables
         });
         let whole = *input;
-        while out.len() < wanted {
+        while out.len() < wanted && input.len() >= BLOCK_HEADER {
             let mut rest = *input;
             let ((kind, len, is_last), before) = (take_block_header(&mut rest)?, out.len());
             let Some(mut block) = rest.split_off(..stored_len(kind, len)) else { break };
