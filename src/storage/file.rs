@@ -19,6 +19,8 @@ pub(crate) struct OpenFile {
     source: Arc<Source>,
     io: Arc<IoCounters>,
     content: Content,
+    /// Bytes that have been read already, and where they start.
+    held: (u64, Bytes),
 }
 
 #[derive(Clone)]
@@ -31,7 +33,7 @@ pub(super) enum Content {
 
 impl OpenFile {
     pub(super) fn new(source: Arc<Source>, io: Arc<IoCounters>, content: Content) -> Self {
-        Self { source, io, content }
+        Self { source, io, content, held: Default::default() }
     }
 
     pub fn len(&self) -> u64 {
@@ -41,6 +43,10 @@ impl OpenFile {
             #[cfg(feature = "cloud")]
             Content::Remote(file) => file.len(),
         }
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        matches!(self.content, Content::Local(_))
     }
 
     pub fn is_remote(&self) -> bool {
@@ -67,11 +73,20 @@ impl OpenFile {
         Ok(self.clone())
     }
 
+    /// A view that reads `range` now, and serves its parts from memory.
+    pub fn holding(&self, range: Range<u64>) -> Result<OpenFile> {
+        Ok(Self { held: (range.start, self.read(range)?), ..self.clone() })
+    }
+
     /// Blocks on a request if the file is remote and the range was not fetched.
     pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
         self.check_bounds(&range)?;
         if range.is_empty() {
             return Ok(Bytes::new());
+        }
+        let (start, held) = &self.held;
+        if *start <= range.start && range.end - start <= held.len() as u64 {
+            return Ok(held.slice((range.start - start) as usize..(range.end - start) as usize));
         }
         let bytes = match &self.content {
             Content::Local(file) => file.read(range, &self.io),

@@ -104,9 +104,11 @@ fn own_samples() -> Vec<Sample> {
         let layout = Layout { stripe_rows: 15, stride: 5, run: 7, rle_v2, dictionary, block, brotli: false };
         files.push(Sound::Orc(Box::new(Orc::laid_out(&batch, layout))));
     }
-    let long = crate::decoding::long_batch(2500);
-    let long = [Compression::SNAPPY, Compression::ZSTD(Default::default())].map(|codec| {
-        let bytes = parquet_with(&long, WriterProperties::builder().set_compression(codec));
+    let (long, zstd) = (crate::decoding::long_batch(2500), Compression::ZSTD(Default::default()));
+    // Its dictionary is several blocks, which are read one by one.
+    let longer = crate::decoding::long_batch(25_000).project(&[4]).unwrap();
+    let long = [(&long, Compression::SNAPPY), (&long, zstd), (&longer, zstd)].map(|(long, codec)| {
+        let bytes = parquet_with(long, WriterProperties::builder().set_compression(codec));
         Sample::new(Sound::Parquet(Parquet::parse(&bytes)), false)
     });
     files.into_iter().map(|file| Sample::new(file, true)).chain(long).collect()

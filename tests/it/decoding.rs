@@ -10,9 +10,9 @@ use unionscan::arrow::array::*;
 use unionscan::arrow::compute::kernels::cmp::lt;
 use unionscan::arrow::compute::{concat_batches, filter_record_batch};
 use unionscan::arrow::datatypes::Int32Type;
-use unionscan::col;
+use unionscan::{Scan, col};
 
-use crate::support::{Files, parquet_with, rows, stats};
+use crate::support::{Files, parquet_with, rows, stats, text_of};
 
 /// Beside `pick`, in which each row has another number, and `id`, which rises.
 pub fn long_batch(rows: i32) -> RecordBatch {
@@ -84,6 +84,17 @@ fn an_early_row_needs_only_the_start_of_a_dictionary() {
     };
     let (early, late) = (bytes_for(5), bytes_for(99_995));
     assert!(early * 2 < late || !has_vector_decoders(), "{early} and {late}");
+}
+
+#[test]
+fn a_short_chunk_on_disk_takes_one_read() {
+    let (batch, directory) = (long_batch(500).project(&[0, 5, 7]).unwrap(), tempfile::tempdir().unwrap());
+    let paged = WriterProperties::builder().set_write_batch_size(20).set_data_page_row_count_limit(20);
+    std::fs::write(directory.path().join("a.parquet"), parquet_with(&batch, paged.set_offset_index_disabled(true)))
+        .unwrap();
+    let scan = Scan::new([directory.path()]);
+    assert_eq!(rows(&scan), text_of(&[batch]));
+    assert!(stats(&scan).requests() <= 2 + 3, "{:?}", stats(&scan));
 }
 
 fn has_vector_decoders() -> bool {

@@ -121,6 +121,7 @@ impl OpenPage {
 impl ColumnReader for FlatReader {
     fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks) -> Result<Values> {
         let Self { chunk, share, page: open } = self;
+        let file = chunk.view(file)?;
         let (pages, end) = (chunk.pages(file)?.0, start + picks.span() as u64);
         let look_up = |codes| chunk.dictionary.values(chunk, file, codes, share.end);
         let (mut out, mut valid, mut done) = (Collector::new(&chunk.leaf_type, &look_up, picks.count()), None, 0);

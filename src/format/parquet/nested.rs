@@ -145,6 +145,7 @@ impl LeafReader {
 
     fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks) -> Result<Shredded> {
         let chunk = self.chunk.clone();
+        let file = chunk.view(file)?;
         let look_up = |codes| chunk.dictionary.values(&chunk, file, codes, u64::MAX);
         let (mut out, mut levels) = (Collector::new(&chunk.leaf_type, &look_up, 0), PickedLevels::default());
         // Whether the latest row that has begun is picked, and how many picked ones have.

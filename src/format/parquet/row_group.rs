@@ -41,6 +41,7 @@ pub(super) struct ColumnChunk {
     pub dictionary: DictionaryPage,
     pub values: u64,
     offset_index: Option<Range<u64>>,
+    held: Lazy<OpenFile>,
     indexed_pages: Lazy<Option<Vec<PageLocation>>>,
     walked_pages: Lazy<PageTable>,
     /// Pages that several readers may start or end in, so that each is decompressed once.
@@ -54,6 +55,13 @@ struct PageTable {
 }
 
 impl ColumnChunk {
+    /// The view of `file` to read pages through. A short local chunk takes one read, not one for each header and page.
+    pub fn view<'a>(&'a self, file: &'a OpenFile) -> Result<&'a OpenFile> {
+        const SHORT: u64 = 32 << 10;
+        let is_short = file.is_on_disk() && self.range.end - self.range.start <= SHORT && self.range.end <= file.len();
+        if is_short { force(&self.held, || file.holding(self.range.clone())) } else { Ok(file) }
+    }
+
     /// The pages by the offset index, if there is a sound one.
     fn indexed_pages(&self, file: &OpenFile) -> Result<Option<&[PageLocation]>> {
         let read = |range: &Range<u64>| {
@@ -165,6 +173,7 @@ impl ParquetRowGroup {
                 codec: chunk.codec,
                 values: chunk.values,
                 offset_index: chunk.offset_index.filter(|_| self.use_indexes),
+                held: Lazy::new(),
                 indexed_pages: Lazy::new(),
                 walked_pages: Lazy::new(),
                 dictionary: DictionaryPage::default(),
