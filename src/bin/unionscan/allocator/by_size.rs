@@ -106,7 +106,9 @@ unsafe impl GlobalAlloc for BySize {
         unsafe {
             let resized = Layout::from_size_align_unchecked(size, layout.align());
             match maker_of(block, layout) {
-                Maker::Heap(segment) if heap::suits(resized) && segment.resize(block, layout.size(), size) => return block,
+                Maker::Heap(segment) if heap::suits(resized) && segment.resize(block, layout.size(), size) => {
+                    return block;
+                }
                 Maker::MiMalloc if size < heap::SMALLEST => return MiMalloc.realloc(block, layout, size),
                 Maker::System if !heap::suits(resized) => return System.realloc(block, layout, size),
                 _ => {}

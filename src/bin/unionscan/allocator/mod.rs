@@ -1,12 +1,16 @@
 //! The command's memory. A scan that takes milliseconds spends half of them touching new pages, so it uses few.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod by_size;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod holes;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod pages;
+
 cfg_select! {
     all(target_os = "linux", target_env = "gnu") => {
-        mod by_size;
-        mod heap;
-        mod holes;
-        mod pages;
-
         pub use by_size::tune;
 
         #[global_allocator]

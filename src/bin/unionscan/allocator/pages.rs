@@ -34,14 +34,13 @@ pub fn map() -> Option<*mut u8> {
     }
     let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::NORESERVE);
     // SAFETY: the system picks the address, so nothing is replaced.
-    let mapped =
-        unsafe { mm::mmap_anonymous(std::ptr::null_mut(), SEGMENT + HUGE, access, flags) }.ok()?.cast::<u8>();
+    let mapped = unsafe { mm::mmap_anonymous(std::ptr::null_mut(), SEGMENT + HUGE, access, flags) }.ok()?.cast::<u8>();
     let start = mapped.map_addr(|address| address.next_multiple_of(HUGE));
     // SAFETY: the spare huge page leaves room to align.
     unsafe {
- advise(start, 0..HEAD, Advice::LinuxNoHugepage);
- advise(start, HEAD..SEGMENT, Advice::LinuxHugepage);
- }
+        advise(start, 0..HEAD, Advice::LinuxNoHugepage);
+        advise(start, HEAD..SEGMENT, Advice::LinuxHugepage);
+    }
     Some(start)
 }
 
