@@ -73,8 +73,8 @@ impl Decoder {
     }
 
     /// Takes from the front of `input` and appends to `out`, until that has at least `wanted` bytes or a step's input is not
-    /// all there. Returns whether the end has come. Each call takes the same `out`. The output may fill `room`, beyond
-    /// which `out` needs the capacity for [`SLACK`].
+    /// all there. Returns whether the end has come, which is then also that of `input`. Each call takes the same `out`. The
+    /// output may fill `room`, beyond which `out` needs the capacity for [`SLACK`].
     pub fn run(
         &mut self,
         input: &mut &[u8],

@@ -57,7 +57,8 @@ fn decode(rng: &mut Rng, input: &[u8], snappy: bool, room: usize) -> Option<Vec<
         let part = Box::<[u8]>::from(if rng.bool() { input } else { &input[..step] });
         let mut rest = &*part;
         if decoder.run(&mut rest, &mut out, before..before + room, wanted)? {
-            return Some(out.split_off(before));
+            // A decoder sees only its part, so the caller must refuse what follows the end.
+            return (part.len() == input.len()).then(|| out.split_off(before));
         }
         assert!(out.len() >= wanted || decoder.step_len(rest) > rest.len());
         input = Some(&input[part.len() - rest.len()..]).filter(|rest| rest.len() < input.len())?;
