@@ -69,6 +69,7 @@ impl ViewBuilder {
     }
 
     /// Like [`ViewBuilder::extend`], for values of these `lengths` that follow one another from the buffer's start.
+    #[cfg(any(test, feature = "orc"))]
     #[must_use]
     pub fn extend_adjacent(&mut self, buffer: &Buffer, lengths: &[u32]) -> bool {
         let (shortest, total) = vectorized(
