@@ -51,8 +51,8 @@ impl Dataset {
         cancellation: Cancellation,
     ) -> Result<Self> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
-        let executor = options.executor()?;
-        executor.clone().run(Some(cancellation.watch()), async move {
+        let executor = options.executor(Some(cancellation))?;
+        executor.clone().run(async move {
             let counters = Arc::new(Counters::default());
             let catalog = Catalog::open(&paths, &options, None, &executor, &counters).await?;
             Ok(Self { catalog: Arc::new(catalog), warnings: counters.warnings.grouped().into() })

@@ -34,13 +34,13 @@ impl Limits {
         Self::default()
     }
 
-    /// The most bytes in one footer or index, once decompressed. The default is 256 MiB.
+    /// The most bytes in one footer or index, once decompressed and again once parsed. The default is 256 MiB.
     pub fn max_footer_size(mut self, bytes: usize) -> Self {
         self.footer_size = bytes;
         self
     }
 
-    /// The most bytes in one page, chunk, dictionary or row, once decompressed. The default is 512 MiB, and values
+    /// The most bytes in one page, chunk, dictionary or row of a column, once decoded. The default is 512 MiB, and values
     /// above 2 GiB count as 2 GiB.
     pub fn max_page_size(mut self, bytes: usize) -> Self {
         // Arrow's string views address a buffer with 31 bits.
@@ -62,6 +62,18 @@ impl Limits {
 
     pub(crate) fn check_footer(&self, bytes: u64) -> Result<usize> {
         check(bytes, self.footer_size, "a footer or index takes", "bytes", "max-footer-size")
+    }
+
+    /// Fails if a footer or index of `len` bytes would take more than the limit once parsed. `parsed` measures that, and
+    /// is called only if it could be so, where each byte becomes `most_growth`.
+    pub(crate) fn check_parsed(&self, len: usize, most_growth: u64, parsed: impl FnOnce() -> u64) -> Result<()> {
+        /// Under a very low limit, it is still the stored size that decides.
+        const ALWAYS_ALLOWED: usize = 1 << 20;
+        let allowed = self.footer_size.max(ALWAYS_ALLOWED) as u64;
+        match (len as u64 * most_growth > allowed).then(parsed) {
+            Some(bytes) if bytes > allowed => self.check_footer(bytes).map(drop),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn check_page(&self, bytes: u64) -> Result<usize> {

@@ -8,7 +8,7 @@ use rayon::ThreadPool;
 
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::runtime::Executor;
+use crate::runtime::{Cancellation, Executor};
 use crate::storage::StorageOptions;
 
 /// How files are found, unified and read. What to read from them is up to a [`Scan`](crate::Scan).
@@ -60,8 +60,8 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(crate) fn executor(&self) -> Result<Arc<Executor>> {
-        Executor::new(self.pool.clone(), self.threads)
+    pub(crate) fn executor(&self, cancellation: Option<Cancellation>) -> Result<Arc<Executor>> {
+        Executor::new(self.pool.clone(), self.threads, cancellation)
     }
 
     /// The default options.

@@ -114,7 +114,7 @@ impl Scan {
     pub fn stream(&self) -> BatchStream {
         let scan = self.clone();
         let bind = move |executor, counters| async move { scan.bind(&executor, counters).await };
-        BatchStream::new(self.options().executor(), self.cancellation.as_ref().map(Cancellation::watch), bind)
+        BatchStream::new(self.options().executor(self.cancellation.clone()), bind)
     }
 
     /// The number of rows, from footers alone wherever they prove it.
@@ -143,9 +143,8 @@ impl Scan {
         &self,
         then: impl FnOnce(Arc<Query>, Arc<Executor>) -> F + Send + 'static,
     ) -> Result<T> {
-        let (scan, executor) = (self.clone(), self.options().executor()?);
-        let watch = self.cancellation.as_ref().map(Cancellation::watch);
-        executor.clone().run(watch, async move { then(scan.bind(&executor, Arc::default()).await?, executor).await })
+        let (scan, executor) = (self.clone(), self.options().executor(self.cancellation.clone())?);
+        executor.clone().run(async move { then(scan.bind(&executor, Arc::default()).await?, executor).await })
     }
 
     fn options(&self) -> &Options {

@@ -41,6 +41,11 @@ impl FileEntry {
         self.partition.iter().find(|(own, _)| *own == key).map(|(_, value)| value.as_deref())
     }
 
+    /// `None` unless it has been read and kept.
+    pub fn footer(&self) -> Option<&Arc<dyn Footer>> {
+        self.known.as_ref()?.footer.as_ref()
+    }
+
     /// The keys that its path has.
     pub fn keys(&self) -> Vec<usize> {
         self.partition.iter().map(|(key, _)| *key).collect()

@@ -10,12 +10,12 @@ use super::table::Unified;
 use super::valueless::Suspect;
 use crate::error::Result;
 use crate::runtime::Executor;
-use crate::schema::{Column, FileSchema};
+use crate::schema::{FileSchema, Siblings};
 use crate::stats::Counters;
 use crate::storage::max_open_files;
 
-/// Footers beyond this many bytes are read again when their turn comes, so that memory does not grow with the files.
-const KEPT_FOOTERS: usize = 128 << 20;
+/// However low the memory limit, footers of this many bytes are kept.
+const ALWAYS_KEPT: usize = 8 << 20;
 
 impl Opener {
     /// How many of `files` to work on at once: enough to fill the threads, or the network.
@@ -34,6 +34,8 @@ impl Opener {
         counters: &Arc<Counters>,
     ) -> Result<Vec<FileEntry>> {
         let sources: Vec<_> = files.iter().map(|file| file.source.clone()).collect();
+        // The others are read again when their turn comes, so that memory does not grow with the files.
+        let most_kept = (self.options.memory_limit / 2).max(ALWAYS_KEPT);
         let shared = Arc::new((self.clone(), sources, counters.clone(), AtomicUsize::new(0)));
         let read = move |index: usize| {
             let shared = shared.clone();
@@ -48,7 +50,7 @@ impl Opener {
                         file.park();
                     }
                     let keep =
-                        purpose != Purpose::Lookup && kept.fetch_add(footer.size(), Ordering::Relaxed) < KEPT_FOOTERS;
+                        purpose != Purpose::Lookup && kept.fetch_add(footer.size(), Ordering::Relaxed) < most_kept;
                     Known { schema: footer.schema().clone(), rows: footer.rows(), footer: keep.then_some(footer) }
                 }))
             }
@@ -70,9 +72,9 @@ impl Opener {
         executor: &Arc<Executor>,
         counters: &Arc<Counters>,
     ) -> Result<Unified> {
-        let unified = Unified::new(files, partitions, &self.options, &counters.warnings);
-        let conflicts: Vec<Column> =
-            unified.table.columns.iter().filter(|column| column.has_conflict()).cloned().collect();
+        let unified = Unified::new(files, partitions, &self.options, &counters.warnings)?;
+        let conflicts = unified.table.columns.iter().filter(|column| column.has_conflict());
+        let conflicts = Siblings::from(conflicts.cloned().collect::<Vec<_>>());
         // Without any row, no type has a better claim than another.
         if conflicts.is_empty() || files.iter().flat_map(|file| &file.known).all(|known| known.rows == 0) {
             return Ok(unified);
@@ -95,22 +97,22 @@ impl Opener {
                 known.schema = schema;
             }
         }
-        Ok(Unified::new(files, partitions, &self.options, &counters.warnings))
+        Unified::new(files, partitions, &self.options, &counters.warnings)
     }
 
     async fn yielded_schema(
         &self,
         file: &FileEntry,
-        conflicts: &[Column],
+        conflicts: &Siblings,
         counters: &Counters,
     ) -> Result<Option<Arc<FileSchema>>> {
-        let footer = match file.known.as_ref().and_then(|known| known.footer.clone()) {
-            Some(footer) => Some(footer),
+        let footer = match file.footer() {
+            Some(footer) => Some(footer.clone()),
             None => self.open(&file.source, counters).await?.map(|(_, footer)| footer),
         };
         let Some(footer) = &footer else { return Ok(None) };
         let suspect = Suspect { source: &file.source, footer, schema: footer.schema() };
-        self.yielded.of(suspect, &conflicts.iter().collect::<Vec<_>>(), &counters.io).await
+        self.yielded.of(suspect, conflicts, &counters.io).await
     }
 }
 

@@ -74,12 +74,13 @@ impl Catalog {
         };
         let listed: Vec<_> = sources.into_iter().map(|source| FileEntry::new(source, &partitions)).collect();
         if options.schema.is_some() {
-            let given = Unified::new(&[], &partitions, options, &counters.warnings);
+            let given = Unified::new(&[], &partitions, options, &counters.warnings)?;
             given.check_partition_values(&listed, &partitions, &options.casts)?;
         }
-        let (mut files, unchosen) = choose(listed, needs.and_then(|needs| needs.filter.as_ref()), &partitions, options);
+        let (mut files, unchosen) =
+            choose(listed, needs.and_then(|needs| needs.filter.as_ref()), &partitions, options)?;
         if options.schema.is_some() && needs.is_some() {
-            let unified = Unified::new(&[], &partitions, options, &counters.warnings);
+            let unified = Unified::new(&[], &partitions, options, &counters.warnings)?;
             return Self { opener, files, unchosen, partitions, unified, is_reused: needs.is_none() }
                 .completed(&counters.warnings);
         }
@@ -122,7 +123,7 @@ impl Catalog {
         };
         if !lacking.is_empty() {
             let others = opener.load(unchosen.clone(), Purpose::Lookup, executor, &aside).await?;
-            unified.add_from_elsewhere(&lacking, &Unified::new(&others, &partitions, options, &aside.warnings).table);
+            unified.add_from_elsewhere(&lacking, &Unified::new(&others, &partitions, options, &aside.warnings)?.table);
         }
         Self { opener, files, unchosen, partitions, unified, is_reused: needs.is_none() }.completed(&counters.warnings)
     }
@@ -131,7 +132,7 @@ impl Catalog {
         self.unified.add_provenance(&self.opener.options)?;
         self.unified.apply_casts(&self.opener.options.casts)?;
         for files in [&self.files, &self.unchosen] {
-            self.unified.warn_of_far_partitions(files, &self.partitions, warnings);
+            self.unified.warn_of_far_partitions(files, &self.partitions, warnings)?;
         }
         Ok(self)
     }

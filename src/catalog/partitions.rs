@@ -8,6 +8,7 @@ use arrow::datatypes::{DataType, TimeUnit};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::runtime::check_cancelled;
 use crate::schema::keys::{Clock, Domain, Width, power_of_ten};
 use crate::schema::number::{Number, is_digits};
 use crate::schema::text::{parse_compact_time, parse_date, parse_non_finite, parse_temporal};
@@ -122,6 +123,7 @@ impl Partitions {
         let mut found = Self::of_keys(Vec::new(), case_sensitive);
         let mut seen: Vec<Seen<'_>> = Vec::new();
         for source in sources {
+            check_cancelled()?;
             for (name, value) in source.partitions() {
                 let key = found.position(&name).unwrap_or_else(|| {
                     found.push(PartitionKey { name, value_type: ValueType::Text });

@@ -1,5 +1,6 @@
 //! The one table that a set of files makes: their columns, partition keys, casts and added columns.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
@@ -9,6 +10,7 @@ use super::entry::FileEntry;
 use super::partitions::Partitions;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
+use crate::runtime::check_cancelled;
 use crate::schema::keys::{Domain, Keys};
 use crate::schema::text::{parse_key, would_round};
 use crate::schema::{
@@ -47,21 +49,25 @@ pub(crate) fn representatives(files: &[FileEntry]) -> Vec<&FileEntry> {
 
 /// A file's own columns, less those that its path overrides. Of names that differ only in case, the key's own spelling
 /// stays, with the key's type, so that they remain apart.
-pub(crate) fn own_fields(file: &FileEntry, partitions: &Partitions) -> Vec<FileField> {
+pub(crate) fn own_fields<'a>(file: &'a FileEntry, partitions: &Partitions) -> Cow<'a, [FileField]> {
     let fields = file.known.as_ref().map_or(&[][..], |known| &known.schema.fields);
+    let key_over =
+        |field: &FileField| partitions.position(&field.name).filter(|&key| file.partition_value(key).is_some());
+    if fields.iter().all(|field| key_over(field).is_none()) {
+        return fields.into();
+    }
     let index = FieldIndex::of(fields);
-    let kept =
-        |field: &FileField| match partitions.position(&field.name).filter(|&key| file.partition_value(key).is_some()) {
-            Some(_) if !index.has_several_spellings(&field.name) => None,
-            Some(key) if partitions.keys[key].name == field.name => Some(partitions.keys[key].field()),
-            _ => Some(field.clone()),
-        };
+    let kept = |field: &FileField| match key_over(field) {
+        Some(_) if !index.has_several_spellings(&field.name) => None,
+        Some(key) if partitions.keys[key].name == field.name => Some(partitions.keys[key].field()),
+        _ => Some(field.clone()),
+    };
     fields.iter().filter_map(kept).collect()
 }
 
 impl Unified {
     /// The union of `files`, whose footers have been read, or the given schema. Partition columns come last.
-    pub fn new(files: &[FileEntry], partitions: &Partitions, options: &Options, warnings: &Warnings) -> Self {
+    pub fn new(files: &[FileEntry], partitions: &Partitions, options: &Options, warnings: &Warnings) -> Result<Self> {
         let key_of = |column: &Column| {
             partitions
                 .position(&column.name)
@@ -78,7 +84,7 @@ impl Unified {
                     column.compares_as = partitions.keys[*key].compares_as();
                 }
             }
-            return Self { table, origins };
+            return Ok(Self { table, origins });
         }
         let files = representatives(files);
         warn_of_unnamed_columns(&files, warnings);
@@ -88,10 +94,11 @@ impl Unified {
         );
         let mut seen: Vec<(&[FileField], &str)> =
             own.iter().zip(&files).map(|(fields, file)| (&fields[..], file.source.path())).collect();
-        for (key, field) in keys.iter().enumerate() {
-            let holder = files.iter().find(|file| file.partition_value(key).is_some());
-            seen.push((std::slice::from_ref(field), holder.map_or("the paths", |file| file.source.path())));
+        let mut first_holders = vec!["the paths"; keys.len()];
+        for file in files.iter().rev() {
+            file.partition.iter().for_each(|(key, _)| first_holders[*key] = file.source.path());
         }
+        seen.extend(keys.iter().map(std::slice::from_ref).zip(first_holders));
         let mut assumed_utc = |column: &str, path: &str| {
             warnings.add(
                 WarningKind::AssumedUtc,
@@ -99,26 +106,28 @@ impl Unified {
                 format!("column {column} has no time zone here but has one in other files, so it is read as UTC"),
             );
         };
-        let mut columns = unify(&seen, options.case_sensitive, &mut assumed_utc);
+        let mut columns = unify(&seen, options.case_sensitive, &mut assumed_utc)?;
         columns.sort_by_key(key_of);
         let origins: Vec<_> = columns.iter().map(origin).collect();
-        for (column, origin) in columns.iter_mut().zip(&origins) {
-            let in_a_file = || {
-                own.iter().any(|fields| {
-                    FieldIndex::of(fields)
-                        .find(&column.name, column.exact_name)
-                        .is_some_and(|index| !fields[index].kind.is_null())
-                })
-            };
+        let mut table = Table { columns: columns.into(), case_sensitive: options.case_sensitive };
+        let mut is_in_a_file = vec![false; origins.len()];
+        if partitions.keys.iter().any(|key| key.compares_as().is_some()) {
+            for fields in &own {
+                for (column, field) in table.columns.supplied_by(fields) {
+                    is_in_a_file[column] |= !fields[field].kind.is_null();
+                }
+            }
+        }
+        for ((column, origin), is_in_a_file) in table.columns.iter_mut().zip(&origins).zip(is_in_a_file) {
             if let Origin::Partition(key) = origin {
                 // A number does not suit a file's own strings. A quoted literal must mean the same whichever files
                 // the filter has chosen.
                 let is_numeric = |domain: &Domain| matches!(domain, Domain::Decimal { .. } | Domain::Float(_));
                 let compares_as = partitions.keys[*key].compares_as().filter(|_| is_bytes(&column.data_type()));
-                column.compares_as = compares_as.filter(|domain| !is_numeric(domain) || !in_a_file());
+                column.compares_as = compares_as.filter(|domain| !is_numeric(domain) || !is_in_a_file);
             }
         }
-        Self { table: Table { columns, case_sensitive: options.case_sensitive }, origins }
+        Ok(Self { table, origins })
     }
 
     /// A given schema reads a path's values as a cast does, but may not round them, nor take `20260109` for a count of
@@ -138,6 +147,7 @@ impl Unified {
             let (to, guessed) = (type_name(&column.data_type()), partitions.keys[key].field().kind);
             let is_text = guessed == Kind::Flat(DataType::Utf8View);
             for file in files {
+                check_cancelled()?;
                 let Some(value) = file.partition_value(key).flatten() else { continue };
                 let message = if would_round(value, keys.domain) {
                     let fix = cast_option(&column.name, &to);
@@ -156,19 +166,25 @@ impl Unified {
     }
 
     /// Looks at every path, as a filter on such dates may well choose none of them.
-    pub fn warn_of_far_partitions(&self, files: &[FileEntry], partitions: &Partitions, warnings: &Warnings) {
+    pub fn warn_of_far_partitions(
+        &self,
+        files: &[FileEntry],
+        partitions: &Partitions,
+        warnings: &Warnings,
+    ) -> Result<()> {
         for (column, origin) in self.table.columns.iter().zip(&self.origins).filter(|(column, _)| column.cast) {
             let &Origin::Partition(key) = origin else { continue };
             let Ok(conversion) = Conversion::plan(&partitions.keys[key].field(), column, &column.name) else {
                 continue;
             };
-            for file in files {
-                let value = Values::Plain(partitions.keys[key].array(file.partition_value(key).flatten()));
-                if conversion.gives_far_dates(&value) {
+            for (file, value) in files.iter().filter_map(|file| Some((file, file.partition_value(key)?))) {
+                check_cancelled()?;
+                if conversion.gives_far_dates(&Values::Plain(partitions.keys[key].array(value))) {
                     warn_of_far_dates(&column.name, file, warnings);
                 }
             }
         }
+        Ok(())
     }
 
     /// Adds those of `names` that `others`, the table of the files that were not chosen, has.

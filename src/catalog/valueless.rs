@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 
 use crate::error::Result;
-use crate::format::{Footer, Part, Picks, RowGroup, Target};
+use crate::format::{Footer, Part, RowGroup, Target, WholeColumn};
+use crate::limits::Limits;
 use crate::predicate::Summary;
-use crate::runtime::lock;
-use crate::schema::{Column, Conversion, FieldIndex, FileField, FileSchema, Kind, Shape, Values};
+use crate::runtime::{check_cancelled, lock};
+use crate::schema::{Column, Conversion, FileField, FileSchema, Kind, Shape, Siblings, Values};
 use crate::storage::{IoCounters, OpenFile, Source};
 
 /// Schemas in which some fields have been given the null type, shared by the files that are alike in that.
@@ -43,7 +44,7 @@ impl YieldedSchemas {
     pub async fn of(
         &self,
         suspect: Suspect<'_>,
-        columns: &[&Column],
+        columns: &Siblings,
         io: &Arc<IoCounters>,
     ) -> Result<Option<Arc<FileSchema>>> {
         let mut misfits = Vec::new();
@@ -70,18 +71,15 @@ impl YieldedSchemas {
 fn find_misfits(
     footer: &dyn Footer,
     fields: &[FileField],
-    columns: &[&Column],
+    columns: &Siblings,
     parents: &[usize],
     found: &mut Vec<Misfit>,
 ) {
-    let index = FieldIndex::of(fields);
-    for column in columns {
-        let Some(field) = index.find(&column.name, column.exact_name).map(|position| &fields[position]) else {
-            continue;
-        };
+    for (column, field) in columns.supplied_by(fields) {
+        let (column, field) = (&columns[column], &fields[field]);
         if field.kind == Kind::Struct && column.shape == Shape::Struct {
             let parents = [parents, &[field.id]].concat();
-            find_misfits(footer, &field.children, &column.children.iter().collect::<Vec<_>>(), &parents, found);
+            find_misfits(footer, &field.children, &column.children, &parents, found);
             continue;
         }
         let mut parts = Vec::new();
@@ -94,12 +92,12 @@ fn find_misfits(
 }
 
 fn misfit_parts<'a>(field: &'a FileField, column: &Column, found: &mut Vec<&'a FileField>) {
-    let pairs = field.parts_beside(column);
+    let pairs = field.parts_beside(column).unwrap_or_default();
     if pairs.is_empty() && Conversion::plan(&field.suited_to(column), column, "").is_err() {
         found.push(field);
     }
-    for (position, part) in pairs {
-        misfit_parts(&field.children[position], part, found);
+    for (part, child) in pairs {
+        misfit_parts(&field.children[child], &column.children[part], found);
     }
 }
 
@@ -132,7 +130,7 @@ async fn valueless_parts(footer: &Arc<dyn Footer>, file: &OpenFile, mut misfits:
         }
         let file = file.fetch(&ranges).await?;
         for misfit in &mut misfits {
-            match misfit.look_for_values(&row_group, &file, rows) {
+            match misfit.look_for_values(&row_group, &file, rows, footer.limits()) {
                 Err(error) if error.is_about_content() => misfit.ids.clear(),
                 outcome => outcome?,
             }
@@ -144,14 +142,20 @@ async fn valueless_parts(footer: &Arc<dyn Footer>, file: &OpenFile, mut misfits:
 
 impl Misfit {
     /// Drops the ids of the parts that have a value in this row group.
-    fn look_for_values(&mut self, row_group: &Arc<dyn RowGroup>, file: &OpenFile, rows: u64) -> Result<()> {
-        const WINDOW_ROWS: u64 = 4096;
-        let mut reader = row_group.clone().reader(&self.target, 0..rows)?;
+    fn look_for_values(
+        &mut self,
+        row_group: &Arc<dyn RowGroup>,
+        file: &OpenFile,
+        rows: u64,
+        limits: Limits,
+    ) -> Result<()> {
+        let mut reader = WholeColumn::new(row_group.clone().reader(&self.target, 0..rows)?, limits);
         let mut start = 0;
         while start < rows && !self.ids.is_empty() {
-            let values = reader.read(file, start, &Picks::all(WINDOW_ROWS.min(rows - start) as usize))?;
+            check_cancelled()?;
+            let values = reader.read(file, start..rows)?;
             keep_valueless(&self.target.field, &values, &mut self.ids);
-            start += WINDOW_ROWS;
+            start += values.len() as u64;
         }
         Ok(())
     }

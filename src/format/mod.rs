@@ -3,6 +3,7 @@
 //! A format supplies facts (summaries, byte ranges, decoded values) and decides nothing about the order of work. Only
 //! reading a footer waits for the network. Everything else first says which bytes it will need, and then reads them.
 
+mod allowance;
 mod calendar;
 mod codec;
 mod detect;
@@ -22,11 +23,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::predicate::{Point, Predicate, Summary};
+use crate::limits::Limits;
+use crate::predicate::{BySlot, Point, Predicate, Summary};
 use crate::schema::keys::Keys;
 use crate::schema::{Dictionary, FileField, FileSchema, Values};
 use crate::storage::OpenFile;
 
+pub(crate) use allowance::{Allowance, Meter, RETRY_DIVISOR, WholeColumn};
 pub(crate) use detect::{FooterReader, Opened};
 #[cfg(all(any(test, fuzzing), feature = "orc"))]
 pub(crate) use orc::fuzz::check_orc_runs;
@@ -74,6 +77,7 @@ impl std::ops::AddAssign for Weight {
 pub(crate) trait Footer: Send + Sync {
     fn format(&self) -> &'static str;
     fn writer(&self) -> &Writer;
+    fn limits(&self) -> Limits;
     fn schema(&self) -> &Arc<FileSchema>;
     fn row_counts(&self) -> &[u64];
     /// The memory that keeping this footer costs.
@@ -85,8 +89,8 @@ pub(crate) trait Footer: Send + Sync {
     fn trust(&self, target: &Target) -> Trust;
     fn stated_file_summary(&self, target: &Target) -> Summary;
     fn stated_summaries(&self, target: &Target, row_groups: Range<usize>) -> Vec<Summary>;
-    /// `targets` has, for each of the filter's slots, the column of this file that fills it.
-    fn lower(&self, predicate: &Predicate, targets: &[Option<&Target>]) -> Box<dyn NativePredicate>;
+    /// `targets` are the columns of this file that fill the filter's slots.
+    fn lower(&self, predicate: &Predicate, targets: &BySlot<&Target>) -> Box<dyn NativePredicate>;
     /// The bytes that [`Footer::open`] reads.
     fn bytes_to_open(&self, row_group: usize) -> Option<Range<u64>>;
     /// Unless `by_index`, its readers find their way without the offset index or the row index.
@@ -165,8 +169,16 @@ pub(crate) trait BloomFilters: Send {
 
 /// Reads one column, forwards.
 pub(crate) trait ColumnReader: Send {
-    /// The picked ones of the rows from `start` on. At least one is picked.
-    fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks) -> Result<Values>;
+    /// The picked ones of the rows from `start` on. At least one is picked. After an error the reader is of no more use.
+    fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks, meter: &mut Meter<'_>) -> Result<Values>;
+    /// A reader at the same place. It is cheap, as pages and chunks are shared.
+    fn duplicate(&self) -> Box<dyn ColumnReader>;
+}
+
+impl Clone for Box<dyn ColumnReader> {
+    fn clone(&self) -> Self {
+        self.duplicate()
+    }
 }
 
 fn encrypted_column() -> Error {

@@ -79,6 +79,12 @@ impl Picks {
         Self::from_mask(BooleanBuffer::collect_bool(self.span, |index| index < end && self.is_picked(index)))
     }
 
+    /// The position of the first pick at or after `start`.
+    pub fn first_from(&self, start: usize) -> Option<usize> {
+        let Some(positions) = self.positions() else { return (start < self.span).then_some(start) };
+        positions.get(positions.partition_point(|&position| (position as usize) < start)).map(|&first| first as usize)
+    }
+
     /// From the first pick to the last, with how many come before it.
     pub fn trimmed(&self) -> (usize, Self) {
         match self.positions() {

@@ -1,13 +1,13 @@
 //! Planning each file of a query from its footer.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::prune::FilePlan;
 use super::query::Query;
 use crate::error::Result;
 use crate::format::Footer;
-use crate::runtime::Executor;
+use crate::runtime::{Executor, check_cancelled};
 use crate::stats::Stats;
 
 /// Plans one file from its footer. `None` if the file was forgiven its damage.
@@ -22,13 +22,13 @@ async fn plan_footer(query: &Query, file: usize, footer: Arc<dyn Footer>) -> Res
 /// Plans one file, reading its footer if need be. `None` if it has no part in the table.
 pub(crate) async fn plan_file(query: &Query, file: usize) -> Result<Option<FilePlan>> {
     let entry = &query.catalog.files[file];
-    let footer = match entry.known.as_ref().and_then(|known| known.footer.clone()) {
+    let footer = match entry.footer() {
         Some(footer) => {
             // Opening a local file checks its version. A remote one is checked by each request.
             if query.catalog.is_reused && !entry.source.is_remote() {
                 entry.source.open(&query.counters.io).await?;
             }
-            Some(footer)
+            Some(footer.clone())
         }
         None => query.catalog.opener.open(&entry.source, &query.counters).await?.map(|(_, footer)| footer),
     };
@@ -42,19 +42,24 @@ pub(crate) async fn plan_file(query: &Query, file: usize) -> Result<Option<FileP
     Ok(plan)
 }
 
-/// The files that may have something to scan, each with its plan if its footer is at hand. The others are counted.
+/// The files that may have something to scan. The others are counted. Those whose footers are at hand come with their
+/// plans, as long as there is room for these, and the rest are planned when their turn comes.
 pub(crate) async fn plan_known_files(
     query: &Arc<Query>,
     executor: &Arc<Executor>,
 ) -> Result<Vec<(usize, Option<Box<FilePlan>>)>> {
     const AT_A_TIME: usize = 256;
+    const KEPT_PLANS: usize = 16 << 20;
+    let kept_bytes = Arc::new(AtomicUsize::new(0));
     let (shared, files) = (query.clone(), query.catalog.files.len());
     let plan_some = move |part: usize| {
-        let query = shared.clone();
+        let (query, kept_bytes) = (shared.clone(), kept_bytes.clone());
         async move {
             let (mut left, mut skipped, mut done) = (Vec::new(), Stats::default(), 0);
+            let mut kept_mappings = foldhash::HashSet::default();
             for file in part * AT_A_TIME..files.min((part + 1) * AT_A_TIME) {
-                if query.catalog.files[file].known.as_ref().is_none_or(|known| known.footer.is_none()) {
+                check_cancelled()?;
+                if query.catalog.files[file].footer().is_none() || kept_bytes.load(Ordering::Relaxed) > KEPT_PLANS {
                     left.push((file, None));
                     continue;
                 }
@@ -63,7 +68,13 @@ pub(crate) async fn plan_known_files(
                         skipped.add(&plan.stats);
                         done += 1;
                     }
-                    plan => left.extend(plan.map(|plan| (file, Some(Box::new(plan))))),
+                    Some(plan) => {
+                        let has_new_mapping = kept_mappings.insert(Arc::as_ptr(&plan.mapping).addr());
+                        let bytes = plan.bytes + if has_new_mapping { plan.mapping.bytes } else { 0 };
+                        kept_bytes.fetch_add(bytes, Ordering::Relaxed);
+                        left.push((file, Some(Box::new(plan))));
+                    }
+                    None => {}
                 }
             }
             query.counters.add(&skipped);

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use arrow::array::BinaryViewArray;
 use arrow::datatypes::DataType;
 
+use super::asked::{Asked, Uses};
 use crate::catalog::{Catalog, FileEntry, Origin, Partitions, warn_of_far_dates};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Target;
-use crate::predicate::{BoundColumn, Predicate, adapt};
-use crate::schema::{
-    Conversion, FieldIndex, FileField, FileSchema, FlatConversion, Kind, Shape, Values, cast_option, type_name,
-};
+use crate::predicate::{BySlot, Predicate};
+use crate::schema::{Conversion, FileField, FileSchema, FlatConversion, Kind, Shape, Values, cast_option, type_name};
 use crate::warning::Warnings;
 
 /// A column as one file supplies it.
@@ -23,7 +22,6 @@ pub(crate) struct Input {
 }
 
 pub(crate) enum Supply {
-    Missing,
     Stored(Target),
     /// A nested column that a cast turns into text, before the filter sees it.
     Printed(Target),
@@ -32,78 +30,146 @@ pub(crate) enum Supply {
     RowNumber,
 }
 
-/// What a query asks of every file.
-pub(crate) struct Asked<'a> {
-    pub predicate: &'a Predicate,
-    /// By slot.
-    pub filter_columns: &'a [Arc<BoundColumn>],
-    /// Where in the table each output column is.
-    pub output_paths: Vec<&'a Vec<usize>>,
+pub(crate) struct Output {
+    pub input: Input,
+    /// Among the query's output columns.
+    pub position: usize,
+    /// The filter's column that holds the same values, if there is one.
+    pub slot: Option<usize>,
 }
 
+/// It has nothing for the columns that the file lacks, which are NULL.
 pub(crate) struct Mapping {
     pub predicate: Predicate,
-    /// By slot.
-    pub filter_inputs: Vec<Input>,
-    /// Each with the slot that holds the same values, if the filter reads them.
-    pub outputs: Vec<(Input, Option<usize>)>,
+    pub filter_inputs: BySlot<Input>,
+    /// In order.
+    pub outputs: Vec<Output>,
+    /// About the memory that it takes.
+    pub bytes: usize,
+}
+
+/// Finds the used columns that one file supplies.
+struct Search<'a> {
+    catalog: &'a Catalog,
+    file: &'a FileEntry,
+    filtered: Vec<(usize, (Input, Kind))>,
+    outputs: Vec<Output>,
+}
+
+impl Search<'_> {
+    fn add_from_path(&mut self, asked: &Asked) -> Result<()> {
+        let catalog = self.catalog;
+        for &(key, _) in &self.file.partition {
+            for &position in asked.by_key.get(&key).into_iter().flatten() {
+                let field = catalog.partitions.keys[key].field();
+                self.add(&[position], &asked.uses.parts[&position], &field, &|| Supply::Partition(key))?;
+            }
+        }
+        for &position in &asked.provenance {
+            let is_name = catalog.unified.origins[position] == Origin::Filename;
+            let data_type = if is_name { DataType::Utf8View } else { DataType::Int64 };
+            let field = FileField::new("", 0, Kind::Flat(data_type), Vec::new());
+            let supply = || if is_name { Supply::Filename } else { Supply::RowNumber };
+            self.add(&[position], &asked.uses.parts[&position], &field, &supply)?;
+        }
+        Ok(())
+    }
+
+    /// `fields` are the file's at `above`, a path of the table, and `parents` the ids of the structs along that.
+    fn add_stored(&mut self, fields: &[FileField], uses: &Uses, above: &[usize], parents: &[usize]) -> Result<()> {
+        let (table, origins) = (&self.catalog.unified.table, &self.catalog.unified.origins);
+        let columns = if above.is_empty() { &table.columns } else { &table.at(above).children };
+        for (position, field) in columns.supplied_by(fields) {
+            let (Some(uses), column, field) = (uses.parts.get(&position), &columns[position], &fields[field]) else {
+                continue;
+            };
+            let path = [above, &[position]].concat();
+            let is_overridden = match origins[path[0]] {
+                Origin::Files => false,
+                Origin::Partition(key) => above.is_empty() && self.file.partition_value(key).is_some(),
+                Origin::Filename | Origin::RowNumber | Origin::Elsewhere => continue,
+            };
+            if !is_overridden && !field.kind.is_null() && (uses.slot.is_some() || uses.output.is_some()) {
+                let field = field.suited_to(column);
+                self.add(&path, uses, &field, &|| {
+                    Supply::Stored(Target { parents: parents.to_vec(), field: field.clone() })
+                })?;
+            }
+            match (uses.parts.is_empty(), &field.kind) {
+                (true, _) => {}
+                (false, Kind::Struct) => {
+                    self.add_stored(&field.children, uses, &path, &[parents, &[field.id]].concat())?
+                }
+                // Under a given schema, the file may have something else where a struct should be.
+                (false, _) => _ = Conversion::plan(field, column, &table.name_of(&path))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, path: &[usize], uses: &Uses, field: &FileField, supply: &dyn Fn() -> Supply) -> Result<()> {
+        if let Some(slot) = uses.slot {
+            self.filtered.push((slot, self.filter_input(path, field, supply())?));
+        }
+        if let Some(position) = uses.output {
+            let slot = uses.slot.filter(|_| !field.kind.is_nested());
+            self.outputs.push(Output { input: self.input(path, field, supply())?, position, slot });
+        }
+        Ok(())
+    }
+
+    fn input(&self, path: &[usize], field: &FileField, supply: Supply) -> Result<Input> {
+        let unified = &self.catalog.unified;
+        let name = unified.table.name_of(path);
+        let conversion = Conversion::plan(field, unified.table.at(path), &name)?;
+        if let (Supply::Stored(_), Origin::Partition(_), Conversion::Flat(flat)) =
+            (&supply, unified.origins[path[0]], &conversion)
+        {
+            refuse_unasked_rounding(self.catalog, path, flat)?;
+        }
+        Ok(Input { name, supply, conversion })
+    }
+
+    /// With the type in which the filter sees it.
+    fn filter_input(&self, path: &[usize], field: &FileField, supply: Supply) -> Result<(Input, Kind)> {
+        let table = &self.catalog.unified.table;
+        Ok(match (supply, &table.at(path).shape) {
+            (Supply::Stored(target), Shape::Flat(text)) if field.kind.is_nested() => {
+                (self.input(path, field, Supply::Printed(target))?, Kind::Flat(text.clone()))
+            }
+            // The filter can only ask whether a nested value is NULL.
+            (Supply::Stored(target), _) if field.kind.is_nested() => {
+                let supply = Supply::Stored(Target { field: field.skeleton(), ..target });
+                (
+                    Input { name: table.name_of(path), supply, conversion: Conversion::Null(DataType::Null) },
+                    field.kind.clone(),
+                )
+            }
+            (supply, _) => (self.input(path, field, supply)?, field.kind.clone()),
+        })
+    }
 }
 
 impl Mapping {
-    pub fn new(catalog: &Catalog, asked: &Asked<'_>, file: &FileEntry, schema: &FileSchema) -> Result<Self> {
-        let index = FieldIndex::of(&schema.fields);
-        let table = &catalog.unified.table;
-        let flat = |data_type| FileField::new("", 0, Kind::Flat(data_type), Vec::new());
-        let resolve = |path: &[usize], for_filter: bool| -> Result<(Input, Kind)> {
-            let (name, column) = (table.name_of(path), table.at(path));
-            let (supply, field) = match catalog.unified.origins[path[0]] {
-                Origin::Partition(key) if path.len() == 1 && file.partition_value(key).is_some() => {
-                    (Supply::Partition(key), catalog.partitions.keys[key].field())
-                }
-                Origin::Filename => (Supply::Filename, flat(DataType::Utf8View)),
-                Origin::RowNumber => (Supply::RowNumber, flat(DataType::Int64)),
-                Origin::Elsewhere => (Supply::Missing, flat(DataType::Null)),
-                Origin::Files | Origin::Partition(_) => match locate(catalog, schema, &index, path)? {
-                    None => (Supply::Missing, flat(DataType::Null)),
-                    Some(target) => (Supply::Stored(target.clone()), target.field),
-                },
-            };
-            let is_nested = field.kind.is_nested() && !matches!(column.shape, Shape::Flat(_));
-            // The filter can only ask whether a nested value is NULL.
-            let conversion = if for_filter && is_nested {
-                Conversion::Null(DataType::Null)
-            } else {
-                Conversion::plan(&field, column, &name)?
-            };
-            if let (Supply::Stored(_), Origin::Partition(_), Conversion::Flat(flat)) =
-                (&supply, catalog.unified.origins[path[0]], &conversion)
-            {
-                refuse_unasked_rounding(catalog, path, flat)?;
+    pub(super) fn new(catalog: &Catalog, asked: &Asked, file: &FileEntry, schema: &FileSchema) -> Result<Self> {
+        /// An input, or a field below one, with its names and its conversion.
+        const FIELD_BYTES: usize = 400;
+        let mut search = Search { catalog, file, filtered: Vec::new(), outputs: Vec::new() };
+        search.add_stored(&schema.fields, &asked.uses, &[], &[])?;
+        search.add_from_path(asked)?;
+        let Search { filtered, mut outputs, .. } = search;
+        outputs.sort_by_key(|output| output.position);
+        outputs.shrink_to_fit();
+        let predicate = asked.adapter.to(&filtered.iter().map(|(slot, (_, kind))| (*slot, kind.clone())).collect());
+        let filter_inputs: BySlot<_> = filtered.into_iter().map(|(slot, (input, _))| (slot, input)).collect();
+        let mut bytes = size_of::<Self>() + predicate.bytes();
+        for input in filter_inputs.values().chain(outputs.iter().map(|output| &output.input)) {
+            match input.target() {
+                Some(target) => target.field.walk(&mut |_| bytes += FIELD_BYTES),
+                None => bytes += FIELD_BYTES,
             }
-            let (supply, kind) = match supply {
-                Supply::Stored(target) if for_filter && is_nested => {
-                    (Supply::Stored(Target { field: target.field.skeleton(), ..target }), field.kind)
-                }
-                Supply::Stored(target) if for_filter && field.kind.is_nested() => {
-                    (Supply::Printed(target), column.as_file_field().kind)
-                }
-                supply => (supply, field.kind),
-            };
-            Ok((Input { name, supply, conversion }, kind))
-        };
-        let (filter_inputs, kinds): (Vec<_>, Vec<_>) =
-            asked.filter_columns.iter().map(|column| resolve(&column.path, true)).collect::<Result<_>>()?;
-        let slots: foldhash::HashMap<_, _> =
-            asked.filter_columns.iter().map(|column| (&column.path, column.slot)).collect();
-        let output = |path: &Vec<usize>| {
-            resolve(path, false).map(|(input, kind)| (input, slots.get(path).copied().filter(|_| !kind.is_nested())))
-        };
-        let outputs = asked.output_paths.iter().map(|path| output(path)).collect::<Result<_>>()?;
-        Ok(Self {
-            predicate: adapt(asked.predicate, &|column| Some(kinds[column.slot].clone())),
-            filter_inputs,
-            outputs,
-        })
+        }
+        Ok(Self { predicate, filter_inputs, outputs, bytes })
     }
 
     /// The stored columns that `predicate` reads.
@@ -116,8 +182,8 @@ impl Mapping {
         let read: Vec<usize> = predicate.columns().iter().map(|column| column.slot).collect();
         self.outputs
             .iter()
-            .filter(|(_, slot)| slot.is_none_or(|slot| read.binary_search(&slot).is_err()))
-            .filter_map(|(input, _)| input.target())
+            .filter(|output| output.slot.is_none_or(|slot| read.binary_search(&slot).is_err()))
+            .filter_map(|output| output.input.target())
             .collect()
     }
 }
@@ -133,22 +199,6 @@ fn refuse_unasked_rounding(catalog: &Catalog, path: &[usize], conversion: &FlatC
     let message =
         format!("{to} may not hold this file's values exactly. Allow rounding with {}", cast_option(&name, &to));
     Err(Error::new(ErrorKind::TypeConflict, message).in_column(&name))
-}
-
-/// The file's field at a path of the table. `None` if it has only NULLs there.
-fn locate(catalog: &Catalog, schema: &FileSchema, index: &FieldIndex<'_>, path: &[usize]) -> Result<Option<Target>> {
-    let table = &catalog.unified.table;
-    let mut columns = table.along(path).map(|column| (column.name.as_str(), column.exact_name));
-    let Some(top) = columns.next().and_then(|(name, exactly)| index.find(name, exactly)) else { return Ok(None) };
-    let chain = schema.fields[top].descend(columns);
-    let (field, parents) = chain.split_last().expect("a chain starts with its own field");
-    if chain.len() < path.len() && field.kind != Kind::Struct {
-        // Under a given schema, the file may have something else where a struct should be.
-        Conversion::plan(field, table.at(&path[..chain.len()]), &table.name_of(&path[..chain.len()]))?;
-    }
-    let found = chain.len() == path.len() && !field.kind.is_null();
-    let parents = parents.iter().map(|parent| parent.id).collect();
-    Ok(found.then(|| Target { parents, field: field.suited_to(table.at(path)) }))
 }
 
 impl Input {

@@ -3,6 +3,7 @@
 //! A [`request`] is bound to the table as a [`query`], and a [`mapping`] ties that to one kind of file. [`prune`] judges a
 //! footer, and [`narrow`] the indexes of a row group. What the footers leave divides into [`split`]s.
 
+mod asked;
 mod costs;
 mod fetch;
 mod files;
@@ -17,7 +18,7 @@ mod units;
 pub(crate) use costs::Costs;
 pub(crate) use fetch::{Fetched, ROUND_TRIP_BYTES, Ranges, total};
 pub(crate) use files::{plan_file, plan_known_files};
-pub(crate) use mapping::{Input, Mapping, Supply};
+pub(crate) use mapping::{Input, Mapping, Output, Supply};
 pub(crate) use narrow::Narrowed;
 pub(crate) use prune::{FilePlan, RowGroupPlan};
 pub(crate) use query::Query;

@@ -1,15 +1,18 @@
 //! Deciding from a row group's indexes, bloom filters and dictionaries which of its rows need not be read.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::fetch::{Fetched, ROUND_TRIP_BYTES, Ranges, total};
 use super::prune::{FilePlan, RowGroupPlan};
 use super::query::Query;
 use crate::error::Result;
-use crate::format::{Fault, Part, RowGroup, Target, Trust, unless_damaged};
-use crate::predicate::{Leaf, Predicate, RangeSet, Verdict};
-use crate::runtime::Outlet;
+use crate::format::{BloomFilters, Fault, Part, RowGroup, Target, Trust, unless_damaged};
+use crate::predicate::{Leaf, Predicate, RangeSet, Summary, Verdict};
+use crate::runtime::{Outlet, check_cancelled};
 use crate::stats::{Rule, Stats};
 use crate::storage::OpenFile;
 
@@ -54,8 +57,16 @@ impl FilePlan {
         };
         if prunes {
             let (row_group, file) = (narrowed.row_group.clone(), narrowed.fetched.file.clone());
-            let mut judge =
-                RowGroupJudge { file_plan: self, plan, row_group: &*row_group, file, relies_on_index: false };
+            let (pages, bloom_filters) = Default::default();
+            let mut judge = RowGroupJudge {
+                file_plan: self,
+                plan,
+                row_group: &*row_group,
+                file,
+                relies_on_index: false,
+                pages,
+                bloom_filters,
+            };
             narrowed.keep_rows(Rule::PageIndex, |leaf| judge.rows_by_index(leaf))?;
             narrowed.keep_rows(Rule::BloomFilter, |leaf| judge.rows_by_bloom_filter(leaf))?;
             narrowed.test_dictionaries(&judge)?;
@@ -79,10 +90,12 @@ impl FilePlan {
         }
         let [filtered, others] = self.targets(&plan.predicate);
         let (all, judged) = ([&filtered[..], &others].concat(), if prunes { &filtered[..] } else { &[] });
-        let probed = plan.predicate.leaves().into_iter().filter(|leaf| prunes && leaf.points().is_some());
+        let probed = plan.predicate.leaves().into_iter().filter(|leaf| prunes && leaf.points(plan.rows).is_some());
         let probed =
             probed.filter_map(|leaf| self.column_of(leaf)).filter(|(_, trust)| !trust.suspects(Fault::BloomFilter));
-        let probed: Vec<_> = probed.map(|(target, _)| target).collect();
+        let mut probed: Vec<_> = probed.map(|(target, _)| target).collect();
+        probed.sort_by_key(|target| target.field.id);
+        probed.dedup_by_key(|target| target.field.id);
         let (data, blooms) =
             (fetched.ranges(row_group, &all, Part::Data)?, fetched.ranges(row_group, &probed, Part::BloomFilter)?);
         let worth_one_trip = match (prunes, blooms.is_empty()) {
@@ -106,20 +119,31 @@ struct RowGroupJudge<'a> {
     row_group: &'a dyn RowGroup,
     file: OpenFile,
     relies_on_index: bool,
+    /// By slot, as many leaves may test one column.
+    pages: HashMap<usize, Vec<Summary>>,
+    bloom_filters: HashMap<usize, Option<Box<dyn BloomFilters>>>,
 }
 
 impl RowGroupJudge<'_> {
     fn rows_by_index(&mut self, leaf: &Leaf) -> Result<RangeSet<u64>> {
         let all = RangeSet::constant(true);
         let Some((target, trust)) = self.file_plan.column_of(leaf) else { return Ok(all) };
-        let stated = unless_damaged(self.row_group.stated_page_summaries(&self.file, target))?.unwrap_or_default();
-        if stated.is_empty() {
+        let pages = match self.pages.entry(leaf.column.slot) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                let stated = unless_damaged(self.row_group.stated_page_summaries(&self.file, target))?;
+                let whole = || self.file_plan.footer.stated_summary(target, self.plan.number);
+                let stated = stated.filter(|stated| !stated.is_empty());
+                unknown
+                    .insert(stated.map(|stated| trust.sift_pages(whole(), stated, target.keys())).unwrap_or_default())
+            }
+        };
+        if pages.is_empty() {
             return Ok(all);
         }
-        let whole = self.file_plan.footer.stated_summary(target, self.plan.number);
         let (mut candidates, mut start) = (Vec::new(), 0);
-        for page in trust.sift_pages(whole, stated, target.keys()) {
-            if leaf.judge(&page) != Verdict::Never {
+        for page in pages {
+            if leaf.judge(page) != Verdict::Never {
                 candidates.push(start..start + page.rows);
             }
             start += page.rows;
@@ -135,17 +159,23 @@ impl RowGroupJudge<'_> {
         Ok(RangeSet::from_ranges(candidates))
     }
 
-    fn rows_by_bloom_filter(&self, leaf: &Leaf) -> Result<RangeSet<u64>> {
+    fn rows_by_bloom_filter(&mut self, leaf: &Leaf) -> Result<RangeSet<u64>> {
         let all = RangeSet::constant(true);
         let column = self.file_plan.column_of(leaf).filter(|(_, trust)| !trust.suspects(Fault::BloomFilter));
         let Some((target, _)) = column.filter(|(target, _)| self.row_group.has_bloom_filters(target)) else {
             return Ok(all);
         };
-        let hashes = leaf.points().and_then(|points| self.file_plan.native.bloom_hashes(leaf.column.slot, &points));
+        let hashes = leaf
+            .points(self.plan.rows)
+            .and_then(|points| self.file_plan.native.bloom_hashes(leaf.column.slot, &points));
         let Some(hashes) = hashes else { return Ok(all) };
-        let Some(filters) = unless_damaged(self.row_group.bloom_filters(&self.file, target, hashes.len()))? else {
-            return Ok(all);
+        let filters = match self.bloom_filters.entry(leaf.column.slot) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                unknown.insert(unless_damaged(self.row_group.bloom_filters(&self.file, target, hashes.len()))?)
+            }
         };
+        let Some(filters) = filters else { return Ok(all) };
         let mut candidates = Vec::new();
         for (filter, start) in (0..self.plan.rows).step_by(filters.rows_each() as usize).enumerate() {
             if filters.may_hold_any(&self.file, filter, &hashes)? {
@@ -170,9 +200,9 @@ impl Narrowed {
     fn keep_rows(&mut self, rule: Rule, mut rows_of: impl FnMut(&Leaf) -> Result<RangeSet<u64>>) -> Result<()> {
         let Some(end) = self.rows.last().map(|rows| rows.end) else { return Ok(()) };
         let (mut outcome, mut hopeless, before) =
-            (Ok(()), Vec::new(), RangeSet::from_ranges(self.rows.iter().cloned()));
+            (Ok(()), HashSet::default(), RangeSet::from_ranges(self.rows.iter().cloned()));
         let candidates = self.predicate.candidate_rows(&mut |leaf| {
-            let rows = rows_of(leaf).unwrap_or_else(|error| {
+            let rows = check_cancelled().and_then(|()| rows_of(leaf)).unwrap_or_else(|error| {
                 outcome = Err(error.in_column(&leaf.column.name()));
                 RangeSet::constant(true)
             });
@@ -193,7 +223,7 @@ impl Narrowed {
         }
         let (mut outcome, rows) = (Ok(()), total(&self.rows));
         self.predicate = self.predicate.reduce(|leaf| {
-            judge.judge_dictionary(leaf, rows).unwrap_or_else(|error| {
+            check_cancelled().and_then(|()| judge.judge_dictionary(leaf, rows)).unwrap_or_else(|error| {
                 outcome = Err(error.in_column(&leaf.column.name()));
                 Verdict::Maybe
             })

@@ -7,10 +7,14 @@ use super::mapping::{Input, Mapping, Supply};
 use super::query::Query;
 use crate::error::Result;
 use crate::format::{ColumnSummaries, Footer, NativePredicate, Target, Trust, Weight};
-use crate::predicate::{Bounds, Leaf, Predicate, Summary, Verdict};
+use crate::predicate::{Bounds, BySlot, Leaf, Predicate, Summary, Verdict};
+use crate::runtime::check_cancelled;
 use crate::schema::Conversion;
 use crate::schema::keys::key;
 use crate::stats::{Rule, Stats};
+
+/// Once a file's row groups have predicates of their own that take this many bytes, the others share the file's.
+const OWN_PREDICATES: usize = 1 << 20;
 
 /// What a footer leaves of its file.
 pub(crate) struct FilePlan {
@@ -19,10 +23,12 @@ pub(crate) struct FilePlan {
     pub footer: Arc<dyn Footer>,
     pub mapping: Arc<Mapping>,
     pub native: Box<dyn NativePredicate>,
-    /// By slot, for each stored column that the footer was asked about.
-    trusts: Vec<Option<Trust>>,
+    /// For each stored column that the footer was asked about.
+    trusts: BySlot<Trust>,
     pub row_groups: Vec<RowGroupPlan>,
     pub stats: Stats,
+    /// About the memory that it takes with its jobs, apart from its footer and its mapping.
+    pub bytes: usize,
 }
 
 pub(crate) struct RowGroupPlan {
@@ -62,11 +68,11 @@ impl FilePlan {
         let (entry, pushdown) = (&query.catalog.files[file], query.request.pushdown);
         let inputs = &mapping.filter_inputs;
         // Before any statistics are believed: those of an encrypted column describe masked values.
-        check_readable(&*footer, inputs.iter())?;
+        check_readable(&*footer, inputs.values())?;
         let by_path = mapping.predicate.given(&|column| inputs[column.slot].constant(entry, &query.catalog.partitions));
-        let native = footer.lower(&by_path, &inputs.iter().map(Input::summarized).collect::<Vec<_>>());
+        let native = footer.lower(&by_path, &inputs.filter_map(Input::summarized));
         // Only for the columns that the others leave undecided.
-        let summaries: Vec<OnceCell<ColumnSummaries>> = inputs.iter().map(|_| OnceCell::new()).collect();
+        let summaries: BySlot<OnceCell<ColumnSummaries>> = inputs.map(|_| OnceCell::new());
         let summaries_of = |leaf: &Leaf| {
             let target = inputs[leaf.column.slot].summarized().filter(|_| pushdown)?;
             Some(summaries[leaf.column.slot].get_or_init(|| footer.summaries(target)))
@@ -80,7 +86,9 @@ impl FilePlan {
             .map(|(_, rule)| *rule);
 
         let (mut stats, mut row_groups, mut next_row) = (Stats::default(), Vec::new(), 0u64);
+        let mut predicate_bytes = if by_file.is(&mapping.predicate) { 0 } else { by_path.bytes() + by_file.bytes() };
         for (number, &rows) in footer.row_counts().iter().enumerate() {
+            check_cancelled()?;
             let first_row = next_row;
             next_row = first_row.saturating_add(rows);
             if entry.only.as_ref().is_some_and(|only| only.binary_search(&number).is_err()) {
@@ -98,6 +106,10 @@ impl FilePlan {
             };
             match (rows > 0).then(|| by_file.reduce(judge)) {
                 Some(predicate) if !pushdown || predicate.as_constant() != Some(false) => {
+                    let bytes = if predicate.is(&by_file) { 0 } else { predicate.bytes() };
+                    let fits = bytes == 0 || predicate_bytes < OWN_PREDICATES;
+                    predicate_bytes += if fits { bytes } else { 0 };
+                    let predicate = if fits { predicate } else { by_file.clone() };
                     row_groups.push(RowGroupPlan { number, first_row, rows, predicate })
                 }
                 _ => stats.skip(emptied_by.unwrap_or(Rule::RowGroupStatistics), 0, u64::from(pushdown), rows),
@@ -106,15 +118,16 @@ impl FilePlan {
         if row_groups.is_empty() {
             stats.skip(emptied_by.unwrap_or(Rule::RowGroupStatistics), u64::from(pushdown), 0, 0);
         } else {
-            check_readable(&*footer, mapping.outputs.iter().map(|(input, _)| input))?;
+            check_readable(&*footer, mapping.outputs.iter().map(|output| &output.input))?;
         }
-        for (input, summaries) in inputs.iter().zip(&summaries) {
+        for (input, summaries) in inputs.values().zip(summaries.values()) {
             if summaries.get().is_some_and(|summaries| shows_far_dates(input, summaries)) {
                 input.warn_of_far_dates(entry, &query.counters.warnings);
             }
         }
-        let trusts = summaries.iter().map(|summaries| Some(summaries.get()?.trust)).collect();
-        Ok(Self { file, footer, mapping, native, trusts, row_groups, stats })
+        let trusts = summaries.filter_map(|summaries| Some(summaries.get()?.trust));
+        let bytes = 2 * size_of::<Self>() + 200 * (row_groups.len() + inputs.iter().len()) + predicate_bytes;
+        Ok(Self { file, footer, mapping, native, trusts, row_groups, stats, bytes })
     }
 
     /// The stored columns that a row group's scan reads: those of the filter, and the others.
@@ -133,6 +146,6 @@ impl FilePlan {
 
     /// The stored column that a leaf tests, and how far its metadata is believed.
     pub fn column_of(&self, leaf: &Leaf) -> Option<(&Target, Trust)> {
-        self.mapping.filter_inputs[leaf.column.slot].summarized().zip(self.trusts[leaf.column.slot])
+        self.mapping.filter_inputs[leaf.column.slot].summarized().zip(self.trusts.get(leaf.column.slot).copied())
     }
 }

@@ -1,41 +1,47 @@
 //! A request, bound to a catalog's table.
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
-use arrow::array::ArrayRef;
 use arrow::datatypes::SchemaRef;
 use foldhash::HashMap;
 
+use super::asked::Asked;
 use super::costs::Costs;
-use super::mapping::{Asked, Mapping};
+use super::mapping::Mapping;
 use super::request::Request;
 use crate::catalog::{Catalog, FileEntry, FileLayout, Suspect};
 use crate::error::{ErrorKind, Result};
 use crate::format::Footer;
-use crate::predicate::{Binder, BoundColumn, Predicate};
-use crate::schema::{Column, FileSchema};
+use crate::predicate::{Binder, Predicate};
+use crate::schema::{Column, FileSchema, Nulls, slot_bytes};
 use crate::stats::Counters;
 
-pub(crate) struct OutputColumn {
-    /// Its place in the table.
-    pub path: Vec<usize>,
-    pub name: String,
-    /// NULLs for the files that lack it, shared by their batches.
-    pub nulls: Mutex<Option<ArrayRef>>,
-}
+/// Making a mapping again costs about as much as parsing a footer, so they are kept only up to this many bytes.
+const KEPT_MAPPINGS: usize = 8 << 20;
 
 pub(crate) struct Query {
     pub catalog: Arc<Catalog>,
     pub request: Request,
     pub counters: Arc<Counters>,
     pub schema: SchemaRef,
-    pub outputs: Vec<OutputColumn>,
+    /// Where in the table each column of `schema` is.
+    pub output_paths: Vec<Vec<usize>>,
+    /// What a row of `schema` takes, apart from long text and the items of lists.
+    pub row_width: u64,
+    /// The levels of its deepest column.
+    pub depth: usize,
+    /// For the columns that a file lacks.
+    pub nulls: Nulls,
     pub predicate: Predicate,
-    /// By slot.
-    pub filter_columns: Vec<Arc<BoundColumn>>,
     pub costs: Costs,
-    mappings: RwLock<HashMap<FileLayout, Result<Arc<Mapping>>>>,
+    asked: Asked,
+    mappings: RwLock<Mappings>,
+}
+
+#[derive(Default)]
+struct Mappings {
+    by_layout: HashMap<FileLayout, Result<Arc<Mapping>>>,
+    bytes: usize,
 }
 
 impl Query {
@@ -60,22 +66,20 @@ impl Query {
             request.filter.as_ref().map_or(Ok(Predicate::Constant(true)), |filter| binder.bind(&filter.expr))?;
         let filter_columns = binder.into_columns();
         let schema = request.output_schema(table, &paths);
-        let outputs: Vec<_> = paths
-            .into_iter()
-            .map(|path| OutputColumn { name: table.name_of(&path), path, nulls: Mutex::default() })
-            .collect();
-        let costs = Costs::new(filter_columns.len());
-        drop(names);
+        let widths = schema.fields().iter().map(|field| slot_bytes(field.data_type()) as u64);
         catalog.announce(&counters);
         Ok(Self {
+            asked: Asked::new(&catalog.unified, &predicate, &filter_columns, &paths),
+            row_width: widths.fold(0, u64::saturating_add),
+            depth: paths.iter().map(|path| table.at(path).depth()).max().unwrap_or(0),
+            costs: Costs::new(filter_columns.len()),
             catalog,
             request,
             counters,
             schema,
-            outputs,
+            output_paths: paths,
+            nulls: Nulls::default(),
             predicate,
-            filter_columns,
-            costs,
             mappings: RwLock::default(),
         })
     }
@@ -87,27 +91,28 @@ impl Query {
             Err(error) if error.kind() == ErrorKind::TypeConflict => error,
             outcome => return outcome,
         };
-        let paths = self.filter_columns.iter().map(|column| &column.path);
-        let used: BTreeSet<usize> =
-            paths.chain(self.outputs.iter().map(|column| &column.path)).map(|path| path[0]).collect();
-        let columns: Vec<_> = used.into_iter().map(|position| &self.catalog.unified.table.columns[position]).collect();
         let suspect = Suspect { source: &file.source, footer, schema };
-        let yielded = self.catalog.opener.yielded.of(suspect, &columns, &self.counters.io).await?;
+        let yielded = self.catalog.opener.yielded.of(suspect, &self.asked.columns, &self.counters.io).await?;
         self.mapping_of_schema(file, &yielded.ok_or(conflict)?)
     }
 
-    /// Worked out once for all files that are alike.
+    /// Shared by the files that are alike.
     fn mapping_of_schema(&self, file: &FileEntry, schema: &Arc<FileSchema>) -> Result<Arc<Mapping>> {
+        const ERROR_BYTES: usize = 512;
         let layout = file.layout(schema);
-        if let Some(known) = self.mappings.read().ok().and_then(|mappings| mappings.get(&layout).cloned()) {
-            return known;
+        if let Some(known) = self.mappings.read().unwrap_or_else(PoisonError::into_inner).by_layout.get(&layout) {
+            return known.clone();
         }
-        let output_paths = self.outputs.iter().map(|column| &column.path).collect();
-        let asked = Asked { predicate: &self.predicate, filter_columns: &self.filter_columns, output_paths };
-        let mapping = Mapping::new(&self.catalog, &asked, file, schema).map(Arc::new);
-        match self.mappings.write() {
-            Ok(mut mappings) => mappings.entry(layout).or_insert(mapping).clone(),
-            Err(_) => mapping,
+        let mapping = Mapping::new(&self.catalog, &self.asked, file, schema).map(Arc::new);
+        let mut kept = self.mappings.write().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = kept.by_layout.get(&layout) {
+            return known.clone();
         }
+        if kept.bytes > KEPT_MAPPINGS {
+            *kept = Mappings::default();
+        }
+        kept.bytes += mapping.as_ref().map_or(ERROR_BYTES, |mapping| mapping.bytes);
+        kept.by_layout.insert(layout, mapping.clone());
+        mapping
     }
 }

@@ -141,7 +141,7 @@ fn restore_column(
             parse_type(type_name).ok().filter(|data_type: &DataType| *children == 0 && !data_type.is_nested())?,
         ),
     };
-    let children = (0..*children).map(|_| restore_column(saved, None, depth + 1)).collect::<Option<_>>()?;
+    let children = (0..*children).map(|_| restore_column(saved, None, depth + 1)).collect::<Option<Vec<_>>>()?.into();
     Some(Column {
         name: name.clone(),
         shape,
@@ -161,7 +161,7 @@ impl Split {
         let (whole, names, options) = (&catalog.unified, catalog.unified.table.names(), &catalog.opener.options);
         let mut used: Vec<usize> =
             request.filtered_names().iter().filter_map(|name| Some(names.find(name)?[0])).collect();
-        used.extend(query.outputs.iter().map(|output| output.path[0]));
+        used.extend(query.output_paths.iter().map(|path| path[0]));
         used.sort_unstable();
         used.dedup();
         let (mut unified, mut columns) = (Unified::default(), Vec::new());
@@ -170,7 +170,7 @@ impl Split {
             unified.push(whole.table.columns[index].clone(), whole.origins[index]);
             save_column(&whole.table.columns[index], &mut columns);
         }
-        let select: Vec<_> = query.outputs.iter().map(|output| output.name.clone()).collect();
+        let select: Vec<_> = query.schema.fields().iter().map(|field| field.name().clone()).collect();
         let saved = SavedQuery {
             columns,
             origins: unified.origins.clone(),

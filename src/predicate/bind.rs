@@ -13,6 +13,7 @@ use super::pattern::Pattern;
 use super::tree::Predicate;
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::expr::{Expr, Op, Operand, Term, Value};
+use crate::runtime::check_cancelled;
 use crate::schema::{Column, Names, Shape, Table, is_bytes, type_name};
 
 /// The name of each column that `expr` mentions, once.
@@ -152,6 +153,7 @@ impl<'a> Binder<'a> {
     }
 
     fn compare(&mut self, left: &Operand, op: Op, right: &Operand) -> Result<Predicate> {
+        check_cancelled()?;
         let describe =
             |bound: &BoundColumn| format!("{}, which is {}", bound.name(), type_name(&bound.column.data_type()));
         let against = |bound: Arc<BoundColumn>, op, literal: &Value, place: &Operand| match comparison(

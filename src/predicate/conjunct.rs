@@ -44,7 +44,7 @@ impl fmt::Debug for Conjunct {
 fn conjuncts_of(predicate: Predicate) -> Vec<Conjunct> {
     match predicate {
         Predicate::Constant(true) => Vec::new(),
-        Predicate::And(parts) => parts.into_iter().map(Conjunct).collect(),
+        Predicate::And(parts) => parts.iter().cloned().map(Conjunct).collect(),
         single => vec![Conjunct(single)],
     }
 }
@@ -118,7 +118,7 @@ pub fn adapt_filter_for_file_with_types(
     file_column_names: &[impl AsRef<str>],
     file_column_types: &HashMap<String, DataType, impl BuildHasher>,
 ) -> AdaptedFilter {
-    let names = FieldIndex::new(file_column_names.iter().map(AsRef::as_ref));
+    let names = FieldIndex::new(file_column_names.iter().map(|name| name.as_ref()));
     let types: Vec<_> = file_column_types.iter().collect();
     let typed = FieldIndex::new(types.iter().map(|(name, _)| name.as_str()));
     let kind_of = |bound: &BoundColumn| -> Option<Kind> {

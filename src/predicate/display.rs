@@ -46,21 +46,34 @@ impl BoundColumn {
 
 impl Predicate {
     pub fn sql(&self) -> String {
-        self.sql_with(&BoundColumn::sql)
+        self.render(&BoundColumn::sql, &mut { usize::MAX }).0
     }
 
-    /// With each column written by `name`.
-    pub fn sql_with(&self, name: &dyn Fn(&BoundColumn) -> String) -> String {
-        self.render(name).0
+    /// With each column written by `name`, and cut short if it is long, as each of many files has its own.
+    pub fn brief_sql_with(&self, name: &dyn Fn(&BoundColumn) -> String) -> String {
+        const TERMS_AND_VALUES: usize = 200;
+        self.render(name, &mut { TERMS_AND_VALUES }).0
     }
 
-    fn render(&self, name: &dyn Fn(&BoundColumn) -> String) -> Sql {
+    /// `room` is how many more terms and values may be written.
+    fn render(&self, name: &dyn Fn(&BoundColumn) -> String, room: &mut usize) -> Sql {
         match self {
-            Self::Constant(passes) => atom(if *passes { "TRUE" } else { "FALSE" }.into()),
-            Self::And(parts) => join(Binding::And, parts.iter().map(|part| part.render(name)).collect()),
-            Self::Or(parts) => join(Binding::Or, parts.iter().map(|part| part.render(name)).collect()),
-            Self::Leaf(leaf) => render_leaf(leaf, &name(&leaf.column)),
+            Self::Constant(passes) => constant(*passes),
+            Self::And(parts) | Self::Or(parts) => {
+                let mut shown = Vec::new();
+                while *room > 0 && shown.len() < parts.len() {
+                    shown.push(parts[shown.len()].render(name, room));
+                }
+                let left_out = parts.len() - shown.len();
+                shown.extend((left_out > 0).then(|| atom(format!("… {left_out} more"))));
+                join(if matches!(self, Self::And(_)) { Binding::And } else { Binding::Or }, shown)
+            }
+            Self::Leaf(leaf) => {
+                *room -= 1;
+                render_leaf(leaf, &name(&leaf.column), room)
+            }
             Self::Compare(comparison) => {
+                *room -= 1;
                 let [left, right] = comparison.columns().map(|column| name(column));
                 let text = format!("{left} {} {right}", comparison.op);
                 atom(if comparison.null_passes { format!("({text}) IS NOT FALSE") } else { text })
@@ -69,26 +82,28 @@ impl Predicate {
     }
 }
 
-fn render_leaf(leaf: &Leaf, name: &str) -> Sql {
+fn constant(passes: bool) -> Sql {
+    atom(if passes { "TRUE" } else { "FALSE" }.into())
+}
+
+fn render_leaf(leaf: &Leaf, name: &str, room: &mut usize) -> Sql {
     if let Some((_, exact)) = &leaf.after_cast {
-        return render_leaf(exact, &format!("CAST({name} AS {})", type_name(&leaf.column.column.data_type())));
+        return render_leaf(exact, &format!("CAST({name} AS {})", type_name(&leaf.column.column.data_type())), room);
     }
     let values = match &leaf.test {
-        Test::Every(passes) if *passes == leaf.null_passes => {
-            return Predicate::Constant(*passes).render(&BoundColumn::sql);
-        }
+        Test::Every(passes) if *passes == leaf.null_passes => return constant(*passes),
         Test::Every(passes) => return atom(format!("{name} IS {}NULL", if *passes { "NOT " } else { "" })),
         Test::Like { pattern, negated } => {
             atom(format!("{name} {}{}", if *negated { "NOT " } else { "" }, pattern.sql))
         }
-        Test::Keys(keys, set) => render_set(name, set, &|start, end| key_span(keys.domain, start, end)),
+        Test::Keys(keys, set) => render_set(name, set, room, &|start, end| key_span(keys.domain, start, end)),
         Test::Spelled { by_value, by_text, .. } if by_value.as_constant().is_some() => {
-            render_set(name, by_text, &bytes_span)
+            render_set(name, by_text, room, &bytes_span)
         }
         Test::Spelled { domain, by_value, .. } => {
-            render_set(name, by_value, &|start, end| key_span(*domain, start, end))
+            render_set(name, by_value, room, &|start, end| key_span(*domain, start, end))
         }
-        Test::Bytes(set) => render_set(name, set, &bytes_span),
+        Test::Bytes(set) => render_set(name, set, room, &bytes_span),
     };
     if leaf.null_passes { join(Binding::Or, vec![values, atom(format!("{name} IS NULL"))]) } else { values }
 }
@@ -99,7 +114,20 @@ enum Span {
     Ends(Vec<(&'static str, String)>),
 }
 
-fn render_set<T: Ord + Clone>(name: &str, set: &RangeSet<T>, span: &dyn Fn(Option<&T>, Option<&T>) -> Span) -> Sql {
+type SpanOf<'a, T> = &'a dyn Fn(Option<&T>, Option<&T>) -> Span;
+
+fn render_set<T: Ord + Clone>(name: &str, set: &RangeSet<T>, room: &mut usize, span: SpanOf<'_, T>) -> Sql {
+    let ranges = set.range_count();
+    let fitting = ranges.min(*room + 1);
+    *room = (*room + 1).saturating_sub(fitting.max(1));
+    if fitting == ranges {
+        return render_whole_set(name, set, span);
+    }
+    let head = set.head(2 * fitting);
+    atom(format!("({} … {} more)", render_whole_set(name, &head, span).0, ranges - head.range_count()))
+}
+
+fn render_whole_set<T: Ord + Clone>(name: &str, set: &RangeSet<T>, span: SpanOf<'_, T>) -> Sql {
     let split = |set: &RangeSet<T>| {
         let (mut values, mut ranges) = (Vec::new(), Vec::new());
         for (start, end) in set.ranges() {

@@ -22,7 +22,9 @@ pub(crate) enum Point<'a> {
 }
 
 /// Beyond this many lookups, a bloom filter with the usual 1% of false positives rules nothing out.
-const MOST_POINTS: usize = 1000;
+const MOST_POINTS: u64 = 1000;
+/// Beyond this many, no more lookups are made than there are rows to test.
+const FEW_POINTS: u64 = 64;
 
 impl Leaf {
     pub fn judge(&self, summary: &Summary) -> Verdict {
@@ -64,23 +66,24 @@ impl Leaf {
         verdict.if_vouched(!summary.is_cut)
     }
 
-    /// Every value that passes, if they are few and NULL is not among them. Never NaN, which has many encodings.
-    pub fn points(&self) -> Option<Vec<Point<'_>>> {
-        let mut points = Vec::new();
+    /// Every value that passes, if they are worth looking up to spare so many `rows` and NULL is not among them. Never
+    /// NaN, which has many encodings.
+    pub fn points(&self, rows: u64) -> Option<Vec<Point<'_>>> {
+        let (mut points, most) = (Vec::new(), rows.clamp(FEW_POINTS, MOST_POINTS) as usize);
         match &self.test {
             _ if self.null_passes => return None,
             Test::Keys(keys, set) if !matches!(keys.domain, Domain::Float(width) if set.contains(&key(width.nan()))) => {
                 for (start, end) in set.ranges() {
                     let start = start.copied().unwrap_or(keys.min);
                     let count = end.copied().unwrap_or(keys.max + i256::ONE) - start;
-                    let count = count.to_i128().filter(|&count| count <= (MOST_POINTS - points.len()) as i128)?;
+                    let count = count.to_i128().filter(|&count| count <= (most - points.len()) as i128)?;
                     points.extend((0..count).map(|step| Point::Key(start + key(step))));
                 }
             }
-            Test::Bytes(set) => points.extend(set.points()?.into_iter().map(Point::Bytes)),
+            Test::Bytes(set) if set.range_count() <= most => points.extend(set.points()?.into_iter().map(Point::Bytes)),
             _ => return None,
         }
-        (points.len() <= MOST_POINTS).then_some(points)
+        Some(points)
     }
 }
 
@@ -130,7 +133,7 @@ impl Predicate {
             Self::Leaf(leaf) => of_leaf(leaf),
             Self::And(parts) | Self::Or(parts) => {
                 let (all, mut sets) = (matches!(self, Self::And(_)), Vec::<RangeSet<u64>>::new());
-                for part in parts {
+                for part in parts.iter() {
                     if sets.last().is_none_or(|last| last.as_constant() != Some(!all)) {
                         sets.push(part.candidate_rows(of_leaf));
                     }

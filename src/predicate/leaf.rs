@@ -41,8 +41,11 @@ impl Leaf {
         let passes = match (values, &self.after_cast, &self.test) {
             (_, Some((cast, exact)), _) => return exact.test(&Values::Plain(cast.apply(values)?)),
             (_, _, Test::Every(passes)) => every(*passes, values.len()),
-            (Values::Coded { dictionary, codes, .. }, ..) if dictionary.entries.len() / 64 <= codes.len() => {
-                self.codes(dictionary).test(codes)
+            (Values::Coded { dictionary, codes, .. }, ..)
+                if dictionary.entries.len() / 64 <= codes.len()
+                    && let Some(passing) = self.codes(dictionary) =>
+            {
+                passing.test(codes)
             }
             _ => self.test_array(&values.flatten()?),
         };
@@ -56,13 +59,13 @@ impl Leaf {
 
     /// The verdict on rows whose values all come from `dictionary`.
     pub fn judge_dictionary(self: &Arc<Self>, dictionary: &Dictionary, may_have_nulls: bool) -> Verdict {
-        match *self.codes(dictionary) {
-            Codes::Every(passes) if passes == self.null_passes || !may_have_nulls => passes.into(),
+        match self.codes(dictionary).as_deref() {
+            Some(&Codes::Every(passes)) if passes == self.null_passes || !may_have_nulls => passes.into(),
             _ => Verdict::Maybe,
         }
     }
 
-    fn codes(self: &Arc<Self>, dictionary: &Dictionary) -> Arc<Codes> {
+    fn codes(self: &Arc<Self>, dictionary: &Dictionary) -> Option<Arc<Codes>> {
         dictionary.memo(self, || Codes::new(&self.test_array(&dictionary.entries)))
     }
 

@@ -4,6 +4,7 @@
 //! counts as FALSE.
 
 mod adapt;
+mod adapter;
 mod bind;
 mod column;
 mod compare;
@@ -16,18 +17,21 @@ mod literal;
 mod matcher;
 mod pattern;
 mod set;
+mod slots;
 mod summary;
 mod tree;
 mod uuid;
 mod verdict;
 
 pub(crate) use adapt::adapt;
+pub(crate) use adapter::Adapter;
 pub(crate) use bind::{Binder, named_columns};
 pub(crate) use column::BoundColumn;
 pub use conjunct::{AdaptedFilter, Conjunct, adapt_filter_for_file, adapt_filter_for_file_with_types};
 pub(crate) use judge::Point;
 pub(crate) use leaf::Leaf;
 pub(crate) use set::RangeSet;
+pub(crate) use slots::BySlot;
 pub(crate) use summary::{Bounds, Held, Summary};
 pub(crate) use tree::Predicate;
 pub(crate) use verdict::Verdict;

@@ -91,6 +91,15 @@ impl<T: Ord + Clone> RangeSet<T> {
         if self.flips_up_to(min) == self.flips_up_to(max) { self.contains(min).into() } else { Verdict::Maybe }
     }
 
+    pub fn range_count(&self) -> usize {
+        (self.flips.len() + usize::from(self.starts_inside)).div_ceil(2)
+    }
+
+    /// The same set up to its first `flips`, and from there on as it is just before them.
+    pub fn head(&self, flips: usize) -> Self {
+        Self { starts_inside: self.starts_inside, flips: self.flips.iter().take(flips).cloned().collect() }
+    }
+
     /// Each range's first value and the first one after it. `None` is unbounded.
     pub fn ranges(&self) -> impl Iterator<Item = (Option<&T>, Option<&T>)> + Clone {
         let first = usize::from(!self.starts_inside);

@@ -8,14 +8,15 @@ use super::condition::Test;
 use super::leaf::Leaf;
 use super::set::RangeSet;
 
+/// Clones are cheap.
 #[derive(Clone, Debug)]
 pub(crate) enum Predicate {
     Constant(bool),
     Leaf(Arc<Leaf>),
     Compare(Arc<Comparison>),
     /// Two or more parts, none of them a constant or of the same kind.
-    And(Vec<Predicate>),
-    Or(Vec<Predicate>),
+    And(Arc<[Predicate]>),
+    Or(Arc<[Predicate]>),
 }
 
 impl Predicate {
@@ -37,16 +38,16 @@ impl Predicate {
             match part {
                 Self::Constant(passes) if passes == all => {}
                 Self::Constant(passes) => return Self::Constant(passes),
-                Self::And(inner) if all => flat.extend(inner),
-                Self::Or(inner) if !all => flat.extend(inner),
+                Self::And(inner) if all => flat.extend_from_slice(&inner),
+                Self::Or(inner) if !all => flat.extend_from_slice(&inner),
                 other => flat.push(other),
             }
         }
         match (flat.len(), all) {
             (0, _) => Self::Constant(all),
             (1, _) => flat.remove(0),
-            (_, true) => Self::And(flat),
-            (_, false) => Self::Or(flat),
+            (_, true) => Self::And(flat.into()),
+            (_, false) => Self::Or(flat.into()),
         }
     }
 
@@ -57,7 +58,7 @@ impl Predicate {
             (single, _) => return single,
         };
         let (mut groups, mut positions) = (Vec::<Vec<Self>>::new(), foldhash::HashMap::default());
-        for part in parts {
+        for part in parts.iter().cloned() {
             let position = match &part {
                 Self::Leaf(leaf) if leaf.after_cast.is_none() && !matches!(leaf.test, Test::Like { .. }) => *positions
                     .entry((leaf.column.slot, matches!(leaf.test, Test::Spelled { .. })))
@@ -86,14 +87,38 @@ impl Predicate {
         }
     }
 
-    /// Replaces each leaf and comparison, and folds the result. Parts after a deciding one are not visited.
+    /// Replaces each leaf and comparison, and folds the result. Parts after a deciding one are not visited, and
+    /// what does not change is shared.
     pub fn rewrite(&self, replace: &mut impl FnMut(&Self) -> Self) -> Self {
         match self {
             Self::Constant(_) => self.clone(),
-            Self::And(parts) => Self::junction(true, parts.iter().map(|part| part.rewrite(replace))),
-            Self::Or(parts) => Self::junction(false, parts.iter().map(|part| part.rewrite(replace))),
+            Self::And(parts) | Self::Or(parts) => {
+                let mut rest = parts.iter().map(|part| part.rewrite(replace));
+                let Some((same, changed)) = rest.by_ref().enumerate().find(|(index, new)| !new.is(&parts[*index]))
+                else {
+                    return self.clone();
+                };
+                Self::junction(matches!(self, Self::And(_)), parts[..same].iter().cloned().chain([changed]).chain(rest))
+            }
             _ => replace(self),
         }
+    }
+
+    /// Whether one is a clone of the other.
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Constant(a), Self::Constant(b)) => a == b,
+            (Self::Leaf(a), Self::Leaf(b)) => Arc::ptr_eq(a, b),
+            (Self::Compare(a), Self::Compare(b)) => Arc::ptr_eq(a, b),
+            (Self::And(a), Self::And(b)) | (Self::Or(a), Self::Or(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
+    /// About the memory that its junctions take. Leaves are shared.
+    pub fn bytes(&self) -> usize {
+        let (Self::And(parts) | Self::Or(parts)) = self else { return 0 };
+        parts.iter().map(|part| size_of::<Self>() + part.bytes()).sum()
     }
 
     fn visit<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {

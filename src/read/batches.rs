@@ -12,10 +12,11 @@ use arrow::error::ArrowError;
 use async_task::Task;
 use futures::{FutureExt, Stream, StreamExt};
 
+use super::delivery::Delivery;
 use super::work;
 use crate::error::{Error, Result};
 use crate::plan::Query;
-use crate::runtime::{Executor, Pipeline, Position, Watch, catching_panics, lock};
+use crate::runtime::{Executor, Position, Watch, catching_panics};
 use crate::stats::{Counters, Stats};
 use crate::warning::Warning;
 
@@ -35,13 +36,11 @@ pub struct BatchStream {
     phase: Phase,
     watch: Option<Watch>,
     counters: Arc<Counters>,
-    /// How many rows each file has given, for the warning if it turns out damaged.
-    returned: foldhash::HashMap<usize, u64>,
 }
 
 enum Phase {
-    Opening(Arc<Executor>, Task<Result<(Arc<Query>, Pipeline)>>),
-    Running(Arc<Executor>, Arc<Query>, Pipeline),
+    Opening(Arc<Executor>, Task<Result<Box<Delivery>>>),
+    Running(Arc<Executor>, Box<Delivery>),
     Ended(Option<Error>),
 }
 
@@ -49,22 +48,22 @@ impl BatchStream {
     /// `bind` lists the files and binds the request to their table.
     pub(crate) fn new<F: Future<Output = Result<Arc<Query>>> + Send>(
         executor: Result<Arc<Executor>>,
-        watch: Option<Watch>,
         bind: impl FnOnce(Arc<Executor>, Arc<Counters>) -> F + Send + 'static,
     ) -> Self {
         let counters = Arc::<Counters>::default();
+        let watch = executor.as_ref().ok().and_then(|executor| executor.watch());
         let phase = match executor {
             Err(error) => Phase::Ended(Some(error)),
             Ok(executor) => {
                 let (own, counters) = (executor.clone(), counters.clone());
                 let open = async move {
                     let query = bind(own.clone(), counters).await?;
-                    Ok((query.clone(), work::start(query, own).await?))
+                    Ok(Box::new(Delivery::new(query.clone(), work::start(query, own).await?)))
                 };
                 Phase::Opening(executor.clone(), executor.spawn(Position::default(), catching_panics(open)))
             }
         };
-        Self { phase, watch, counters, returned: Default::default() }
+        Self { phase, watch, counters }
     }
 
     /// The counts so far.
@@ -92,43 +91,29 @@ impl BatchStream {
         }
         self.watch.as_ref().map_or(Ok(()), |watch| watch.check(context))?;
         if let Phase::Opening(executor, task) = &mut self.phase {
-            let (query, pipeline) = ready!(task.poll_unpin(context))?;
-            self.phase = Phase::Running(executor.clone(), query, pipeline);
+            self.phase = Phase::Running(executor.clone(), ready!(task.poll_unpin(context))?);
         }
-        Poll::Ready(Ok(if let Phase::Running(_, query, _) = &self.phase { Some(query.clone()) } else { None }))
+        Poll::Ready(Ok(if let Phase::Running(_, delivery) = &self.phase {
+            Some(delivery.query().clone())
+        } else {
+            None
+        }))
     }
 
     fn poll_batch(&mut self, context: &mut Context<'_>) -> Poll<Result<Option<RecordBatch>>> {
         ready!(self.poll_open(context))?;
-        let Phase::Running(_, query, pipeline) = &self.phase else { return Poll::Ready(Ok(None)) };
-        loop {
-            match ready!(pipeline.poll_next(context)) {
-                None => return Poll::Ready(Ok(None)),
-                Some((file, Err(error))) => {
-                    let (path, rows) =
-                        (query.catalog.files[file].source.path(), self.returned.get(&file).copied().unwrap_or(0));
-                    query.catalog.opener.forgive(error, path, rows, &self.counters.warnings)?;
-                    pipeline.abandon(file);
-                }
-                Some((file, Ok(mut batch))) => {
-                    let mut counts = lock(&self.counters.counts);
-                    let wanted = query.request.limit.unwrap_or(u64::MAX) - counts.rows_returned;
-                    let is_last = wanted <= batch.num_rows() as u64;
-                    if is_last {
-                        batch = batch.slice(0, wanted as usize);
-                    }
-                    counts.rows_returned += batch.num_rows() as u64;
-                    drop(counts);
-                    if query.catalog.opener.options.skip_corrupt {
-                        *self.returned.entry(file).or_default() += batch.num_rows() as u64;
-                    }
-                    if is_last {
-                        self.phase = Phase::Ended(None);
-                    }
-                    return Poll::Ready(Ok(Some(batch)));
-                }
-            }
+        let Phase::Running(_, delivery) = &mut self.phase else { return Poll::Ready(Ok(None)) };
+        let batch = ready!(delivery.poll_batch(context));
+        if delivery.has_reached_limit() {
+            self.phase = Phase::Ended(None);
         }
+        Poll::Ready(batch)
+    }
+}
+
+impl Drop for BatchStream {
+    fn drop(&mut self) {
+        self.executor().inspect(|executor| executor.abandon());
     }
 }
 

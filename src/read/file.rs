@@ -54,11 +54,7 @@ impl FileScan {
             });
         }
         // A column that the file lacks, or has narrower, still takes the unified type's width.
-        let output = self.query.schema.fields().iter().map(|field| slot_bytes(field.data_type()) as u64);
-        fixed
-            .max(output.fold(0, u64::saturating_add))
-            .saturating_add(self.plan.weight(plan).variable / plan.rows)
-            .max(1)
+        fixed.max(self.query.row_width).saturating_add(self.plan.weight(plan).variable / plan.rows).max(1)
     }
 }
 

@@ -8,7 +8,7 @@ use arrow::buffer::BooleanBuffer;
 
 use crate::catalog::{FileEntry, Partitions};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{ColumnReader, Footer, Picks, RowGroup, Target};
+use crate::format::{Allowance, ColumnReader, Footer, Picks, RowGroup, Target};
 use crate::plan::{Input, Supply};
 use crate::schema::{Dictionary, Values};
 use crate::storage::OpenFile;
@@ -32,7 +32,7 @@ pub(crate) struct RowSource<'a> {
 }
 
 /// Reads one input. Stored columns are set up only when a row of theirs is first wanted.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct InputReader {
     stored: Option<Box<dyn ColumnReader>>,
     has_left_index: bool,
@@ -48,6 +48,7 @@ impl InputReader {
         file: Option<&OpenFile>,
         start: u64,
         picks: &Picks,
+        allowance: &Allowance,
     ) -> Result<Values> {
         if let (Some(target), Some(row_group), Some(file)) = (input.target(), source.row_group, file) {
             let named = |error: Error| error.in_column(&input.name);
@@ -55,9 +56,9 @@ impl InputReader {
                 Some(reader) => reader,
                 unset => unset.insert(row_group.clone().reader(target, source.share.clone()).map_err(named)?),
             };
-            let values = match reader.read(file, start, picks) {
+            let values = match reader.read(file, start, picks, &mut allowance.meter()) {
                 Err(damage) if damage.kind() == ErrorKind::Corrupt && !self.has_left_index => {
-                    self.read_without_index(target, source, file, start, picks).unwrap_or(Err(damage))
+                    self.read_without_index(target, source, file, start, picks, allowance).unwrap_or(Err(damage))
                 }
                 outcome => outcome,
             };
@@ -67,6 +68,7 @@ impl InputReader {
                 self.has_warned = true;
             }
             return if matches!(input.supply, Supply::Printed(_)) {
+                allowance.meter().take(input.conversion.bytes_for(&values)).map_err(named)?;
                 input.conversion.apply(&values).map(Values::Plain)
             } else {
                 Ok(values)
@@ -97,11 +99,17 @@ impl InputReader {
         file: &OpenFile,
         start: u64,
         picks: &Picks,
+        allowance: &Allowance,
     ) -> Option<Result<Values>> {
         self.has_left_index = true;
         let mut read = || {
             let row_group = source.footer.clone().open(file, source.number, false)?;
-            self.stored.insert(row_group.reader(target, source.share.clone())?).read(file, start, picks)
+            self.stored.insert(row_group.reader(target, source.share.clone())?).read(
+                file,
+                start,
+                picks,
+                &mut allowance.meter(),
+            )
         };
         match read() {
             Err(error) if error.is_about_content() => None,

@@ -1,36 +1,43 @@
 //! Building batches: decoding the selected columns for the rows that passed, and converting them.
 
-use std::ops::Range;
-
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, new_null_array};
-use arrow::datatypes::{DataType, FieldRef};
+use arrow::array::{Array, ArrayRef};
 use rayon::prelude::*;
 
 use super::evaluate::Window;
 use super::input::{InputReader, RowSource};
-use crate::error::{Error, ErrorKind, Result, unexpected};
-use crate::format::Picks;
-use crate::plan::{Mapping, Query, Supply};
-use crate::runtime::lock;
-use crate::schema::{Values, with_offsets};
+use super::window_size::WindowSize;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::{Allowance, Picks};
+use crate::plan::{Mapping, Output, Query};
+use crate::runtime::Parcel;
+use crate::schema::{Conversion, Values, with_offsets};
 use crate::storage::OpenFile;
+
+/// What an array takes beside its values.
+const ARRAY_BYTES: usize = 200;
 
 pub(crate) struct BatchBuilder<'a> {
     query: &'a Query,
     mapping: &'a Mapping,
     source: &'a RowSource<'a>,
+    /// One for each of the mapping's outputs.
     readers: Vec<InputReader>,
     first_column: usize,
 }
 
-/// A window's rows, with strings as views.
+/// A window's rows.
 pub(crate) struct Built {
-    columns: Vec<ArrayRef>,
-    /// Those that are not yet in a batch.
-    rows: Range<usize>,
-    pub bytes: usize,
+    pub parcel: Parcel,
+    /// The most that they took, while they were decoded or once converted.
+    pub bytes_taken: u64,
     /// Why the row after these could not be converted.
     pub refusal: Option<Error>,
+}
+
+/// One column of a window.
+struct Decoded {
+    values: Values,
+    converted: Result<ArrayRef>,
 }
 
 impl<'a> BatchBuilder<'a> {
@@ -41,27 +48,38 @@ impl<'a> BatchBuilder<'a> {
         Self { query, mapping, source, first_column: readers.len() * (turn % turns) / turns, readers }
     }
 
-    /// With `in_parallel`, the columns are spread over idle threads.
-    pub fn build(&mut self, file: Option<&OpenFile>, window: &Window, in_parallel: bool) -> Result<Built> {
+    /// With `in_parallel`, the columns are spread over idle threads. `None` if the rows take more than `size` allows. It
+    /// is then as if they had not been asked for.
+    pub fn build(
+        &mut self,
+        file: Option<&OpenFile>,
+        window: &Window,
+        size: &WindowSize,
+        in_parallel: bool,
+    ) -> Result<Option<Built>> {
         let Self { query, mapping, source, .. } = *self;
         let picks = &window.picks;
-        let column = |(index, reader): (usize, &mut InputReader)| -> Result<Option<(Values, Result<ArrayRef>)>> {
-            let (input, slot) = &mapping.outputs[index];
+        let rows_read = if query.request.pushdown { picks.count() } else { picks.span() };
+        let (decoding, converting) = (size.allowance(rows_read), size.allowance(picks.count()));
+        let is_overdrawn = || decoding.is_overdrawn() || converting.is_overdrawn();
+        let column = |(index, reader): (usize, &mut InputReader)| -> Result<Option<Decoded>> {
+            let Output { input, slot, .. } = &mapping.outputs[index];
             let is_flat = input.target().is_some_and(|target| !target.field.kind.is_nested());
             let values = match slot.and_then(|slot| window.values(slot)) {
-                _ if matches!(input.supply, Supply::Missing) => return Ok(None),
+                _ if is_overdrawn() => return Ok(None),
                 Some(values) => values?,
                 None if is_flat && !query.request.pushdown => {
                     let all = Picks::all(picks.span());
-                    reader.read(input, source, file, window.start, &all)?.keep(&picks.within(&all))?
+                    reader.read(input, source, file, window.start, &all, &decoding)?.keep(&picks.within(&all))?
                 }
                 None if picks.count() == 0 => return Ok(None),
-                None => reader.read(input, source, file, window.start, picks)?,
+                None => reader.read(input, source, file, window.start, picks, &decoding)?,
             };
+            make_room(&input.conversion, &values, &converting).map_err(|error| error.in_column(&input.name))?;
             let values = if picks.count() < picks.span().max(4096) / 4 { values.unpinned()? } else { values };
-            let converted = input.conversion.apply(&values);
-            Ok(Some((values, converted)))
+            Ok(Some(Decoded { converted: input.conversion.apply(&values), values }))
         };
+        let saved = self.readers.clone();
         let columns: Vec<_> = if in_parallel {
             self.readers.par_iter_mut().enumerate().with_max_len(1 + mapping.outputs.len() / 64).map(column).collect()
         } else {
@@ -71,21 +89,31 @@ impl<'a> BatchBuilder<'a> {
             columns.rotate_right(self.first_column);
             columns
         };
+        if is_overdrawn() {
+            self.readers = saved;
+            return Ok(None);
+        }
+        drop(saved);
         let columns = columns.into_iter().collect::<Result<Vec<_>>>()?;
-        let bytes =
-            columns.iter().flatten().map(|(values, _)| values.bytes()).sum::<usize>() + 200 * (columns.len() + 1);
+        let columns: Vec<_> =
+            mapping.outputs.iter().zip(columns).filter_map(|(output, own)| Some((output, own?))).collect();
+        let held: usize = columns.iter().map(|(_, column)| column.values.bytes()).sum();
+        let bytes = held.max(converting.taken() as usize) + ARRAY_BYTES * (columns.len() + 1);
+        let (rows, refusal) = self.rows_that_convert(&columns, picks.count())?;
+        let array = |(output, column): (&Output, Decoded)| Ok((output.position, self.array(output, column, rows)?));
+        let columns = columns.into_iter().map(array).collect::<Result<_>>()?;
+        let bytes_taken = decoding.taken().max(converting.taken());
+        Ok(Some(Built { parcel: Parcel { rows, columns, bytes }, bytes_taken, refusal }))
+    }
 
-        // A limit may be reached before the value that does not convert, so the rows before that one still count.
-        let (mut rows, mut refusal) = (picks.count(), None);
-        for (index, (values, converted)) in
-            columns.iter().enumerate().filter_map(|(index, column)| Some((index, column.as_ref()?)))
-        {
-            match converted {
-                Err(error) if query.request.limit.is_none() => {
-                    return Err(error.clone());
-                }
+    /// A limit may be reached before the value that does not convert, so the rows before that one still count.
+    fn rows_that_convert(&self, columns: &[(&Output, Decoded)], mut rows: usize) -> Result<(usize, Option<Error>)> {
+        let mut refusal = None;
+        for (output, column) in columns {
+            match &column.converted {
+                Err(error) if self.query.request.limit.is_none() => return Err(error.clone()),
                 Err(_) => {
-                    let fails = |rows| self.convert_head(index, values, rows).err();
+                    let fails = |rows| convert_head(output, &column.values, rows).err();
                     let good = (1..=rows).collect::<Vec<_>>().partition_point(|&rows| fails(rows).is_none());
                     if good < rows {
                         (rows, refusal) = (good, fails(good + 1));
@@ -94,73 +122,33 @@ impl<'a> BatchBuilder<'a> {
                 Ok(_) => {}
             }
         }
-        let array = |(index, column): (usize, Option<(Values, Result<ArrayRef>)>)| match column {
-            None => Ok(self.nulls(index, rows)),
-            Some((_, Ok(array))) => Ok(if array.len() == rows { array } else { array.slice(0, rows) }),
-            Some((values, Err(_))) => self.convert_head(index, &values, rows),
+        Ok((rows, refusal))
+    }
+
+    /// The first `rows` of a column, in the layout that was asked for.
+    fn array(&self, output: &Output, column: Decoded, rows: usize) -> Result<ArrayRef> {
+        let array = match column.converted {
+            Ok(array) if array.len() == rows => array,
+            Ok(array) => array.slice(0, rows),
+            Err(_) => convert_head(output, &column.values, rows)?,
         };
-        let columns = columns.into_iter().enumerate().map(array).collect::<Result<_>>()?;
-        Ok(Built { columns, rows: 0..rows, bytes, refusal })
-    }
-
-    fn convert_head(&self, index: usize, values: &Values, rows: usize) -> Result<ArrayRef> {
-        self.mapping.outputs[index].0.conversion.apply(&values.head(rows)?)
-    }
-
-    fn nulls(&self, index: usize, rows: usize) -> ArrayRef {
-        let mut shared = lock(&self.query.outputs[index].nulls);
-        let long_enough = shared.take().filter(|nulls| nulls.len() >= rows);
-        shared
-            .insert(long_enough.unwrap_or_else(|| new_null_array(self.query.schema.field(index).data_type(), rows)))
-            .slice(0, rows)
-    }
-
-    /// The next batch of `built`, with its size. Views can repeat one long value at no cost and offsets cannot, so with
-    /// offsets, text is copied only `most_bytes` at a time.
-    pub fn next_batch(&self, built: &mut Built, most_bytes: usize) -> Result<Option<(RecordBatch, usize)>> {
-        let (schema, start, mut rows, mut bytes) =
-            (&self.query.schema, built.rows.start, built.rows.len(), built.bytes);
-        if rows == 0 {
-            return Ok(None);
+        if self.query.request.string_views {
+            return Ok(array);
         }
-        let columns = if self.query.request.string_views {
-            std::mem::take(&mut built.columns)
-        } else {
-            let text = |rows| built.columns.iter().map(|column| text_bytes(column, start..start + rows)).sum::<usize>();
-            while rows > 1 && text(rows) > most_bytes {
-                rows /= 2;
-            }
-            bytes = bytes / built.rows.end * rows + text(rows);
-            let copy = |(column, field): (&ArrayRef, &FieldRef)| {
-                with_offsets(&column.slice(start, rows), field.data_type()).map_err(|error| {
-                    let message = format!("its text does not fit offsets ({error}). Ask for string views");
-                    Error::new(ErrorKind::Conversion, message).in_column(field.name())
-                })
-            };
-            built.columns.iter().zip(schema.fields()).map(copy).collect::<Result<_>>()?
-        };
-        built.rows.start += rows;
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(Some((RecordBatch::try_new_with_options(schema.clone(), columns, &options).map_err(unexpected)?, bytes)))
+        with_offsets(&array, self.query.schema.field(output.position).data_type()).map_err(|error| {
+            let message = format!("its text does not fit offsets ({error}). Ask for string views");
+            Error::new(ErrorKind::Conversion, message).in_column(&output.input.name)
+        })
     }
 }
 
-/// Of the `rows` of `column`, at any depth.
-fn text_bytes(column: &dyn Array, rows: Range<usize>) -> usize {
-    let of_views = |views: &[u128]| views[rows.clone()].iter().map(|&view| view as u32 as usize).sum();
-    let items = |offsets: &[i32]| offsets[rows.start] as usize..offsets[rows.end] as usize;
-    match column.data_type() {
-        DataType::Utf8View => of_views(column.as_string_view().views()),
-        DataType::BinaryView => of_views(column.as_binary_view().views()),
-        DataType::Struct(_) => column.as_struct().columns().iter().map(|part| text_bytes(part, rows.clone())).sum(),
-        DataType::List(_) => text_bytes(column.as_list::<i32>().values(), items(column.as_list().value_offsets())),
-        DataType::Map(..) => text_bytes(column.as_map().entries(), items(column.as_map().value_offsets())),
-        &DataType::FixedSizeList(_, len) => {
-            text_bytes(column.as_fixed_size_list().values(), rows.start * len as usize..rows.end * len as usize)
-        }
-        DataType::Union(members, _) => {
-            members.iter().map(|(tag, _)| text_bytes(column.as_union().child(tag), rows.clone())).sum()
-        }
-        _ => 0,
-    }
+/// Takes what `values` become from `allowance`.
+fn make_room(conversion: &Conversion, values: &Values, allowance: &Allowance) -> Result<()> {
+    let bytes = conversion.bytes_for(values);
+    // A flat value has passed the limits with its page.
+    if matches!(values, Values::Nested(_)) { allowance.meter().take(bytes) } else { allowance.take(bytes) }
+}
+
+fn convert_head(output: &Output, values: &Values, rows: usize) -> Result<ArrayRef> {
+    output.input.conversion.apply(&values.head(rows)?)
 }

@@ -1,20 +1,20 @@
-//! Reading a row group: cutting it into pieces, and each piece into windows that become batches.
+//! Reading a row group: cutting it into pieces, and fetching what each needs.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
-
-use arrow::array::{RecordBatch, RecordBatchOptions};
 
 use super::evaluate::{Evaluator, Window};
 use super::file::FileScan;
 use super::input::RowSource;
 use super::output::BatchBuilder;
 use super::window_size::{BATCH_ROWS, WindowSize};
-use crate::error::{Error, Result, unexpected};
+use super::windows::PieceReader;
+use crate::error::{Error, Result};
 use crate::format::{Part, RowGroup};
 use crate::plan::{Fetched, ROUND_TRIP_BYTES, Ranges, total};
 use crate::predicate::Predicate;
-use crate::runtime::Outlet;
+use crate::runtime::{Outlet, Parcel};
 use crate::storage::OpenFile;
 
 /// Decoded. A row group of up to this size stays whole, as pieces wait for one another's dictionaries, and in ORC each
@@ -137,14 +137,8 @@ impl RowGroupScan {
     async fn read(&self, rows: Ranges, outlet: &Outlet) -> Result<()> {
         let FileScan { query, plan, .. } = &*self.file;
         let (catalog, request) = (&query.catalog, &query.request);
-        if query.outputs.is_empty() && self.predicate.as_constant() == Some(true) {
-            let count = RecordBatchOptions::new().with_row_count(Some(total(&rows) as usize));
-            outlet
-                .send(
-                    RecordBatch::try_new_with_options(query.schema.clone(), Vec::new(), &count).map_err(unexpected)?,
-                    0,
-                )
-                .await;
+        if query.schema.fields().is_empty() && self.predicate.as_constant() == Some(true) {
+            outlet.send(Parcel { rows: total(&rows) as usize, columns: Vec::new(), bytes: 0 }).await;
             return Ok(());
         }
         let source = RowSource {
@@ -159,43 +153,28 @@ impl RowGroupScan {
             // No other piece wants the rows before the first.
             share: if outlet.position.piece == 0 { 0 } else { rows[0].start }..rows[rows.len() - 1].end,
         };
-        let mut evaluator = Evaluator::new(&self.predicate, &plan.mapping, &source, &query.costs, request.pushdown);
-        let mut builder = BatchBuilder::new(query, &plan.mapping, &source, outlet.position.piece, outlet.threads());
+        let mut reader = PieceReader {
+            query,
+            outlet,
+            evaluator: Evaluator::new(&self.predicate, &plan.mapping, &source, &query.costs, request.pushdown),
+            builder: BatchBuilder::new(query, &plan.mapping, &source, outlet.position.piece, outlet.threads()),
+            size: WindowSize::new(self.row_bytes, &catalog.opener.options, outlet.batches()),
+            wanted: request.limit.unwrap_or(u64::MAX),
+        };
         let (mut fetched, staged) = self.fetch_first(&rows, outlet).await?;
-        let mut size = WindowSize::new(self.row_bytes, catalog.opener.options.memory_limit, outlet.batches());
-        let (mut rows, mut wanted) = (rows.into_iter().peekable(), request.limit.unwrap_or(u64::MAX));
-        while wanted > 0 && rows.peek().is_some() {
+        let is_remote = fetched.as_ref().is_some_and(|fetched| fetched.file.is_remote());
+        let mut rows = VecDeque::from(rows);
+        while reader.wanted > 0 && !rows.is_empty() {
             // One window at a time, unless the whole piece must be filtered to know what to fetch.
-            let mut windows = Vec::new();
-            while let Some(range) = rows.peek_mut().filter(|_| wanted > 0 && (staged || windows.is_empty())) {
-                outlet.check_open()?;
-                let len = size.rows.min(range.end - range.start);
-                let mut window =
-                    evaluator.filter(fetched.as_ref().map(|fetched| &fetched.file), range.start, len as usize)?;
-                range.start += len;
-                rows.next_if(Range::is_empty);
-                window.picks = window.picks.first(wanted.min(len) as usize);
-                wanted -= window.picks.count() as u64;
-                if window.picks.count() == 0 {
-                    size.found_nothing();
-                }
-                windows.extend((window.picks.count() > 0 || !request.pushdown).then_some(window));
-            }
+            let windows = reader.filter(fetched.as_ref().map(|fetched| &fetched.file), &mut rows, staged)?;
             if let Some(first) = fetched.as_ref().filter(|_| staged) {
                 fetched = Some(self.fetch_rest(first, &windows, outlet).await?);
             }
-            let file = fetched.as_ref().map(|fetched| &fetched.file);
+            if is_remote {
+                outlet.room().await;
+            }
             for window in windows {
-                // On a caller's pool, a thread that waits for other columns could pick up this scan's own consumer.
-                let in_parallel = catalog.opener.options.pool.is_none() && outlet.has_idle_threads();
-                let mut built = builder.build(file, &window, in_parallel)?;
-                file.map_or(Ok(()), OpenFile::check_unchanged)?;
-                size.found(window.picks.count() as u64, built.bytes as u64, outlet.batches());
-                drop(window);
-                while let Some((batch, bytes)) = builder.next_batch(&mut built, size.batch_bytes as usize)? {
-                    outlet.send(batch, bytes).await;
-                }
-                built.refusal.map_or(Ok(()), Err)?;
+                reader.send(fetched.as_ref().map(|fetched| &fetched.file), window).await?;
             }
         }
         fetched.map_or(Ok(()), |fetched| fetched.file.check_unchanged())

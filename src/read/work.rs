@@ -7,7 +7,7 @@ use futures::FutureExt;
 use super::file::FileScan;
 use super::piece::{RowGroupScan, Stored, unless_changed};
 use crate::error::Result;
-use crate::plan::{FilePlan, Narrowed, Query, plan_known_files};
+use crate::plan::{FilePlan, Narrowed, Query, plan_file, plan_known_files};
 use crate::runtime::{Budget, Executor, Job, Outlet, Pipeline, Position};
 use crate::stats::Stats;
 use crate::storage::OpenFile;
@@ -41,8 +41,13 @@ fn job<S: Send + 'static, F: Future<Output = Result<()>> + Send + 'static>(
     Box::new(move |outlet| run(state, outlet).boxed())
 }
 
-/// For a file whose footer is not at hand.
+/// For a file that has no plan yet.
 async fn open_file(query: Arc<Query>, file: usize, outlet: Outlet) -> Result<()> {
+    if query.catalog.files[file].footer().is_some() {
+        let plan = plan_file(&query, file).await?;
+        outlet.add(plan.map(|plan| FileScan::jobs(query.clone(), plan, None)).unwrap_or_default());
+        return Ok(());
+    }
     match query.catalog.opener.open(&query.catalog.files[file].source, &query.counters).await? {
         Some((handle, footer)) => {
             let plan = FilePlan::new(&query, file, footer).await?;

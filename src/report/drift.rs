@@ -4,7 +4,7 @@ use arrow::datatypes::DataType;
 use foldhash::HashMap;
 
 use crate::catalog::{Catalog, FileEntry, Origin, own_fields};
-use crate::schema::{Column, FieldIndex, FileField, Kind, Shape, cast_option};
+use crate::schema::{Column, FileField, Kind, Shape, Siblings, cast_option};
 
 /// Each column of a [`Dataset`](crate::Dataset), with the types that its files give it.
 ///
@@ -43,8 +43,34 @@ pub struct SeenType {
     last: (usize, String),
 }
 
-/// The sibling fields of files that are alike, and those files' counts.
-type Sample<'a> = (&'a [FileField], &'a SeenType);
+/// What files have shown of a column and its fields, or of a table and its columns.
+#[derive(Default)]
+struct Tally {
+    types: Vec<SeenType>,
+    /// By position.
+    parts: HashMap<usize, Tally>,
+}
+
+impl Tally {
+    /// `seen` counts the files that have these `fields`.
+    fn add_parts(&mut self, parts: &Siblings, fields: &[FileField], seen: &SeenType) {
+        for (position, field) in parts.supplied_by(fields) {
+            let (tally, field) = (self.parts.entry(position).or_default(), &fields[field]);
+            let name = field.type_name();
+            match tally.types.iter_mut().find(|known| known.name == name) {
+                Some(known) => known.add(seen),
+                None => tally.types.push(SeenType { name, ..seen.clone() }),
+            }
+            if field.kind == Kind::Struct {
+                tally.add_parts(&parts[position].children, &field.children, seen);
+            }
+        }
+    }
+
+    fn take_part(&mut self, position: usize) -> Self {
+        self.parts.remove(&position).unwrap_or_default()
+    }
+}
 
 impl SeenType {
     fn of_file(position: usize, file: &FileEntry) -> Self {
@@ -94,67 +120,49 @@ impl SeenType {
 
 impl DriftReport {
     pub(crate) fn new(catalog: &Catalog) -> Self {
-        let (mut alike, mut positions) = (Vec::<(Vec<FileField>, SeenType)>::new(), HashMap::default());
+        let (mut alike, mut positions) = (Vec::<(&FileEntry, SeenType)>::new(), HashMap::default());
         for (position, file) in catalog.files.iter().enumerate() {
             let Some(known) = &file.known else { continue };
             let index = *positions.entry(file.layout(&known.schema)).or_insert(alike.len());
             match alike.get_mut(index) {
                 Some((_, seen)) => seen.add(&SeenType::of_file(position, file)),
-                None => {
-                    let keys = file.partition.iter().map(|(key, _)| catalog.partitions.keys[*key].field());
-                    alike.push((
-                        own_fields(file, &catalog.partitions).into_iter().chain(keys).collect(),
-                        SeenType::of_file(position, file),
-                    ));
-                }
+                None => alike.push((file, SeenType::of_file(position, file))),
             }
+        }
+        let columns = &catalog.unified.table.columns;
+        let mut tally = Tally::default();
+        for (file, seen) in &alike {
+            let mut fields = own_fields(file, &catalog.partitions);
+            for (key, _) in &file.partition {
+                fields.to_mut().push(catalog.partitions.keys[*key].field());
+            }
+            tally.add_parts(columns, &fields, seen);
         }
         let rows = alike.iter().fold(0, |sum: u64, (_, seen)| sum.saturating_add(seen.rows));
         let mut report = Self { files: catalog.files.len() as u64, rows, columns: Vec::new() };
-        let (columns, origins) = (&catalog.unified.table.columns, &catalog.unified.origins);
-        let stored =
-            columns.iter().zip(origins).filter(|(_, origin)| matches!(origin, Origin::Files | Origin::Partition(_)));
-        let samples: Vec<Sample<'_>> = alike.iter().map(|(fields, seen)| (&fields[..], seen)).collect();
-        report.add_siblings(&mut stored.map(|(column, origin)| (column, *origin != Origin::Files)), &samples, "", 0);
+        for (position, (column, origin)) in columns.iter().zip(&catalog.unified.origins).enumerate() {
+            if matches!(origin, Origin::Files | Origin::Partition(_)) {
+                report.add_column(column, tally.take_part(position), "", 0, *origin != Origin::Files);
+            }
+        }
         report
     }
 
-    fn add_siblings(
-        &mut self,
-        columns: &mut dyn Iterator<Item = (&Column, bool)>,
-        samples: &[Sample<'_>],
-        prefix: &str,
-        depth: usize,
-    ) {
-        let indexes: Vec<_> = samples.iter().map(|(fields, _)| FieldIndex::of(fields)).collect();
-        for (column, is_partition) in columns {
-            let (name, mut types, mut below) = (format!("{prefix}{}", column.name), Vec::<SeenType>::new(), Vec::new());
-            for ((fields, seen), index) in samples.iter().zip(&indexes) {
-                let Some(field) = index.find(&column.name, column.exact_name).map(|position| &fields[position]) else {
-                    continue;
-                };
-                let type_name = field.type_name();
-                match types.iter_mut().find(|known| known.name == type_name) {
-                    Some(known) => known.add(seen),
-                    None => types.push(SeenType { name: type_name, ..(*seen).clone() }),
-                }
-                below.extend((field.kind == Kind::Struct).then_some((&field.children[..], *seen)));
-            }
-            let mut conflicts = Vec::new();
+    fn add_column(&mut self, column: &Column, mut tally: Tally, prefix: &str, depth: usize, is_partition: bool) {
+        let (name, mut conflicts) = (format!("{prefix}{}", column.name), Vec::new());
+        if column.has_conflict() {
             column.conflicts(&name, &mut conflicts);
-            let fixes = conflicts.iter().filter_map(|(name, part)| {
-                if let Shape::Conflict { fix, .. } = part.shape { Some(cast_option(name, fix)) } else { None }
-            });
-            let fix = Some(fixes.collect::<Vec<_>>().join(" ")).filter(|fix| !fix.is_empty());
-            let data_type = fix.is_none().then(|| column.data_type());
-            self.columns.push(ColumnDrift { name: name.clone(), depth, data_type, is_partition, types, fix });
-            if column.shape == Shape::Struct {
-                self.add_siblings(
-                    &mut column.children.iter().map(|child| (child, false)),
-                    &below,
-                    &format!("{name}."),
-                    depth + 1,
-                );
+        }
+        let fixes = conflicts.iter().filter_map(|(name, part)| {
+            if let Shape::Conflict { fix, .. } = part.shape { Some(cast_option(name, fix)) } else { None }
+        });
+        let fix = Some(fixes.collect::<Vec<_>>().join(" ")).filter(|fix| !fix.is_empty());
+        let (data_type, types) = (fix.is_none().then(|| column.data_type()), std::mem::take(&mut tally.types));
+        let below = format!("{name}.");
+        self.columns.push(ColumnDrift { name, depth, data_type, is_partition, types, fix });
+        if column.shape == Shape::Struct {
+            for (position, field) in column.children.iter().enumerate() {
+                self.add_column(field, tally.take_part(position), &below, depth + 1, false);
             }
         }
     }

@@ -1,12 +1,12 @@
 //! What a scan would skip, file by file, and why.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use arrow::datatypes::SchemaRef;
 
 use crate::error::Result;
 use crate::plan::{FilePlan, Query, plan_file};
-use crate::runtime::Executor;
+use crate::runtime::{Executor, check_cancelled, lock};
 use crate::stats::{Rule, Stats};
 use crate::warning::Warning;
 
@@ -35,13 +35,14 @@ pub struct Explanation {
 pub struct FileExplanation {
     path: String,
     format: Option<&'static str>,
-    predicate: String,
+    predicate: Arc<str>,
     stats: Stats,
 }
 
 async fn narrow_all(query: &Query, plan: &FilePlan) -> Result<Stats> {
     let (mut stats, mut handle) = (Stats::default(), None);
     for row_group in &plan.row_groups {
+        check_cancelled()?;
         if !query.request.pushdown || row_group.predicate.as_constant().is_some() {
             stats.add(&Stats::of_scanned_rows(row_group.rows));
             continue;
@@ -59,7 +60,10 @@ async fn narrow_all(query: &Query, plan: &FilePlan) -> Result<Stats> {
     Ok(stats)
 }
 
-async fn explain_file(query: Arc<Query>, file: usize) -> Result<Option<FileExplanation>> {
+/// Each distinct text, kept once for all the files that have it.
+type Texts = Mutex<foldhash::HashSet<Arc<str>>>;
+
+async fn explain_file(query: Arc<Query>, texts: Arc<Texts>, file: usize) -> Result<Option<FileExplanation>> {
     let Some(plan) = plan_file(&query, file).await? else { return Ok(None) };
     let path = query.catalog.files[file].source.path();
     let mut stats = match narrow_all(&query, &plan).await {
@@ -68,19 +72,20 @@ async fn explain_file(query: Arc<Query>, file: usize) -> Result<Option<FileExpla
     };
     query.counters.add(&stats);
     stats.files = 1;
-    Ok(Some(FileExplanation {
-        path: path.into(),
-        format: Some(plan.footer.format()),
-        predicate: plan.native.describe(),
-        stats,
-    }))
+    let (text, mut texts) = (plan.native.describe(), lock(&texts));
+    let predicate = texts.get(&*text).cloned().unwrap_or_else(|| text.into());
+    texts.insert(predicate.clone());
+    Ok(Some(FileExplanation { path: path.into(), format: Some(plan.footer.format()), predicate, stats }))
 }
 
 impl Explanation {
     pub(crate) async fn new(query: Arc<Query>, executor: &Arc<Executor>) -> Result<Self> {
         let (catalog, shared) = (&query.catalog, query.clone());
+        let texts = Arc::<Texts>::default();
         let at_once = catalog.opener.concurrency(&catalog.files, executor);
-        let opened = executor.map(catalog.files.len(), at_once, move |file| explain_file(shared.clone(), file)).await?;
+        let opened = executor
+            .map(catalog.files.len(), at_once, move |file| explain_file(shared.clone(), texts.clone(), file))
+            .await?;
         let mut unchosen = Stats::default();
         unchosen.files = 1;
         unchosen.skip(Rule::Partition, 1, 0, 0);
@@ -137,7 +142,8 @@ impl FileExplanation {
         self.format
     }
 
-    /// The filter adapted to this file, on its own column ids and physical types. The text is for people, and may change.
+    /// The filter adapted to this file, on its own column ids and physical types. The text is for people, and may
+    /// change. It is cut short after 200 terms and values.
     pub fn predicate(&self) -> &str {
         &self.predicate
     }

@@ -1,5 +1,6 @@
 //! Stopping a scan from another thread.
 
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::task::Context;
@@ -42,7 +43,7 @@ impl Cancellation {
         lock(&self.0.waiting).iter().filter_map(Weak::upgrade).for_each(|waker| waker.wake());
     }
 
-    pub(crate) fn watch(&self) -> Watch {
+    pub(super) fn watch(&self) -> Watch {
         let (waker, mut waiting) = (Arc::new(AtomicWaker::new()), lock(&self.0.waiting));
         waiting.retain(|waker| waker.strong_count() > 0);
         waiting.push(Arc::downgrade(&waker));
@@ -63,6 +64,38 @@ impl Watch {
     }
 }
 
-pub(crate) fn cancelled() -> Error {
+/// Why the tasks of one call should stop: its caller has cancelled it, or has gone.
+pub(super) struct Stop {
+    pub cancellation: Option<Cancellation>,
+    pub is_abandoned: AtomicBool,
+}
+
+thread_local! {
+    /// Of the task that this thread is running.
+    static CURRENT: RefCell<Option<Arc<Stop>>> = const { RefCell::new(None) };
+}
+
+impl Stop {
+    /// Runs `task` so that [`check_cancelled`] within it hears of this.
+    pub fn governing<T>(self: &Arc<Self>, task: impl FnOnce() -> T) -> T {
+        let outer = CURRENT.replace(Some(self.clone()));
+        let outcome = task();
+        CURRENT.set(outer);
+        outcome
+    }
+
+    fn is_due(&self) -> bool {
+        self.is_abandoned.load(Ordering::Relaxed)
+            || self.cancellation.as_ref().is_some_and(|own| own.0.cancelled.load(Ordering::Relaxed))
+    }
+}
+
+/// Fails if nobody wants the outcome of the running task any more. Every loop that grows with the input calls it, as a
+/// task that never waits cannot be stopped in any other way.
+pub(crate) fn check_cancelled() -> Result<()> {
+    if CURRENT.with_borrow(|stop| stop.as_ref().is_some_and(|stop| stop.is_due())) { Err(cancelled()) } else { Ok(()) }
+}
+
+fn cancelled() -> Error {
     Error::new(ErrorKind::Cancelled, "the scan was cancelled")
 }

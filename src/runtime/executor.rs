@@ -16,7 +16,7 @@ use async_task::{Runnable, Task};
 use futures::FutureExt;
 use rayon::ThreadPool;
 
-use super::cancel::Watch;
+use super::cancel::{Cancellation, Stop, Watch, check_cancelled};
 use super::lock::lock;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -35,9 +35,11 @@ impl Position {
     }
 }
 
+/// The tasks of one call.
 pub(crate) struct Executor {
     pool: Arc<ThreadPool>,
     ready: Mutex<Ready>,
+    stop: Arc<Stop>,
 }
 
 #[derive(Default)]
@@ -56,7 +58,7 @@ pub(crate) async fn catching_panics<T>(future: impl Future<Output = Result<T>>) 
 
 impl Executor {
     /// On `pool`, or else on so many threads of its own. With 0, it takes one for each core.
-    pub fn new(pool: Option<Arc<ThreadPool>>, threads: usize) -> Result<Arc<Self>> {
+    pub fn new(pool: Option<Arc<ThreadPool>>, threads: usize, cancellation: Option<Cancellation>) -> Result<Arc<Self>> {
         let start = || {
             let threads =
                 if threads > 0 { threads } else { std::thread::available_parallelism().map_or(1, usize::from) };
@@ -70,7 +72,18 @@ impl Executor {
             };
             builder.thread_name(|index| format!("unionscan-{index}")).build().map(Arc::new).map_err(failed)
         };
-        Ok(Arc::new(Self { pool: pool.map_or_else(start, Ok)?, ready: Mutex::default() }))
+        let stop = Arc::new(Stop { cancellation, is_abandoned: false.into() });
+        Ok(Arc::new(Self { pool: pool.map_or_else(start, Ok)?, ready: Mutex::default(), stop }))
+    }
+
+    /// For a caller that waits for the tasks, and must wake when they are cancelled.
+    pub fn watch(&self) -> Option<Watch> {
+        self.stop.cancellation.as_ref().map(Cancellation::watch)
+    }
+
+    /// Stops its tasks in the midst of their work.
+    pub fn abandon(&self) {
+        self.stop.is_abandoned.store(true, Ordering::Relaxed);
     }
 
     pub fn threads(&self) -> usize {
@@ -101,7 +114,7 @@ impl Executor {
 
     fn run_earliest(&self) -> bool {
         let earliest = lock(&self.ready).tasks.pop_first();
-        earliest.map(|(_, runnable)| runnable.run()).is_some()
+        earliest.map(|(_, runnable)| self.stop.governing(|| runnable.run())).is_some()
     }
 
     /// Waits for `future`. A caller on one of the pool's own threads works meanwhile, as it may be the only one.
@@ -126,10 +139,9 @@ impl Executor {
     /// Runs `future` on the pool and waits for it, or for a cancellation.
     pub fn run<T: Send + 'static>(
         self: &Arc<Self>,
-        watch: Option<Watch>,
         future: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        let mut task = self.spawn(Position::default(), catching_panics(future));
+        let (watch, mut task) = (self.watch(), self.spawn(Position::default(), catching_panics(future)));
         self.block_on(std::future::poll_fn(|context| {
             watch.as_ref().map_or(Ok(()), |watch| watch.check(context))?;
             task.poll_unpin(context)
@@ -155,7 +167,7 @@ impl Executor {
                 for index in
                     std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < count)
                 {
-                    let result = catching_panics(work(index)).await;
+                    let result = catching_panics(async { check_cancelled().map(|()| work(index))?.await }).await;
                     if result.is_err() {
                         next.store(count, Ordering::Relaxed);
                     }
@@ -176,8 +188,8 @@ impl Executor {
     }
 }
 
-/// Gives a dropped task the chance to stop.
-pub(crate) async fn yield_now() {
+/// Gives the other users of a shared pool a turn.
+async fn yield_now() {
     let mut yielded = false;
     std::future::poll_fn(|context| {
         if std::mem::replace(&mut yielded, true) {

@@ -6,7 +6,7 @@ mod lock;
 mod pipeline;
 
 pub use cancel::Cancellation;
-pub(crate) use cancel::Watch;
-pub(crate) use executor::{Executor, Position, catching_panics, yield_now};
+pub(crate) use cancel::{Watch, check_cancelled};
+pub(crate) use executor::{Executor, Position, catching_panics};
 pub(crate) use lock::lock;
-pub(crate) use pipeline::{Budget, Job, Outlet, Pipeline, Reservation};
+pub(crate) use pipeline::{Budget, Job, Outlet, Parcel, Pipeline, Reservation};

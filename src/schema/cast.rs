@@ -62,6 +62,10 @@ impl FlatConversion {
         })
     }
 
+    pub fn to(&self) -> &DataType {
+        &self.to
+    }
+
     /// The key that `value` converts to, if the conversion keeps order.
     pub fn monotone(&self) -> Option<impl Fn(i256) -> i256> {
         let (from, to) = Keys::of_kind(&self.from).zip(Keys::of(&self.to))?;

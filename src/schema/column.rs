@@ -8,6 +8,7 @@ use arrow::datatypes::{DataType, Field, Fields, Schema, UnionFields, UnionMode};
 use super::file::{Extension, FieldIndex, FileField, Kind};
 use super::keys::Domain;
 use super::names::without_layout;
+use super::siblings::Siblings;
 use crate::error::{Error, ErrorKind, Result};
 
 const EXTENSION_NAME: &str = "ARROW:extension:name";
@@ -18,7 +19,7 @@ const EXTENSION_METADATA: &str = "ARROW:extension:metadata";
 pub(crate) struct Column {
     pub name: String,
     pub shape: Shape,
-    pub children: Vec<Column>,
+    pub children: Siblings,
     pub extension: Option<Extension>,
     /// Only this spelling of the name matches.
     pub exact_name: bool,
@@ -49,7 +50,7 @@ impl Column {
         Self {
             name: name.into(),
             shape,
-            children,
+            children: children.into(),
             extension: None,
             exact_name: false,
             cast: false,
@@ -63,6 +64,11 @@ impl Column {
             && self.extension.as_ref().is_some_and(|extension| extension.name == Extension::UUID)
     }
 
+    /// 1 for a flat column.
+    pub fn depth(&self) -> usize {
+        1 + self.children.iter().map(Self::depth).max().unwrap_or(0)
+    }
+
     /// Whether there is a conflict in or below it.
     pub fn has_conflict(&self) -> bool {
         matches!(self.shape, Shape::Conflict { .. }) || self.children.iter().any(Self::has_conflict)
@@ -74,7 +80,7 @@ impl Column {
             DataType::List(item) => {
                 (Shape::List, vec![Self::from_arrow(&item.as_ref().clone().with_name("item"), case_sensitive)])
             }
-            DataType::Map(entries, _) => (Shape::Map, Self::from_arrow(&entries, case_sensitive).children),
+            DataType::Map(entries, _) => (Shape::Map, Self::from_arrow(&entries, case_sensitive).children.to_vec()),
             DataType::Union(members, _) => {
                 (Shape::Union, members.iter().map(|(_, member)| Self::from_arrow(member, case_sensitive)).collect())
             }
@@ -112,11 +118,11 @@ impl Column {
 
     /// A conflict shows as the null type: check for those first.
     pub fn data_type(&self) -> DataType {
-        let fields = || self.children.iter().map(Self::field);
-        let named = |index: usize, name: &str| self.children[index].field().with_name(name);
+        let fields = || self.children.fields();
+        let named = |index: usize, name: &str| Field::clone(&fields()[index]).with_name(name);
         match &self.shape {
             Shape::Flat(data_type) => data_type.clone(),
-            Shape::Struct => DataType::Struct(fields().collect()),
+            Shape::Struct => DataType::Struct(fields()),
             Shape::List => match self.extension.as_ref().and_then(|extension| extension.list_length) {
                 Some(length) => DataType::FixedSizeList(named(0, "item").into(), length),
                 None => DataType::List(named(0, "item").into()),
@@ -127,7 +133,7 @@ impl Column {
                 DataType::Map(entries.into(), false)
             }
             Shape::Union => {
-                DataType::Union((0..=i8::MAX).zip(fields().map(Arc::new)).collect::<UnionFields>(), UnionMode::Sparse)
+                DataType::Union((0..=i8::MAX).zip(fields().iter().cloned()).collect::<UnionFields>(), UnionMode::Sparse)
             }
             Shape::Conflict { .. } => DataType::Null,
         }
@@ -144,16 +150,17 @@ impl Column {
 
     /// Adds the conflicts in and below this column, which is called `name`.
     pub fn conflicts<'a>(&'a self, name: &str, found: &mut Vec<(String, &'a Column)>) {
-        if matches!(self.shape, Shape::Conflict { .. }) && !found.iter().any(|(known, _)| known == name) {
+        if matches!(self.shape, Shape::Conflict { .. }) {
             found.push((name.to_owned(), self));
         }
         self.children.iter().for_each(|child| child.conflicts(&format!("{name}.{}", child.name), found));
     }
 
-    /// Fails with all of `found`, if there are any.
+    /// Fails with all of `found`, each once, if there are any.
     pub fn report_conflicts(found: &[(String, &Column)]) -> Result<()> {
         let (mut lines, mut fixes) = (String::new(), Vec::new());
-        for (name, column) in found {
+        let mut reported = foldhash::HashSet::default();
+        for (name, column) in found.iter().filter(|(name, _)| reported.insert(name)) {
             if let Shape::Conflict { seen, fix } = &column.shape {
                 let seen: Vec<_> = seen.iter().map(|(name, path)| format!("{name} in {path}")).collect();
                 lines += &format!("\n  {name} is {}", seen.join(", and "));
@@ -184,23 +191,22 @@ pub(crate) fn cast_option(column: &str, type_name: &str) -> String {
 /// The columns of a scan's one table.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
-    pub columns: Vec<Column>,
+    pub columns: Siblings,
     pub case_sensitive: bool,
 }
 
 /// Looks up the names that a query uses.
 pub(crate) struct Names<'a> {
     table: &'a Table,
-    index: FieldIndex<'a>,
 }
 
 impl Table {
     pub fn from_arrow(schema: &Schema, case_sensitive: bool) -> Self {
-        Self { columns: Column::siblings(schema.fields(), case_sensitive), case_sensitive }
+        Self { columns: Column::siblings(schema.fields(), case_sensitive).into(), case_sensitive }
     }
 
     pub fn names(&self) -> Names<'_> {
-        Names { table: self, index: index_of(&self.columns) }
+        Names { table: self }
     }
 
     /// The columns along `path`, from the top.
@@ -233,32 +239,26 @@ impl Table {
     }
 }
 
-fn index_of(columns: &[Column]) -> FieldIndex<'_> {
-    FieldIndex::new(columns.iter().map(|column| column.name.as_str()))
-}
-
 impl Names<'_> {
     /// The column called `name`, or else the struct field that its dots lead to. A conflict on the way ends the path.
     pub fn find(&self, name: &str) -> Option<Vec<usize>> {
-        self.find_among(&self.table.columns, &self.index, name, false)
+        self.find_among(&self.table.columns, name, false)
     }
 
     /// Like [`Names::find`], but also into lists (`item`) and maps (`key`, `value`).
     pub fn find_part(&self, name: &str) -> Option<Vec<usize>> {
-        self.find_among(&self.table.columns, &self.index, name, true)
+        self.find_among(&self.table.columns, name, true)
     }
 
-    fn find_among(&self, columns: &[Column], index: &FieldIndex<'_>, name: &str, parts: bool) -> Option<Vec<usize>> {
-        let find = |name| index.find(name, self.table.case_sensitive);
+    fn find_among(&self, columns: &Siblings, name: &str, parts: bool) -> Option<Vec<usize>> {
+        let find = |name| columns.find(name, self.table.case_sensitive);
         find(name).map(|position| vec![position]).or_else(|| {
             name.rmatch_indices('.').find_map(|(dot, _)| {
                 let position = find(&name[..dot])?;
                 let Column { shape, children, .. } = &columns[position];
                 let below = match shape {
                     Shape::Conflict { .. } if !parts => Vec::new(),
-                    _ if parts || *shape == Shape::Struct => {
-                        self.find_among(children, &index_of(children), &name[dot + 1..], parts)?
-                    }
+                    _ if parts || *shape == Shape::Struct => self.find_among(children, &name[dot + 1..], parts)?,
                     _ => return None,
                 };
                 Some([vec![position], below].concat())

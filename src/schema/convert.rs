@@ -14,11 +14,12 @@ use arrow::util::display::{ArrayFormatter, FormatOptions};
 use super::cast::FlatConversion;
 use super::column::{Column, Shape, cast_option};
 use super::copying::without_views;
-use super::file::{FieldIndex, FileField, Kind};
+use super::file::{FileField, Kind};
 use super::keys::keys_of;
 use super::names::type_name;
+use super::nulls::Nulls;
 use super::unify::unify;
-use super::values::{Layout, Nested, Values};
+use super::values::{Layout, Nested, Values, slot_bytes};
 use crate::error::{Error, ErrorKind, Result, unexpected};
 
 #[derive(Clone, Debug)]
@@ -26,32 +27,36 @@ pub(crate) enum Conversion {
     Flat(FlatConversion),
     /// The file has only NULLs here.
     Null(DataType),
-    /// For each part of `to`, the file's child that supplies it.
     Nested {
         name: String,
         to: DataType,
-        parts: Vec<(Option<usize>, Conversion)>,
+        /// Those parts of `to` that the file has, in order.
+        parts: Vec<Part>,
     },
     /// Nested values cast to text.
     Printed(Box<Conversion>, DataType),
 }
 
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    /// Among the parts of the unified type, and among the children of the file's field.
+    position: usize,
+    child: usize,
+    conversion: Conversion,
+}
+
 impl FileField {
-    /// The position of each of its children that feeds a part of `column`, with that part. Empty unless both are nested
-    /// in the same way.
-    pub fn parts_beside<'a>(&self, column: &'a Column) -> Vec<(usize, &'a Column)> {
+    /// For each part of `column` that one of its children supplies: the part's position, and the child's. `None` unless
+    /// both are nested in the same way.
+    pub fn parts_beside(&self, column: &Column) -> Option<Vec<(usize, usize)>> {
         match (&self.kind, &column.shape) {
-            (Kind::Struct, Shape::Struct) => {
-                let index = FieldIndex::of(&self.children);
-                let found = |part: &'a Column| Some((index.find(&part.name, part.exact_name)?, part));
-                column.children.iter().filter_map(found).collect()
-            }
+            (Kind::Struct, Shape::Struct) => Some(column.children.supplied_by(&self.children)),
             (Kind::List, Shape::List) | (Kind::Map, Shape::Map) | (Kind::Union, Shape::Union)
                 if self.children.len() == column.children.len() =>
             {
-                column.children.iter().enumerate().collect()
+                Some((0..self.children.len()).map(|position| (position, position)).collect())
             }
-            _ => Vec::new(),
+            _ => None,
         }
     }
 
@@ -62,13 +67,15 @@ impl FileField {
         let mut pending = vec![(&mut field, column)];
         while let Some((field, column)) = pending.pop() {
             if let (Some(stored), Shape::Flat(to)) = (&field.stored_type, &column.shape) {
-                let stored = Kind::Flat(stored.clone());
+                let stored = Kind::Flat(DataType::clone(stored));
                 let converts = |kind| FlatConversion::new("", kind, to, column.cast).is_some();
                 if !converts(&field.kind) && converts(&stored) {
                     field.kind = stored;
                 }
             }
-            let parts: foldhash::HashMap<_, _> = field.parts_beside(column).into_iter().collect();
+            let Some(pairs) = field.parts_beside(column) else { continue };
+            let parts: foldhash::HashMap<_, _> =
+                pairs.into_iter().map(|(part, child)| (child, &column.children[part])).collect();
             let children = field.children.iter_mut().enumerate();
             pending.extend(children.filter_map(|(position, child)| Some((child, *parts.get(&position)?))));
         }
@@ -79,27 +86,20 @@ impl FileField {
 impl Conversion {
     /// Fails only for a cast or a given schema: every file converts to the schema that it helped to make.
     pub fn plan(from: &FileField, to: &Column, name: &str) -> Result<Self> {
-        let part = |index: Option<usize>, part: &Column| -> Result<_> {
-            let plan = |index: usize| Self::plan(&from.children[index], part, &format!("{name}.{}", part.name));
-            Ok((index, index.map_or_else(|| Ok(Self::Null(part.data_type())), plan)?))
-        };
-        let nested = |parts: Result<Vec<_>>| Ok(Self::Nested { name: name.into(), to: to.data_type(), parts: parts? });
+        if let Some(pairs) = from.parts_beside(to) {
+            let part = |(position, child): (usize, usize)| {
+                let part = &to.children[position];
+                let conversion = Self::plan(&from.children[child], part, &format!("{name}.{}", part.name))?;
+                Ok(Part { position, child, conversion })
+            };
+            let parts = pairs.into_iter().map(part).collect::<Result<_>>()?;
+            return Ok(Self::Nested { name: name.into(), to: to.data_type(), parts });
+        }
         match (&from.kind, &to.shape) {
             // One that cannot be read is refused when it is needed.
             (Kind::Flat(DataType::Null) | Kind::Unreadable { .. }, _) => return Ok(Self::Null(to.data_type())),
-            (Kind::Struct, Shape::Struct) => {
-                let index = FieldIndex::of(&from.children);
-                return nested(
-                    to.children.iter().map(|child| part(index.find(&child.name, child.exact_name), child)).collect(),
-                );
-            }
-            (Kind::List, Shape::List) | (Kind::Map, Shape::Map) | (Kind::Union, Shape::Union)
-                if from.children.len() == to.children.len() =>
-            {
-                return nested(to.children.iter().enumerate().map(|(index, child)| part(Some(index), child)).collect());
-            }
             (kind, Shape::Flat(text @ (DataType::Utf8View | DataType::BinaryView))) if kind.is_nested() && to.cast => {
-                let mut own = unify(&[(std::slice::from_ref(from), "")], true, &mut |_, _| {});
+                let mut own = unify(&[(std::slice::from_ref(from), "")], true, &mut |_, _| {})?;
                 own.iter_mut().for_each(make_printable);
                 return Ok(Self::Printed(Box::new(Self::plan(from, &own[0], name)?), text.clone()));
             }
@@ -126,10 +126,32 @@ impl Conversion {
                 let array = values.flatten().ok().filter(|array| !array.data_type().is_null());
                 array.is_some_and(|array| keys_of(&array).into_iter().enumerate().any(|pair| is_far(pair, &array)))
             }),
-            (Self::Nested { parts, .. }, Values::Nested(nested)) => parts
-                .iter()
-                .any(|(index, part)| index.is_some_and(|index| part.gives_far_dates(&nested.children[index]))),
+            (Self::Nested { parts, .. }, Values::Nested(nested)) => {
+                parts.iter().any(|part| part.conversion.gives_far_dates(&nested.children[part.child]))
+            }
             _ => false,
+        }
+    }
+
+    /// About how many bytes `values` become. Text counts in full for each value, as views that share it cost that much
+    /// to whoever prints, copies or sends them.
+    pub fn bytes_for(&self, values: &Values) -> u64 {
+        let slots = |data_type| (values.len() as u64).saturating_mul(slot_bytes(data_type) as u64);
+        match (self, values) {
+            (Self::Flat(conversion), _) => slots(conversion.to()).saturating_add(values.text_bytes()),
+            (Self::Nested { to, parts, .. }, Values::Nested(nested)) => {
+                let present = parts.iter().map(|part| part.conversion.bytes_for(&nested.children[part.child]));
+                let mut all = present.fold(values.len() as u64 * 4, u64::saturating_add);
+                if let DataType::Struct(fields) = to {
+                    let mut present = parts.iter().map(|part| part.position).peekable();
+                    let missing =
+                        fields.iter().enumerate().filter(|(position, _)| present.next_if_eq(position).is_none());
+                    all = missing.map(|(_, field)| slots(field.data_type())).fold(all, u64::saturating_add);
+                }
+                all
+            }
+            (Self::Null(to) | Self::Nested { to, .. }, _) => slots(to),
+            (Self::Printed(conversion, _), _) => conversion.bytes_for(values).saturating_mul(2),
         }
     }
 
@@ -138,11 +160,15 @@ impl Conversion {
             (Self::Flat(conversion), _) => conversion.apply(values),
             (Self::Null(data_type), _) => Ok(new_null_array(data_type, values.len())),
             (Self::Nested { name, to, parts }, Values::Nested(nested)) => {
-                let part = |(index, conversion): &(Option<usize>, Self)| {
-                    conversion.apply(index.map_or(values, |index| &nested.children[index]))
+                let part = |part: &Part| Ok((part.position, part.conversion.apply(&nested.children[part.child])?));
+                let present: Vec<_> = parts.iter().map(part).collect::<Result<_>>()?;
+                let arrays = match to {
+                    DataType::Struct(fields) => {
+                        Nulls::default().fill_in(fields.iter().map(|field| field.data_type()), present, nested.len)
+                    }
+                    _ => present.into_iter().map(|(_, array)| array).collect(),
                 };
-                assemble(to, nested, parts.iter().map(part).collect::<Result<_>>()?)
-                    .map_err(|error| error.in_column(name))
+                assemble(to, nested, arrays).map_err(|error| error.in_column(name))
             }
             (Self::Nested { .. }, _) => Err(Error::internal("a nested column holds flat values")),
             (Self::Printed(conversion, text), _) => {

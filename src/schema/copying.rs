@@ -53,7 +53,7 @@ where
 }
 
 /// Arrays of one type, one after the other.
-pub(super) fn concat(arrays: &[ArrayRef]) -> Result<ArrayRef, ArrowError> {
+pub(crate) fn concat(arrays: &[ArrayRef]) -> Result<ArrayRef, ArrowError> {
     let parts: Vec<ArrayData> = arrays.iter().map(|array| array.to_data()).collect();
     let rows = parts.iter().map(ArrayData::len).sum();
     let mut whole = MutableArrayData::try_new(parts.iter().collect(), false, rows)?;

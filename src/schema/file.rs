@@ -11,26 +11,27 @@ use super::names::{decimal, type_name};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The top-level columns of a file that a query may need. Files with equal schemas share one.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct FileSchema {
     pub fields: Vec<FileField>,
     /// Hive kept the real names in its metastore and wrote `_col0`, `_col1`…
     pub unnamed: bool,
 }
 
-#[derive(Clone, Debug)]
+/// A table may have millions of these, so what few of them have is boxed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FileField {
     pub name: String,
     /// The format's own number for this node.
     pub id: usize,
     pub kind: Kind,
     pub children: Vec<FileField>,
-    pub extension: Option<Extension>,
+    pub extension: Option<Box<Extension>>,
     /// The type that the format itself gives it, where its writer means another by that.
-    pub(super) stored_type: Option<DataType>,
+    pub(super) stored_type: Option<Box<DataType>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     /// Strings and binaries are view types, and decimals have 128 or 256 bits, whatever their layout in the file.
     Flat(DataType),
@@ -53,7 +54,7 @@ pub(crate) enum Kind {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Extension {
     pub name: String,
     pub metadata: Option<String>,
@@ -131,13 +132,14 @@ impl FileField {
         if kind == Kind::Struct {
             rename_duplicates(&mut children);
         }
-        let extension = (kind == Kind::Uuid).then(|| Extension::named(Extension::UUID));
+        let extension = (kind == Kind::Uuid).then(|| Extension::named(Extension::UUID).into());
+        children.shrink_to_fit();
         Self { name: name.into(), id, kind, children, extension, stored_type: None }
     }
 
     /// Gives it the type that its writer means.
     pub fn reinterpret(&mut self, meant: DataType) {
-        self.stored_type = self.kind.flat_type();
+        self.stored_type = self.kind.flat_type().map(Box::new);
         self.kind = Kind::Flat(meant);
     }
 
@@ -191,6 +193,7 @@ impl FileSchema {
     /// `names` are those of all the file's columns, wanted or not.
     pub fn new<'a>(mut fields: Vec<FileField>, mut names: impl ExactSizeIterator<Item = &'a str>) -> Self {
         rename_duplicates(&mut fields);
+        fields.shrink_to_fit();
         let is_placeholder = |name: &str| name.strip_prefix("_col").is_some_and(|number| number.parse::<u32>().is_ok());
         Self { fields, unnamed: names.len() > 0 && names.all(is_placeholder) }
     }
@@ -250,18 +253,24 @@ pub(super) fn fold_case(name: &str) -> Cow<'_, str> {
 }
 
 /// Finds sibling fields by name, in constant time however many there are.
+#[derive(Clone, Debug)]
 pub(crate) struct FieldIndex<'a> {
-    by_folded_name: HashMap<Cow<'a, str>, Vec<(usize, &'a str)>>,
+    by_folded_name: HashMap<Cow<'a, str>, Vec<(usize, Cow<'a, str>)>>,
     /// No spelling of any of the names has more bytes. It spares a long dotted name a search at each of its dots.
     longest: usize,
 }
 
 impl<'a> FieldIndex<'a> {
-    pub fn new(names: impl Iterator<Item = &'a str>) -> Self {
-        let mut by_folded_name = HashMap::<_, Vec<_>>::default();
-        names
-            .enumerate()
-            .for_each(|(index, name)| by_folded_name.entry(fold_case(name)).or_default().push((index, name)));
+    pub fn new(names: impl Iterator<Item = impl Into<Cow<'a, str>>>) -> Self {
+        let mut by_folded_name =
+            HashMap::<_, Vec<_>>::with_capacity_and_hasher(names.size_hint().0, Default::default());
+        for (index, name) in names.map(Into::into).enumerate() {
+            let folded = match &name {
+                Cow::Borrowed(name) => fold_case(name),
+                Cow::Owned(name) => fold_case(name).into_owned().into(),
+            };
+            by_folded_name.entry(folded).or_insert_with(|| Vec::with_capacity(1)).push((index, name));
+        }
         let longest = by_folded_name.keys().map(|name| name.len() * char::MAX_LEN_UTF8).max().unwrap_or(0);
         Self { by_folded_name, longest }
     }
@@ -278,6 +287,11 @@ impl<'a> FieldIndex<'a> {
         let spellings = self.by_folded_name.get(fold_case(name).as_ref())?;
         let exact = spellings.iter().find(|(_, spelling)| *spelling == name);
         exact.or(spellings.first().filter(|_| !exactly && spellings.len() == 1)).map(|(index, _)| *index)
+    }
+
+    /// The positions of all spellings of `name`.
+    pub fn in_any_case(&self, name: &str) -> impl Iterator<Item = usize> {
+        self.by_folded_name.get(fold_case(name).as_ref()).into_iter().flatten().map(|(index, _)| *index)
     }
 
     pub fn has_several_spellings(&self, name: &str) -> bool {

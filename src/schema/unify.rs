@@ -8,6 +8,8 @@ use super::file::{FieldIndex, FileField, Kind, fold_case};
 use super::keys::{Keys, nanos_in};
 use super::names::{decimal, time};
 use super::values::is_bytes;
+use crate::error::Result;
+use crate::runtime::check_cancelled;
 
 /// Sibling fields, or one field, with a file that has them.
 type Seen<'a, T> = (&'a T, &'a str);
@@ -18,7 +20,7 @@ pub(crate) fn unify(
     files: &[Seen<'_, [FileField]>],
     case_sensitive: bool,
     assumed_utc: &mut dyn FnMut(&str, &str),
-) -> Vec<Column> {
+) -> Result<Vec<Column>> {
     Unifier { case_sensitive, assumed_utc }.fields(files, "")
 }
 
@@ -28,9 +30,10 @@ struct Unifier<'a> {
 }
 
 impl Unifier<'_> {
-    fn fields(&mut self, files: &[Seen<'_, [FileField]>], prefix: &str) -> Vec<Column> {
+    fn fields(&mut self, files: &[Seen<'_, [FileField]>], prefix: &str) -> Result<Vec<Column>> {
         let mut ambiguous = HashSet::default();
         for (fields, _) in files {
+            check_cancelled()?;
             let index = FieldIndex::of(fields);
             ambiguous.extend(
                 fields
@@ -41,6 +44,7 @@ impl Unifier<'_> {
         }
         let (mut positions, mut groups) = (HashMap::default(), Vec::<(bool, Vec<Seen<'_, FileField>>)>::new());
         for (field, path) in files.iter().flat_map(|(fields, path)| fields.iter().map(move |field| (field, *path))) {
+            check_cancelled()?;
             let folded = fold_case(&field.name);
             let exact_name = self.case_sensitive || ambiguous.contains(&folded);
             let position =
@@ -52,18 +56,21 @@ impl Unifier<'_> {
         }
         groups
             .iter()
-            .map(|(exact_name, seen)| Column { exact_name: *exact_name, ..self.column(&seen[0].0.name, seen, prefix) })
+            .map(|(exact_name, seen)| {
+                Ok(Column { exact_name: *exact_name, ..self.column(&seen[0].0.name, seen, prefix)? })
+            })
             .collect()
     }
 
-    fn column(&mut self, name: &str, seen: &[Seen<'_, FileField>], prefix: &str) -> Column {
+    fn column(&mut self, name: &str, seen: &[Seen<'_, FileField>], prefix: &str) -> Result<Column> {
+        check_cancelled()?;
         let typed: Vec<_> = seen.iter().copied().filter(|(field, _)| field.kind.is_typed()).collect();
         let Some(&(first, _)) = typed.first() else {
-            return Column::new(name, Shape::Flat(DataType::Null), Vec::new());
+            return Ok(Column::new(name, Shape::Flat(DataType::Null), Vec::new()));
         };
         let alike = typed.iter().all(|(field, _)| field.kind == first.kind);
         let below = format!("{prefix}{name}.");
-        let mut parts = |names: &mut dyn Iterator<Item = &str>| -> Vec<Column> {
+        let mut parts = |names: &mut dyn Iterator<Item = &str>| -> Result<Vec<Column>> {
             let part = |(index, name)| {
                 self.column(
                     name,
@@ -74,27 +81,27 @@ impl Unifier<'_> {
             names.enumerate().map(part).collect()
         };
         let (shape, children) = match first.kind {
-            Kind::List if alike => (Shape::List, parts(&mut ["item"].into_iter())),
-            Kind::Map if alike => (Shape::Map, parts(&mut ["key", "value"].into_iter())),
+            Kind::List if alike => (Shape::List, parts(&mut ["item"].into_iter())?),
+            Kind::Map if alike => (Shape::Map, parts(&mut ["key", "value"].into_iter())?),
             Kind::Union if typed.iter().all(|(field, _)| field.type_name() == first.type_name()) => {
-                (Shape::Union, parts(&mut first.children.iter().map(|member| member.name.as_str())))
+                (Shape::Union, parts(&mut first.children.iter().map(|member| member.name.as_str()))?)
             }
             Kind::Struct if alike => (
                 Shape::Struct,
                 self.fields(
                     &typed.iter().map(|(field, path)| (&field.children[..], *path)).collect::<Vec<_>>(),
                     &below,
-                ),
+                )?,
             ),
             _ => (self.flat(&typed, &format!("{prefix}{name}")), Vec::new()),
         };
         let agree = typed.iter().all(|(field, _)| field.extension == first.extension && field.kind == first.kind);
         let is_binary = matches!(shape, Shape::Flat(DataType::BinaryView | DataType::FixedSizeBinary(_)));
-        Column {
-            extension: first.extension.clone().filter(|_| agree),
+        Ok(Column {
+            extension: first.extension.as_deref().filter(|_| agree).cloned(),
             has_uuids: is_binary && !agree && typed.iter().any(|(field, _)| field.kind == Kind::Uuid),
             ..Column::new(name, shape, children)
-        }
+        })
     }
 
     fn flat(&mut self, seen: &[Seen<'_, FileField>], name: &str) -> Shape {

@@ -53,7 +53,8 @@ pub(crate) struct Dictionary {
     pub entries: ArrayRef,
     /// The entries in the unified type, if all of them convert.
     pub(super) converted: OnceLock<Option<ArrayRef>>,
-    memos: Mutex<Vec<Memo>>,
+    /// By the address of what each was computed for.
+    memos: Mutex<foldhash::HashMap<usize, Memo>>,
 }
 
 /// A result, beside what it was computed for. Holding the latter keeps its address from being reused.
@@ -90,19 +91,19 @@ impl Dictionary {
         Arc::new(Self { entries, converted: OnceLock::new(), memos: Mutex::default() })
     }
 
-    /// Computes something once for each `subject`.
+    /// Computes something once for each `subject`. `None` if there is no room for another result of a byte an entry.
     pub fn memo<S: Any + Send + Sync, T: Any + Send + Sync>(
         &self,
         subject: &Arc<S>,
         compute: impl FnOnce() -> T,
-    ) -> Arc<T> {
+    ) -> Option<Arc<T>> {
+        const ROOM: usize = 4 << 20;
         let mut memos = self.memos.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = memos.iter().find(|(known, _)| std::ptr::addr_eq(Arc::as_ptr(known), Arc::as_ptr(subject)));
-        known.and_then(|(_, result)| result.clone().downcast().ok()).unwrap_or_else(|| {
-            let result = Arc::new(compute());
-            memos.push((subject.clone(), result.clone()));
-            result
-        })
+        let address = Arc::as_ptr(subject).addr();
+        if !memos.contains_key(&address) && memos.len() < (ROOM / (self.entries.len() + 64)).max(16) {
+            memos.insert(address, (subject.clone(), Arc::new(compute())));
+        }
+        memos.get(&address)?.1.clone().downcast().ok()
     }
 }
 
@@ -245,7 +246,37 @@ impl Values {
     /// The layout of wide timestamps that 64 bits cannot hold.
     pub const WIDE_NANOS: DataType = DataType::Decimal128(38, 0);
 
-    /// About how many bytes these values take once converted, with their share of a dictionary's text.
+    /// The bytes of flat values' text, counted for each value even where they share it.
+    pub fn text_bytes(&self) -> u64 {
+        /// Where no entry is longer, counting each as the longest is near enough.
+        const SHORT: u32 = 64;
+        let (entries, codes) = match self {
+            Self::Plain(array) => (array, None),
+            Self::Coded { dictionary, codes, .. } => (&dictionary.entries, Some(codes)),
+            Self::Nested(_) => return 0,
+        };
+        if let DataType::FixedSizeBinary(width) = entries.data_type() {
+            return *width as u64 * self.len() as u64;
+        }
+        // Without buffers, each value lies in its view.
+        let Some(entries) = entries.as_binary_view_opt().filter(|entries| !entries.data_buffers().is_empty()) else {
+            return 0;
+        };
+        let Some(codes) = codes else { return entries.lengths().map(u64::from).sum() };
+        let longest = if entries.len() <= codes.len() { entries.lengths().max() } else { None };
+        match longest {
+            Some(longest @ ..=SHORT) => u64::from(longest) * codes.len() as u64,
+            _ => {
+                let length = |row: usize| u64::from(entries.views()[codes[row] as usize] as u32);
+                match self.nulls() {
+                    Some(nulls) => nulls.valid_indices().map(length).sum(),
+                    None => (0..codes.len()).map(length).sum(),
+                }
+            }
+        }
+    }
+
+    /// About how many bytes these values keep in memory, with their share of a dictionary's text.
     pub fn bytes(&self) -> usize {
         let of_array = |array: &ArrayRef| {
             let text: usize = array

@@ -246,16 +246,17 @@ fn an_input_is_never_replaced() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_full_disk_or_a_kill_leaves_no_file() {
+fn a_full_disk_or_a_limit_on_file_size_leaves_no_file() {
     let folder = Folder::new();
     folder.write("a.parquet", [("id", integers(0..100_000))]);
     folder.fails("scan a.parquet --format csv -o /dev/full", 1, &["/dev/full", "No space"]);
-    // Past the limit on file size, the kernel kills the writer, or fails the write if that signal is ignored.
-    for (trap, status) in [("", None), ("trap '' XFSZ;", Some(1))] {
-        let script = format!("{trap} ulimit -c 0; ulimit -f 8; exec \"$0\" scan a.parquet -o out.parquet");
+    for output in ["-o out.parquet", "-o out.csv"] {
+        let script = format!("ulimit -f 8; exec \"$0\" scan a.parquet {output}");
         let mut shell = Command::new("sh");
         shell.args(["-c", &script, env!("CARGO_BIN_EXE_unionscan")]).current_dir(folder.path());
-        assert_eq!(shell.output().unwrap().status.code(), status);
+        let Output { status, stderr, .. } = shell.output().unwrap();
+        let message = String::from_utf8(stderr).unwrap();
+        assert!(status.code() == Some(1) && message.contains("out.") && message.contains("ulimit -f"), "{message}");
         assert_eq!(folder.names(), ["a.parquet"]);
     }
 }

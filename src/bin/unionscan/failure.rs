@@ -23,6 +23,9 @@ impl Failure {
     pub fn writing(target: impl std::fmt::Display, error: &io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::ClosedPipe,
+            io::ErrorKind::FileTooLarge => Self::Failed(format!(
+                "cannot write {target}: {error}. Raise the limit with `ulimit -f`, or write to another file system"
+            )),
             _ => Self::Failed(format!("cannot write {target}: {error}")),
         }
     }

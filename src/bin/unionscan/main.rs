@@ -12,9 +12,9 @@ mod query;
 mod report;
 mod terminal;
 
-use std::panic;
 use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
+use std::{panic, thread};
 
 use args::{Args, Command};
 use clap::Parser;
@@ -26,10 +26,20 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
 fn main() -> ExitCode {
+    // Once it is handled, a write past `ulimit -f` fails with an error that can be reported.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
+    );
     // The library turns a panic on its own threads into an error that names the file, so a panic is news only if it
     // gets this far.
     panic::set_hook(Box::new(|panic| *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()));
-    let outcome = panic::catch_unwind(|| run(Args::parse().command)).unwrap_or_else(|_| {
+    let outcome = match thread::Builder::new().stack_size(output::STACK_BYTES).spawn(|| run(Args::parse().command)) {
+        Ok(running) => running.join(),
+        Err(error) => Ok(Err(Failure::Failed(format!("cannot start a thread: {error}")))),
+    };
+    let outcome = outcome.unwrap_or_else(|_| {
         let panic = LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner);
         Err(Failure::Failed(format!("this is a bug in unionscan, which {panic}")))
     });

@@ -9,7 +9,8 @@ use super::metadata::messages;
 use super::pruning::search_argument::SearchArgument;
 use crate::error::Result;
 use crate::format::{Footer, NativePredicate, RowGroup, Target, Trust, Weight, Writer, encrypted_column};
-use crate::predicate::{Predicate, Summary};
+use crate::limits::Limits;
+use crate::predicate::{BySlot, Predicate, Summary};
 use crate::schema::{FileSchema, Kind, is_bytes};
 use crate::storage::OpenFile;
 
@@ -20,6 +21,10 @@ impl Footer for OrcFooter {
 
     fn writer(&self) -> &Writer {
         &self.writer
+    }
+
+    fn limits(&self) -> Limits {
+        self.limits
     }
 
     fn schema(&self) -> &Arc<FileSchema> {
@@ -83,7 +88,7 @@ impl Footer for OrcFooter {
         stripes.map(|stripe| self.summary(target, self.stripe_statistics(stripe), self.row_counts[stripe])).collect()
     }
 
-    fn lower(&self, predicate: &Predicate, targets: &[Option<&Target>]) -> Box<dyn NativePredicate> {
+    fn lower(&self, predicate: &Predicate, targets: &BySlot<&Target>) -> Box<dyn NativePredicate> {
         Box::new(SearchArgument::new(&self.types, self.hybrid_calendar, predicate, targets))
     }
 

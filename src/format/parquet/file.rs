@@ -13,7 +13,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::tail::{Format, Settings, Tail};
 use crate::format::writers::Stored;
 use crate::format::{Footer, NativePredicate, RowGroup, Target, Trust, Weight, Writer};
-use crate::predicate::{Predicate, Summary};
+use crate::limits::Limits;
+use crate::predicate::{BySlot, Predicate, Summary};
 use crate::schema::FileSchema;
 use crate::storage::OpenFile;
 
@@ -68,6 +69,10 @@ impl Footer for ParquetFooter {
         &self.writer
     }
 
+    fn limits(&self) -> Limits {
+        self.limits
+    }
+
     fn schema(&self) -> &Arc<FileSchema> {
         &self.schema
     }
@@ -77,7 +82,8 @@ impl Footer for ParquetFooter {
     }
 
     fn size(&self) -> usize {
-        size_of::<Self>() + self.writer.name.len() + self.encoded_chunks.len() + self.chunk_ends.capacity() * 8
+        let numbers = self.chunk_ends.capacity() + self.row_counts.capacity();
+        size_of::<Self>() + self.writer.name.len() + self.encoded_chunks.len() + self.orders.len() + numbers * 8
     }
 
     fn weight(&self, row_group: usize, target: &Target) -> Weight {
@@ -86,7 +92,7 @@ impl Footer for ParquetFooter {
             let (chunk, column) = (self.chunk(row_group, leaf), &self.tree.leaves[leaf]);
             let text = if column.physical == Physical::Bytes { chunk.uncompressed } else { 0 };
             let items = if column.max.repetition > 0 {
-                chunk.values.saturating_mul(column.physical.width().unwrap_or(16) as u64 + 4)
+                chunk.values.saturating_mul(column.physical.decoded_width() + 4)
             } else {
                 0
             };
@@ -122,7 +128,7 @@ impl Footer for ParquetFooter {
         row_groups.map(summary).collect()
     }
 
-    fn lower(&self, predicate: &Predicate, targets: &[Option<&Target>]) -> Box<dyn NativePredicate> {
+    fn lower(&self, predicate: &Predicate, targets: &BySlot<&Target>) -> Box<dyn NativePredicate> {
         Box::new(ParquetPredicate::new(self, predicate, targets))
     }
 

@@ -127,7 +127,9 @@ fn codes_by_library(data: &[u8], count: usize, width: usize) -> Option<Vec<u32>>
 }
 
 fn check_delta(data: &Buffer, count: usize) -> bool {
-    _ = delta::prefixed(data, count, &Limits::new());
+    if let Ok(mut values) = delta::SharedPrefixes::new(data, count) {
+        _ = values.skip(count / 3).and_then(|()| values.expand(count));
+    }
     let Ok((ours, _)) = delta::integers(data, count, |value| value) else { return false };
     if let Some(theirs) =
         by_library(|| stock::decode::<Int64Type>(None, data, Encoding::DELTA_BINARY_PACKED, count).ok())

@@ -32,7 +32,7 @@ pub(super) struct Outcome {
 impl FileCheck {
     pub fn new(file: OpenFile, footer: Arc<dyn Footer>) -> Self {
         let columns = Checked::all_of(&*footer);
-        let targets: Vec<_> = columns.iter().map(|column| Some(&column.target)).collect();
+        let targets = columns.iter().map(|column| &column.target).enumerate().collect();
         Self { native: footer.lower(&Predicate::Constant(true), &targets), file, footer, columns }
     }
 

@@ -70,8 +70,8 @@ impl Verification {
         cancellation: Cancellation,
     ) -> Result<Self> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
-        let executor = options.executor()?;
-        executor.clone().run(Some(cancellation.watch()), async move { Self::of(&paths, options, &executor).await })
+        let executor = options.executor(Some(cancellation))?;
+        executor.clone().run(async move { Self::of(&paths, options, &executor).await })
     }
 
     async fn of(paths: &[PathBuf], options: Options, executor: &Arc<Executor>) -> Result<Self> {

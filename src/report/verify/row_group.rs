@@ -10,17 +10,15 @@ use super::column::Checked;
 use super::findings::{Claim, Findings, Metadata, Subject};
 use super::seen::{Points, Seen, are_same, nan_of, show};
 use crate::error::{ErrorKind, Result};
-use crate::format::{BloomFilters, ColumnReader, Fault, Footer, NativePredicate, Part, Picks, RowGroup};
+use crate::format::{BloomFilters, Fault, Footer, NativePredicate, Part, RowGroup, WholeColumn};
 use crate::plan::Fetched;
 use crate::predicate::{Point, Summary};
-use crate::runtime::yield_now;
+use crate::runtime::check_cancelled;
 use crate::schema::Values;
 use crate::storage::OpenFile;
 
-const WINDOW_ROWS: u64 = 8192;
-const WINDOW_BYTES: u64 = 16 << 20;
 /// How many rows are read again from each position of an index.
-const PROBED_ROWS: usize = 64;
+const PROBED_ROWS: u64 = 64;
 
 pub(super) struct RowGroupCheck<'a> {
     footer: &'a dyn Footer,
@@ -86,15 +84,14 @@ impl<'a> RowGroupCheck<'a> {
             let step = statements.bloom_filters.as_ref().map_or(self.rows, |filters| filters.rows_each());
             cuts.extend((0..self.rows).step_by(step as usize));
         }
-        let row_bytes = footer.weight(self.number, &top.target).variable / self.rows;
-        let window_rows = (WINDOW_BYTES / row_bytes.max(1)).clamp(1, WINDOW_ROWS);
 
-        let mut reader = self.plain.clone().reader(&top.target, 0..self.rows)?;
-        let mut probe = Some(self.indexed.clone().reader(&top.target, 0..self.rows)?);
+        let mut reader = WholeColumn::new(self.plain.clone().reader(&top.target, 0..self.rows)?, footer.limits());
+        let mut probe =
+            Some(WholeColumn::new(self.indexed.clone().reader(&top.target, 0..self.rows)?, footer.limits()));
         let mut start = 0;
         while let Some(&cut) = cuts.range(start + 1..).next().filter(|_| start < self.rows) {
-            let end = cut.min(start + window_rows);
-            let values = reader.read(file, start, &Picks::all((end - start) as usize))?;
+            let values = reader.read(file, start..cut)?;
+            let end = start + values.len() as u64;
             if start > 0 && positions.contains(&start) {
                 self.probe(file, &mut probe, top, (start, &values), findings)?;
             }
@@ -102,7 +99,7 @@ impl<'a> RowGroupCheck<'a> {
                 self.window(file, statements, start..end, statements.column.values_in(&values), findings)?;
             }
             start = end;
-            yield_now().await;
+            check_cancelled()?;
         }
 
         let place = format!("row group {}", self.number);
@@ -146,18 +143,18 @@ impl<'a> RowGroupCheck<'a> {
     fn probe(
         &self,
         file: &OpenFile,
-        probe: &mut Option<Box<dyn ColumnReader>>,
+        probe: &mut Option<WholeColumn>,
         top: &Checked,
         (start, values): (u64, &Values),
         findings: &mut Findings,
     ) -> Result<()> {
         let Some(mut reader) = probe.take() else { return Ok(()) };
         // Fewer than all, or the reader would be at the next position without seeking.
-        let rows = (values.len() / 2).clamp(1, PROBED_ROWS);
+        let rows = (values.len() as u64 / 2).clamp(1, PROBED_ROWS);
         let subject = Subject { metadata: Metadata::OffsetIndex, claim: Claim::Positions, is_believed: false };
-        let read = reader.read(file, start, &Picks::all(rows));
+        let read = reader.read(file, start..start + rows);
         let Some(sought) = self.or_finding(read, top, subject, findings)? else { return Ok(()) };
-        if are_same(&sought, &values.head(rows)?)? {
+        if are_same(&sought, &values.head(sought.len())?)? {
             *probe = Some(reader);
         } else {
             let subject = Subject { is_believed: self.footer.writer().has_right_positions(), ..subject };

@@ -6,7 +6,7 @@ use futures::FutureExt;
 
 use super::column::Checked;
 use super::seen::{Points, Seen};
-use crate::format::{Footer, FooterReader, Opened, Picks};
+use crate::format::{Allowance, Footer, FooterReader, Opened, Picks};
 use crate::limits::Limits;
 use crate::predicate::Bounds;
 use crate::schema::Wanted;
@@ -15,7 +15,8 @@ use crate::storage::OpenFile;
 fn real_bounds(footer: &Arc<dyn Footer>, file: &OpenFile, column: &Checked, row_group: usize) -> Option<Bounds> {
     let rows = footer.row_counts()[row_group];
     let mut reader = footer.clone().open(file, row_group, false).unwrap().reader(&column.target, 0..rows).unwrap();
-    let values = reader.read(file, 0, &Picks::all(rows as usize)).unwrap();
+    let allowance = Allowance::new(rows as usize, u64::MAX, Limits::new());
+    let values = reader.read(file, 0, &Picks::all(rows as usize), &mut allowance.meter()).unwrap();
     let keys = column.target.keys();
     Seen::of(&values, &Points::of(&values, keys).unwrap(), keys).bounds
 }

@@ -4,20 +4,29 @@
 //! blocked. The earliest job is always let through, so a scan cannot stall however small its budget.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::task::{Context, Poll, Waker};
+use std::time::Instant;
 
-use arrow::array::RecordBatch;
+use arrow::array::ArrayRef;
 use async_task::Task;
 use futures::future::BoxFuture;
 
-use super::cancel::cancelled;
+use super::cancel::check_cancelled;
 use super::executor::{Executor, Position, catching_panics};
 use super::lock::lock;
 use crate::error::Result;
 
 pub(crate) type Job = Box<dyn FnOnce(Outlet) -> BoxFuture<'static, Result<()>> + Send>;
+
+/// Rows on their way to the consumer.
+pub(crate) struct Parcel {
+    pub rows: usize,
+    /// Each with its position in the output, in order. Those that are left out are NULL.
+    pub columns: Vec<(usize, ArrayRef)>,
+    /// What it counts against the budget.
+    pub bytes: usize,
+}
 
 pub(crate) struct Budget {
     /// For decoded batches, and again for fetched bytes. Sharing one would let fetches starve the decoders.
@@ -34,7 +43,6 @@ struct Shared {
     executor: Arc<Executor>,
     budget: Budget,
     ordered: bool,
-    closed: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -54,11 +62,12 @@ struct State {
     fetched_bytes: usize,
     sleepers: BTreeMap<Position, Waker>,
     consumer: Option<Waker>,
+    /// From then on, the end of any job wakes the consumer.
+    deadline: Option<Instant>,
 }
 
 struct Slot {
-    /// Each batch with its size.
-    queue: VecDeque<Result<(RecordBatch, usize)>>,
+    queue: VecDeque<Result<Parcel>>,
     /// `None` once the job has finished.
     task: Option<Task<()>>,
 }
@@ -107,7 +116,8 @@ impl Shared {
         {
             let ((position, job), shared) = (entry.remove_entry(), self.clone());
             let task = self.executor.spawn(position, async move {
-                let outcome = catching_panics(job(Outlet { shared: shared.clone(), position })).await;
+                let outlet = Outlet { shared: shared.clone(), position };
+                let outcome = catching_panics(async { check_cancelled().map(|()| job(outlet))?.await }).await;
                 shared.finish(position, outcome);
             });
             state.started.insert(position, Slot { queue: VecDeque::new(), task: Some(task) });
@@ -129,7 +139,8 @@ impl Shared {
         state.allowed = self.budget.jobs.min(state.allowed + 1);
         self.advance(state);
         let has_news = |position| state.started.get(&position).is_some_and(|slot| !slot.queue.is_empty());
-        if (was_earliest || !self.ordered) && (has_news(position) || state.earliest().is_none_or(has_news)) {
+        let is_awaited = has_news(position) || state.earliest().is_none_or(has_news);
+        if (was_earliest || !self.ordered) && is_awaited || state.deadline.is_some_and(|end| Instant::now() >= end) {
             state.wake_consumer();
         }
     }
@@ -140,13 +151,14 @@ impl Pipeline {
         // Under a limit the first few jobs are often enough, so the others start only as those prove too few.
         let allowed = if budget.rows.is_some() { budget.jobs.min(executor.threads()).min(2) } else { budget.jobs };
         let state = Mutex::new(State { waiting: jobs.into_iter().collect(), allowed, ..State::default() });
-        let shared = Arc::new(Shared { executor, budget, ordered, closed: AtomicBool::new(false), state });
+        let shared = Arc::new(Shared { executor, budget, ordered, state });
         shared.advance(&mut lock(&shared.state));
         Self(shared)
     }
 
-    /// The next batch or error, with the file that it comes from.
-    pub fn poll_next(&self, context: &Context<'_>) -> Poll<Option<(usize, Result<RecordBatch>)>> {
+    /// The next parcel or error, with the file that it comes from. The first job that ends after `deadline` wakes the
+    /// caller, with or without one.
+    pub fn poll_next(&self, context: &Context<'_>, deadline: Option<Instant>) -> Poll<Option<(usize, Result<Parcel>)>> {
         let state = &mut *lock(&self.0.state);
         let Some(earliest) = state.earliest() else { return Poll::Ready(None) };
         let mut eligible =
@@ -155,17 +167,18 @@ impl Pipeline {
             slot.queue.pop_front().map(|item| (*position, item, slot.queue.is_empty() && slot.task.is_none()))
         }) else {
             state.consumer = Some(context.waker().clone());
+            state.deadline = deadline;
             return Poll::Pending;
         };
         if is_last {
             state.started.remove(&position);
         }
-        if let Ok((batch, bytes)) = &item {
-            state.queued_bytes -= bytes;
-            state.queued_rows -= batch.num_rows() as u64;
+        if let Ok(parcel) = &item {
+            state.queued_bytes -= parcel.bytes;
+            state.queued_rows -= parcel.rows as u64;
         }
         self.0.advance(state);
-        Poll::Ready(Some((position.file, item.map(|(batch, _)| batch))))
+        Poll::Ready(Some((position.file, item)))
     }
 
     /// Gives up on the rest of a file.
@@ -176,9 +189,9 @@ impl Pipeline {
         let started: Vec<_> = state.started.extract_if(positions, |_, _| true).collect();
         for (_, slot) in &started {
             state.running -= usize::from(slot.task.is_some());
-            for (batch, bytes) in slot.queue.iter().flatten() {
-                state.queued_bytes -= bytes;
-                state.queued_rows -= batch.num_rows() as u64;
+            for parcel in slot.queue.iter().flatten() {
+                state.queued_bytes -= parcel.bytes;
+                state.queued_rows -= parcel.rows as u64;
             }
         }
         self.0.advance(&mut state);
@@ -190,7 +203,7 @@ impl Pipeline {
 
 impl Drop for Pipeline {
     fn drop(&mut self) {
-        self.0.closed.store(true, Ordering::Relaxed);
+        self.0.executor.abandon();
         let state = std::mem::take(&mut *lock(&self.0.state));
         drop(state);
     }
@@ -199,10 +212,6 @@ impl Drop for Pipeline {
 impl Outlet {
     fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.shared.state)
-    }
-
-    pub fn check_open(&self) -> Result<()> {
-        if self.shared.closed.load(Ordering::Relaxed) { Err(cancelled()) } else { Ok(()) }
     }
 
     pub fn threads(&self) -> usize {
@@ -253,15 +262,15 @@ impl Outlet {
         .await
     }
 
-    /// Hands a batch over, then waits for room for the next.
-    pub async fn send(&self, batch: RecordBatch, bytes: usize) {
-        let (mut unsent, mut consumer_lags) = (Some(batch), false);
+    /// Hands a parcel over, then waits for room for the next.
+    pub async fn send(&self, parcel: Parcel) {
+        let (mut unsent, mut consumer_lags) = (Some(parcel), false);
         self.wait(|state, is_earliest| {
             let Some(slot) = state.started.get_mut(&self.position) else { return false };
-            let rows = unsent.as_ref().map(RecordBatch::num_rows);
-            slot.queue.extend(unsent.take().map(|batch| Ok((batch, bytes))));
+            let size = unsent.as_ref().map(|parcel| (parcel.rows, parcel.bytes));
+            slot.queue.extend(unsent.take().map(Ok));
             let queued = slot.queue.len();
-            if let Some(rows) = rows {
+            if let Some((rows, bytes)) = size {
                 state.queued_bytes += bytes;
                 state.queued_rows += rows as u64;
                 state.batches += 1;
@@ -277,6 +286,11 @@ impl Outlet {
         if consumer_lags {
             std::thread::yield_now();
         }
+    }
+
+    /// For a job that has waited for something else, while others may have filled the room that it started with.
+    pub async fn room(&self) {
+        self.wait(|state, is_earliest| is_earliest || self.shared.has_room(state)).await;
     }
 
     pub async fn reserve(&self, bytes: usize) -> Reservation {

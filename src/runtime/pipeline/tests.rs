@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt64Array};
+use arrow::array::{ArrayRef, AsArray, UInt64Array};
 use arrow::datatypes::UInt64Type;
 use futures::FutureExt;
 use futures::channel::oneshot;
 
-use super::{Budget, Job, Outlet, Pipeline};
+use super::{Budget, Job, Outlet, Parcel, Pipeline};
 use crate::error::{ErrorKind, Result};
 use crate::runtime::executor::{Executor, Position};
 
@@ -23,7 +23,7 @@ where
 
 async fn send(outlet: &Outlet, number: u64) {
     let column: ArrayRef = Arc::new(UInt64Array::from(vec![number]));
-    outlet.send(RecordBatch::try_from_iter([("number", column)]).unwrap(), BATCH_BYTES).await;
+    outlet.send(Parcel { rows: 1, columns: vec![(0, column)], bytes: BATCH_BYTES }).await;
 }
 
 /// Sends a batch for each number, and counts it in `made` first.
@@ -45,15 +45,16 @@ struct Run {
 impl Run {
     /// Each job is a file of its own.
     fn start(jobs: Vec<Job>, bytes: usize, ordered: bool) -> Self {
-        let executor = Executor::new(None, 1).unwrap();
+        let executor = Executor::new(None, 1, None).unwrap();
         let jobs = jobs.into_iter().enumerate().map(|(file, job)| (Position::start_of(file), job)).collect();
         let pipeline = Pipeline::start(executor.clone(), jobs, Budget { bytes, jobs: 4, rows: None }, ordered);
         Self { executor, pipeline }
     }
 
     fn next(&self) -> Option<Result<u64>> {
-        let (_, batch) = self.executor.block_on(std::future::poll_fn(|context| self.pipeline.poll_next(context)))?;
-        Some(batch.map(|batch| batch.column(0).as_primitive::<UInt64Type>().value(0)))
+        let (_, batch) =
+            self.executor.block_on(std::future::poll_fn(|context| self.pipeline.poll_next(context, None)))?;
+        Some(batch.map(|batch| batch.columns[0].1.as_primitive::<UInt64Type>().value(0)))
     }
 
     fn rest(&self) -> Vec<u64> {
@@ -80,7 +81,7 @@ fn batches_come_in_scan_order_whichever_job_ends_first() {
     let (open, gate) = oneshot::channel();
     let run = Run::start(late_and_early(gate), usize::MAX, true);
     settle(&run.executor);
-    let waiting = std::future::poll_fn(|context| run.pipeline.poll_next(context));
+    let waiting = std::future::poll_fn(|context| run.pipeline.poll_next(context, None));
     assert!(waiting.now_or_never().is_none());
     open.send(()).unwrap();
     assert_eq!(run.rest(), [0, 1]);

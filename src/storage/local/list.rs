@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{LocalSource, failure, is_missing};
 use crate::error::{Error, ErrorKind, Result};
+use crate::runtime::check_cancelled;
 use crate::storage::errors::no_match;
 use crate::storage::hive;
 use crate::storage::layout::{Found, Layouts};
@@ -69,6 +70,7 @@ impl Lister {
     }
 
     fn list_path(&mut self, path: &Path) -> Result<Found> {
+        check_cancelled()?;
         if path.as_os_str().is_empty() {
             return Err(Error::new(ErrorKind::InvalidArgument, "a path is empty").in_file("\"\""));
         }
@@ -187,6 +189,7 @@ impl Walk {
         let mut refusal = directory.refusal.clone();
         let mut children = Vec::new();
         for child in fs::read_dir(&directory.place.real).map_err(unreadable)? {
+            check_cancelled()?;
             let child = child.map_err(unreadable)?;
             let (file_name, file_type) = (child.file_name(), child.file_type().map_err(unreadable)?);
             let name = file_name.to_string_lossy();
@@ -249,6 +252,7 @@ impl Walk {
             let mut links = std::mem::take(&mut self.links);
             links.sort_unstable_by(|a, b| a.place.given.as_os_str().cmp(b.place.given.as_os_str()));
             for link in links {
+                check_cancelled()?;
                 let shown = link.place.shown();
                 self.follow_link(link).map_err(|error| error.in_file(&shown))?;
             }

@@ -10,6 +10,7 @@ mod json;
 mod json_lines;
 mod lines;
 mod parquet;
+mod row_group;
 mod sink;
 mod table;
 mod times;
@@ -25,6 +26,7 @@ use unionscan::arrow::datatypes::SchemaRef;
 use crate::args::{Format, ScanArgs};
 use crate::failure::{Failure, Outcome};
 use crate::terminal::Screen;
+pub use sink::STACK_BYTES;
 use sink::Sink;
 
 /// How many rows a terminal shows unless `--limit` says.

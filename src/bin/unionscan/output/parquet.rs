@@ -7,20 +7,25 @@ use std::sync::Arc;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::errors::ParquetError;
-use parquet::file::properties::WriterProperties;
-use unionscan::arrow::array::RecordBatch;
+use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
+use parquet::file::writer::SerializedFileWriter;
+use unionscan::arrow::array::{Array, ArrayRef, RecordBatch};
 use unionscan::arrow::compute::{CastOptions, cast_with_options};
 use unionscan::arrow::datatypes::{DataType, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
 
+use super::row_group::RowGroup;
 use super::sink::Sink;
 use crate::failure::{Failure, Outcome};
 
 /// A row group is held in memory until it is complete.
 const ROW_GROUP_BYTES: usize = 128 << 20;
+const ROW_GROUP_ROWS: usize = 1 << 20;
 
 pub struct Parquet<'a> {
     schema: SchemaRef,
-    writer: ArrowWriter<&'a File>,
+    properties: WriterPropertiesPtr,
+    file: SerializedFileWriter<&'a File>,
+    row_group: Option<RowGroup>,
 }
 
 impl<'a> Parquet<'a> {
@@ -36,28 +41,50 @@ impl<'a> Parquet<'a> {
         if schema.fields().is_empty() {
             return Err(Failure::Failed("the scan has no columns, and a Parquet file needs one".into()));
         }
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::ZSTD(ZstdLevel::default()))
-            .set_max_row_group_bytes(Some(ROW_GROUP_BYTES))
-            .build();
-        let writer = ArrowWriter::try_new(out, schema.clone(), Some(properties));
-        Ok(Self { schema, writer: writer.map_err(|error| Failure::writing("Parquet", &cause(error)))? })
+        let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
+        let writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.clone()));
+        let (file, _) = writer
+            .and_then(ArrowWriter::into_serialized_writer)
+            .map_err(|error| Failure::writing("Parquet", &cause(error)))?;
+        Ok(Self { schema, properties: properties.into(), file, row_group: None })
+    }
+
+    fn add(&mut self, mut columns: Vec<ArrayRef>) -> Result<(), ParquetError> {
+        while !columns[0].is_empty() {
+            let row_group = match &mut self.row_group {
+                Some(row_group) => row_group,
+                none => none.insert(RowGroup::new(self.schema.fields().clone(), self.properties.clone())?),
+            };
+            let (rows, room) = (columns[0].len(), ROW_GROUP_ROWS - row_group.rows);
+            if rows < room {
+                row_group.add(columns)?;
+                return if row_group.bytes() < ROW_GROUP_BYTES { Ok(()) } else { self.end_row_group() };
+            }
+            row_group.add(columns.iter().map(|column| column.slice(0, room)).collect())?;
+            columns.iter_mut().for_each(|column| *column = column.slice(room, rows - room));
+            self.end_row_group()?;
+        }
+        Ok(())
+    }
+
+    fn end_row_group(&mut self) -> Result<(), ParquetError> {
+        self.row_group.take().map_or(Ok(()), |row_group| row_group.write_to(&mut self.file))
     }
 }
 
 impl Sink for Parquet<'_> {
     fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
         let exact = CastOptions { safe: false, ..CastOptions::default() };
-        let columns = batch.columns().iter().zip(self.schema.fields());
-        let columns = columns.map(|(column, field)| cast_with_options(column, field.data_type(), &exact));
-        let batch = (columns.collect::<Result<_, _>>())
-            .and_then(|columns| RecordBatch::try_new(self.schema.clone(), columns))
-            .map_err(io::Error::other)?;
-        self.writer.write(&batch).map_err(cause)
+        let stored = |(column, field): (&ArrayRef, &FieldRef)| match field.data_type() {
+            same if same == column.data_type() => Ok(column.clone()),
+            other => cast_with_options(column, other, &exact),
+        };
+        let columns = batch.columns().iter().zip(self.schema.fields()).map(stored).collect::<Result<_, _>>();
+        self.add(columns.map_err(io::Error::other)?).map_err(cause)
     }
 
     fn finish(&mut self) -> io::Result<()> {
-        self.writer.finish().map(drop).map_err(cause)
+        self.end_row_group().and_then(|()| self.file.finish()).map(drop).map_err(cause)
     }
 }
 

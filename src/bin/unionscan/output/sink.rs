@@ -4,6 +4,9 @@ use std::io;
 
 use unionscan::arrow::array::RecordBatch;
 
+/// The stack that a thread needs to write the deepest schema that the limits allow.
+pub const STACK_BYTES: usize = 64 << 20;
+
 pub trait Sink {
     fn write(&mut self, batch: &RecordBatch) -> io::Result<()>;
     fn finish(&mut self) -> io::Result<()>;

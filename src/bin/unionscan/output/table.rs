@@ -14,6 +14,7 @@ use crate::terminal::{Screen, Tone, clip, counted, pad, printable};
 
 /// Rows are laid out a page at a time, so that a long table needs little memory.
 const PAGE_ROWS: usize = 1000;
+const PAGE_BYTES: usize = 4 << 20;
 /// Text is not cut shorter than this to make room for more columns.
 const NARROWEST_TEXT: usize = 20;
 /// Nor is a type's name.
@@ -30,6 +31,7 @@ pub struct Table<'a> {
     preview_rows: Option<usize>,
     rows: usize,
     page_rows: usize,
+    page_bytes: usize,
     has_more: bool,
     out: &'a File,
 }
@@ -67,7 +69,16 @@ impl<'a> Table<'a> {
             may_be_cut: false,
             cells: Vec::new(),
         });
-        Self { columns: columns.collect(), screen, preview_rows, rows: 0, page_rows: 0, has_more: false, out }
+        Self {
+            columns: columns.collect(),
+            screen,
+            preview_rows,
+            rows: 0,
+            page_rows: 0,
+            page_bytes: 0,
+            has_more: false,
+            out,
+        }
     }
 
     /// The widths of the leading columns that fit.
@@ -105,6 +116,10 @@ impl<'a> Table<'a> {
             text += &self.line(&widths, |column| (&column.type_name, Tone::Faint));
             text += &self.rule(&widths, ["├", "┼", "┤"]);
             for row in 0..self.page_rows {
+                // Padding can make the lines far longer than their cells.
+                if text.len() > PAGE_BYTES {
+                    self.out.write_all(std::mem::take(&mut text).as_bytes())?;
+                }
                 text += &self.line(&widths, |column| match &column.cells[row] {
                     Some(cell) => (cell, Tone::Plain),
                     None => (NULL, Tone::Faint),
@@ -115,6 +130,7 @@ impl<'a> Table<'a> {
         }
         self.columns.iter_mut().for_each(|column| column.cells.clear());
         self.page_rows = 0;
+        self.page_bytes = 0;
         Ok(widths.len())
     }
 
@@ -148,7 +164,7 @@ impl Sink for Table<'_> {
                 self.has_more = true;
                 break;
             }
-            if self.page_rows == PAGE_ROWS {
+            if self.page_rows == PAGE_ROWS || self.page_bytes > PAGE_BYTES && self.preview_rows.is_none() {
                 self.print_page()?;
             }
             for (column, cells) in self.columns.iter_mut().zip(&batch_cells) {
@@ -160,6 +176,8 @@ impl Sink for Table<'_> {
                     text.truncate(self.screen.width.map_or(usize::MAX, |width| 64 * width));
                     printable(&String::from_utf8_lossy(&text)).into_owned()
                 }));
+                self.page_bytes +=
+                    size_of::<String>() + column.cells.last().into_iter().flatten().map(String::len).sum::<usize>();
             }
             self.rows += 1;
             self.page_rows += 1;

@@ -18,17 +18,20 @@ use crate::format::orc::encoding::integers::Integers;
 use crate::format::orc::encoding::stream::Stream;
 use crate::format::orc::encoding::strings::Strings;
 use crate::format::orc::encoding::timestamps::Timestamps;
-use crate::format::{ColumnReader, Picks, Target, values};
-use crate::schema::{FileField, Layout, Nested, Values};
+use crate::format::{Allowance, ColumnReader, Meter, Picks, Target, values};
+use crate::runtime::check_cancelled;
+use crate::schema::{FileField, Layout, Nested, Values, slot_bytes};
 use crate::storage::OpenFile;
 
+#[derive(Clone)]
 pub(crate) struct StripeReader {
     stripe: Arc<Stripe>,
     root: Node,
-    ids: Vec<usize>,
+    ids: Arc<[usize]>,
     next_row: u64,
 }
 
+#[derive(Clone)]
 struct Node {
     id: usize,
     data_type: DataType,
@@ -37,6 +40,7 @@ struct Node {
     children: Vec<Node>,
 }
 
+#[derive(Clone)]
 enum Body {
     /// A column that is known to hold no value.
     Nulls,
@@ -65,7 +69,7 @@ impl StripeReader {
             .parents
             .iter()
             .rfold(field, |child, &id| Node::new(&stripe, id, DataType::Null, Body::Parent, vec![child]));
-        Ok(Self { stripe, root, ids, next_row: 0 })
+        Ok(Self { stripe, root, ids: ids.into(), next_row: 0 })
     }
 
     fn move_to(&mut self, file: &OpenFile, row: u64) -> Result<()> {
@@ -74,21 +78,22 @@ impl StripeReader {
             self.root.seek(&self.stripe, file, (row / stride) as usize)?;
             self.next_row = row / stride * stride;
         }
-        while self.next_row < row {
-            let rows = (row - self.next_row).min(1 << 16);
-            self.root.read(&self.stripe, file, &Picks::none(rows as usize))?;
-            self.next_row += rows;
-        }
+        self.root.skip(&self.stripe, file, row - self.next_row)?;
+        self.next_row = row;
         Ok(())
     }
 }
 
 impl ColumnReader for StripeReader {
-    fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks) -> Result<Values> {
+    fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks, meter: &mut Meter<'_>) -> Result<Values> {
         let (before, picks) = picks.trimmed();
         self.move_to(file, start + before as u64)?;
         self.next_row += picks.span() as u64;
-        self.root.read(&self.stripe, file, &picks)
+        self.root.read(&self.stripe, file, &picks, meter)
+    }
+
+    fn duplicate(&self) -> Box<dyn ColumnReader> {
+        Box::new(self.clone())
     }
 }
 
@@ -165,18 +170,73 @@ impl Node {
         self.children.iter_mut().try_for_each(|child| child.seek(stripe, file, stride))
     }
 
-    fn read(&mut self, stripe: &Stripe, file: &OpenFile, picks: &Picks) -> Result<Values> {
-        let Some(present) = &mut self.present else { return self.read_stored(stripe, file, picks) };
-        let present = present.read(file, picks.span())?;
-        self.read_stored(stripe, file, &picks.among(&present))?.spread(Some(&picks.keep_bits(&present)))
+    /// What one more value takes, apart from its text and its own items.
+    fn slot_bytes(&self) -> u64 {
+        let below = if matches!(self.body, Body::Lengths(_)) { &[][..] } else { &self.children };
+        slot_bytes(&self.data_type) as u64 + below.iter().map(Self::slot_bytes).sum::<u64>()
     }
 
-    fn read_stored(&mut self, stripe: &Stripe, file: &OpenFile, picks: &Picks) -> Result<Values> {
+    /// Passes over values a few at a time at every level, so that a long list that is not wanted takes no memory.
+    fn skip(&mut self, stripe: &Stripe, file: &OpenFile, mut count: u64) -> Result<()> {
+        // These only add to a count, which takes no memory however large it is.
+        let is_counted = self.present.is_none()
+            && matches!(
+                self.body,
+                Body::Nulls
+                    | Body::Narrow(_)
+                    | Body::Long(_)
+                    | Body::Codes(_)
+                    | Body::Floats(_)
+                    | Body::Timestamps(_)
+                    | Body::Struct
+                    | Body::Parent
+            );
+        while count > 0 {
+            check_cancelled()?;
+            let values = count.min(if is_counted { usize::MAX as u64 / 16 } else { 1 << 16 }) as usize;
+            count -= values as u64;
+            let stored = match &mut self.present {
+                Some(present) => bits::count(&present.read(file, values)?),
+                None => values,
+            };
+            let in_each_child = match &mut self.body {
+                Body::Struct | Body::Parent => stored as u64,
+                Body::Lengths(lengths) => total(&lengths.read(file, stored)?),
+                Body::Union(tags) => {
+                    let tags = read_tags(tags, file, stored, self.children.len())?;
+                    for (member, child) in (0..).zip(&mut self.children) {
+                        child.skip(stripe, file, tags.iter().filter(|&&tag| tag == member).count() as u64)?;
+                    }
+                    continue;
+                }
+                _ => {
+                    let nothing = Allowance::new(1, 0, stripe.footer().limits);
+                    self.read_stored(stripe, file, &Picks::none(stored), &mut nothing.meter()).map(|_| 0)?
+                }
+            };
+            self.children.iter_mut().try_for_each(|child| child.skip(stripe, file, in_each_child))?;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, stripe: &Stripe, file: &OpenFile, picks: &Picks, meter: &mut Meter<'_>) -> Result<Values> {
+        let Some(present) = &mut self.present else { return self.read_stored(stripe, file, picks, meter) };
+        let present = present.read(file, picks.span())?;
+        self.read_stored(stripe, file, &picks.among(&present), meter)?.spread(Some(&picks.keep_bits(&present)))
+    }
+
+    fn read_stored(
+        &mut self,
+        stripe: &Stripe,
+        file: &OpenFile,
+        picks: &Picks,
+        meter: &mut Meter<'_>,
+    ) -> Result<Values> {
         let (data_type, span) = (&self.data_type, picks.span());
         let nested =
             |layout, children| Ok(Values::Nested(Nested { len: picks.count(), nulls: None, layout, children }));
-        let read_children = |children: &mut [Self], picks: &Picks| {
-            children.iter_mut().map(|child| child.read(stripe, file, picks)).collect::<Result<_>>()
+        let read_children = |children: &mut [Self], picks: &Picks, meter: &mut Meter<'_>| {
+            children.iter_mut().map(|child| child.read(stripe, file, picks, meter)).collect::<Result<_>>()
         };
         Ok(Values::Plain(match &mut self.body {
             Body::Nulls => Arc::new(NullArray::new(picks.count())),
@@ -194,7 +254,7 @@ impl Node {
                 values::array(data_type, pick_fixed(values, file, picks, u32::from_le_bytes)?)?
             }
             Body::Floats(values) => values::array(data_type, pick_fixed(values, file, picks, u64::from_le_bytes)?)?,
-            Body::Strings(values) => Arc::new(values.pick(file, picks)?),
+            Body::Strings(values) => Arc::new(values.pick(file, picks, Some(meter))?),
             Body::Codes(codes) => {
                 let codes = codes.pick(file, picks)?;
                 return if codes.is_empty() {
@@ -205,21 +265,21 @@ impl Node {
             }
             Body::Decimals(values) => values.pick(file, picks)?,
             Body::Timestamps(values) => values.pick(file, picks)?,
-            Body::Parent => return self.children[0].read(stripe, file, picks),
-            Body::Struct => return nested(Layout::Struct, read_children(&mut self.children, picks)?),
+            Body::Parent => return self.children[0].read(stripe, file, picks, meter),
+            Body::Struct => return nested(Layout::Struct, read_children(&mut self.children, picks, meter)?),
             Body::Lengths(lengths) => {
                 let lengths = lengths.read(file, span)?;
-                let items = picked_items(&lengths, picks, stripe)?;
-                return nested(Layout::Lengths(picks.keep(lengths)), read_children(&mut self.children, &items)?);
+                // The items between the picked ones are decoded too.
+                let (count, item_bytes) = (total(&lengths), self.children.iter().map(Self::slot_bytes).sum::<u64>());
+                meter.take(count.saturating_mul(item_bytes + 4))?;
+                let items = picked_items(&lengths, count as usize, picks);
+                return nested(Layout::Lengths(picks.keep(lengths)), read_children(&mut self.children, &items, meter)?);
             }
             Body::Union(tags) => {
-                let tags = tags.read(file, span)?;
-                if tags.iter().any(|&tag| usize::from(tag) >= self.children.len()) {
-                    return Err(Error::corrupt("a union's tag names no member"));
-                }
+                let tags = read_tags(tags, file, span, self.children.len())?;
                 let member = |(member, child): (u8, &mut Self)| {
                     let holds = bits::test_each(&tags, |tag| tag == member);
-                    child.read(stripe, file, &picks.among(&holds))?.spread(Some(&picks.keep_bits(&holds)))
+                    child.read(stripe, file, &picks.among(&holds), meter)?.spread(Some(&picks.keep_bits(&holds)))
                 };
                 let members = (0..).zip(&mut self.children).map(member).collect::<Result<_>>()?;
                 return nested(Layout::Union(picks.keep(tags).into_iter().map(|tag| tag as i8).collect()), members);
@@ -228,10 +288,19 @@ impl Node {
     }
 }
 
-/// The items of the picked lists, among those of all.
-fn picked_items(lengths: &[u32], picks: &Picks, stripe: &Stripe) -> Result<Picks> {
-    let total = stripe.footer().limits.check_page(lengths.iter().map(|&length| u64::from(length)).sum())?;
-    Ok(match picks.positions() {
+fn read_tags(tags: &mut ByteRuns, file: &OpenFile, count: usize, members: usize) -> Result<Vec<u8>> {
+    let tags = tags.read(file, count)?;
+    let are_members = tags.iter().all(|&tag| usize::from(tag) < members);
+    if are_members { Ok(tags) } else { Err(Error::corrupt("a union's tag names no member")) }
+}
+
+fn total(lengths: &[u32]) -> u64 {
+    lengths.iter().map(|&length| u64::from(length)).sum()
+}
+
+/// The items of the picked lists, among the `total` of all.
+fn picked_items(lengths: &[u32], total: usize, picks: &Picks) -> Picks {
+    match picks.positions() {
         None => Picks::all(total),
         Some([]) => Picks::none(total),
         Some(_) => {
@@ -242,7 +311,7 @@ fn picked_items(lengths: &[u32], picks: &Picks, stripe: &Stripe) -> Result<Picks
                 .for_each(|(list, &length)| mask.append_n(length as usize, picks.is_picked(list)));
             Picks::from_mask(mask.build())
         }
-    })
+    }
 }
 
 fn pick_fixed<T: Copy, const WIDTH: usize>(

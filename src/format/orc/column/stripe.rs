@@ -16,7 +16,7 @@ use crate::format::orc::encoding::runs::{Encoding, Integer};
 use crate::format::orc::encoding::stream::{CHUNK_HEADER, Compression, PLAIN_BLOCK, Stream};
 use crate::format::orc::encoding::strings::Strings;
 use crate::format::orc::metadata::footer::OrcFooter;
-use crate::format::orc::metadata::messages::{self, RowIndexEntry, decode};
+use crate::format::orc::metadata::messages::{self, Measured, RowIndexEntry, decode};
 use crate::format::{Lazy, Picks, Target, force, unless_damaged};
 use crate::schema::Dictionary;
 use crate::storage::OpenFile;
@@ -138,9 +138,11 @@ impl Stripe {
         let load = || {
             let entries =
                 self.footer().limits.check_page(u64::from(self.columns[id].encoding.dictionary_size()) * 4)? / 4;
-            Ok(Dictionary::new(Arc::new(
-                self.strings(id, StreamKind::DictionaryData).pick(file, &Picks::all(entries))?,
-            )))
+            Ok(Dictionary::new(Arc::new(self.strings(id, StreamKind::DictionaryData).pick(
+                file,
+                &Picks::all(entries),
+                None,
+            )?)))
         };
         force(&self.columns[id].dictionary, load).cloned()
     }
@@ -248,7 +250,7 @@ impl Stripe {
     }
 }
 
-pub(crate) fn read_message<M: prost::Message + Default>(
+pub(crate) fn read_message<M: Measured>(
     footer: &OrcFooter,
     file: &OpenFile,
     range: Range<u64>,

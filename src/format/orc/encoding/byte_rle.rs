@@ -6,6 +6,7 @@ use super::stream::{Positions, Stream, next_position};
 use crate::error::Result;
 use crate::storage::OpenFile;
 
+#[derive(Clone)]
 pub(crate) struct ByteRuns {
     stream: Stream,
     /// The rest of the last run.
@@ -58,6 +59,7 @@ impl ByteRuns {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Booleans {
     bytes: ByteRuns,
     /// How many bits of the next byte have been passed.

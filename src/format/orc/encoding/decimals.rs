@@ -15,6 +15,7 @@ use crate::storage::OpenFile;
 /// A value that needs more than 64 bits, after its position.
 type Large = (usize, i128);
 
+#[derive(Clone)]
 pub(crate) struct Decimals {
     digits: Stream,
     scales: Integers<i32>,

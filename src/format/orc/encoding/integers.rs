@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::format::Picks;
 use crate::storage::OpenFile;
 
+#[derive(Clone)]
 pub(crate) struct Integers<T> {
     stream: Stream,
     encoding: Encoding,
@@ -31,7 +32,7 @@ impl<T: Integer> Integers<T> {
     pub fn skip(&mut self, count: usize) {
         let at_hand = count.min(self.pending.len() - self.used);
         self.used += at_hand;
-        self.skipped += count - at_hand;
+        self.skipped = self.skipped.saturating_add(count - at_hand);
     }
 
     pub fn pick(&mut self, file: &OpenFile, picks: &Picks) -> Result<Vec<T>> {

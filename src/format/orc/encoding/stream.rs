@@ -71,6 +71,7 @@ pub(crate) fn next_position(positions: &mut Positions<'_>) -> usize {
     positions.next().map_or(0, |&position| position.min(1 << 48) as usize)
 }
 
+#[derive(Clone)]
 pub(crate) struct Stream {
     range: Range<u64>,
     compression: Option<Compression>,

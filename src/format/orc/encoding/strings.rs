@@ -7,14 +7,15 @@ use unionscan_kernels::views::ViewBuilder;
 use super::integers::Integers;
 use super::stream::{Positions, Stream, ends_early};
 use crate::error::Result;
-use crate::format::Picks;
 use crate::format::codec::reserve;
+use crate::format::{Meter, Picks};
 use crate::limits::Limits;
 use crate::storage::OpenFile;
 
 /// Values are taken in parts of about this size, since a view can address only so much.
 const PART: usize = 64 << 20;
 
+#[derive(Clone)]
 pub(crate) struct Strings {
     pub data: Stream,
     pub lengths: Integers<u32>,
@@ -33,12 +34,18 @@ impl Strings {
         self.lengths.seek(positions);
     }
 
-    pub fn pick(&mut self, file: &OpenFile, picks: &Picks) -> Result<BinaryViewArray> {
+    /// A dictionary is read without a `meter`.
+    pub fn pick(&mut self, file: &OpenFile, picks: &Picks, meter: Option<&mut Meter<'_>>) -> Result<BinaryViewArray> {
         let lengths = self.lengths.read(file, picks.span())?;
+        let all_bytes = total(&lengths);
+        if let Some(meter) = meter {
+            let of_picks = |positions: &[u32]| positions.iter().map(|&at| u64::from(lengths[at as usize])).sum();
+            meter.take(picks.positions().map_or(all_bytes as u64, of_picks))?;
+        }
         let mut views = ViewBuilder::default();
         views.reserve(picks.count());
         let (mut rest, mut passed) = (&lengths[..], 0);
-        let mut part_len = if total(rest) <= PART.min(self.limits.page_size) { rest.len() } else { 0 };
+        let mut part_len = if all_bytes <= PART.min(self.limits.page_size) { rest.len() } else { 0 };
         while !rest.is_empty() {
             if part_len == 0 {
                 let mut bytes = 0;

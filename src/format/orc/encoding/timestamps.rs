@@ -15,6 +15,7 @@ const UTC_2015: i64 = 1_420_070_400;
 /// Seconds that fit 64-bit nanoseconds in any zone. They all lie after the calendars meet.
 const NEAR: i64 = 9_223_000_000;
 
+#[derive(Clone)]
 pub(crate) struct Timestamps {
     pub seconds: Integers<i64>,
     pub nanos: Integers<i64>,

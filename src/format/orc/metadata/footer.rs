@@ -12,7 +12,7 @@ use super::messages::{self, decode};
 use super::schema::Types;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::codec::Codec;
-use crate::format::intern::Interner;
+use crate::format::intern::{Interner, RefinedSchemas};
 use crate::format::orc::encoding::stream::Compression;
 use crate::format::tail::{Settings, Tail};
 use crate::format::writers::{ORC_CPP, ORC_JAVA, ORC_TRINO, UNKNOWN, Version, parse_version};
@@ -23,7 +23,7 @@ use crate::schema::{FileField, FileSchema, Kind};
 #[derive(Default)]
 pub(crate) struct Schemas {
     types: Interner<Types>,
-    by_statistics: Interner<FileSchema>,
+    by_statistics: RefinedSchemas,
 }
 
 /// The ids that the specification gives to writers.
@@ -220,13 +220,13 @@ fn schema_by_statistics(
     let beyond: Vec<usize> = (0..types.columns.len()).filter(is_beyond_type).collect();
     let numbers = [Arc::as_ptr(types).addr(), spark.into()].into_iter().chain(beyond.iter().copied());
     let key: Vec<u8> = numbers.flat_map(usize::to_le_bytes).collect();
-    schemas.by_statistics.get(&key, || {
+    schemas.by_statistics.get(&key, &types.schema, || {
         let is_beyond = |field: &FileField| beyond.binary_search(&field.id).is_ok();
-        Ok(types.schema.with_units(spark, is_beyond).with_each_field(|field| match field.kind {
+        types.schema.with_units(spark, is_beyond).with_each_field(|field| match field.kind {
             Kind::Flat(DataType::Int16) if is_beyond(field) => field.reinterpret(DataType::Int32),
             Kind::Flat(DataType::Int32) if is_beyond(field) => field.reinterpret(DataType::Int64),
             _ => {}
-        }))
+        })
     })
 }
 

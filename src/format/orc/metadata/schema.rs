@@ -1,5 +1,7 @@
 //! From ORC's type tree to fields. A field's id is its column id.
 
+use std::sync::Arc;
+
 use arrow::datatypes::{DataType, TimeUnit};
 use bytes::Bytes;
 use orc_rust::proto;
@@ -19,7 +21,7 @@ pub(crate) struct Types {
     /// By column id.
     pub columns: Vec<ColumnType>,
     /// Before the timestamps' units are known.
-    pub schema: FileSchema,
+    pub schema: Arc<FileSchema>,
     pub is_acid: bool,
 }
 
@@ -89,7 +91,7 @@ impl Types {
             && top.iter().zip(ACID_COLUMNS).all(|((name, _), acid)| name.eq_ignore_ascii_case(acid));
         Ok(Self {
             columns: types.iter().map(column).collect(),
-            schema: FileSchema::new(fields, top.iter().map(|(name, _)| *name)),
+            schema: FileSchema::new(fields, top.iter().map(|(name, _)| *name)).into(),
             is_acid,
         })
     }

@@ -5,12 +5,11 @@ use orc_rust::proto::r#type::Kind as OrcKind;
 use super::bloom;
 use crate::format::orc::metadata::schema::Types;
 use crate::format::{NativePredicate, Target};
-use crate::predicate::{Point, Predicate};
+use crate::predicate::{BySlot, Point, Predicate};
 
 pub(crate) struct SearchArgument {
     predicate: Predicate,
-    /// By slot.
-    columns: Vec<Option<ArgumentColumn>>,
+    columns: BySlot<ArgumentColumn>,
     hybrid_calendar: bool,
 }
 
@@ -20,23 +19,23 @@ struct ArgumentColumn {
 }
 
 impl SearchArgument {
-    pub fn new(types: &Types, hybrid_calendar: bool, predicate: &Predicate, targets: &[Option<&Target>]) -> Self {
+    pub fn new(types: &Types, hybrid_calendar: bool, predicate: &Predicate, targets: &BySlot<&Target>) -> Self {
         let column =
             |target: &Target| ArgumentColumn { id: target.field.id, kind: types.columns[target.field.id].kind };
-        let columns = targets.iter().map(|target| target.map(column)).collect();
+        let columns = targets.map(|target| column(target));
         Self { predicate: predicate.clone(), columns, hybrid_calendar }
     }
 }
 
 impl NativePredicate for SearchArgument {
     fn describe(&self) -> String {
-        self.predicate.sql_with(&|bound| match &self.columns[bound.slot] {
+        self.predicate.brief_sql_with(&|bound| match self.columns.get(bound.slot) {
             Some(column) => format!("{}[#{} {}]", bound.sql(), column.id, column.kind.as_str_name()),
             None => bound.sql(),
         })
     }
 
     fn bloom_hashes(&self, slot: usize, points: &[Point<'_>]) -> Option<Vec<u64>> {
-        bloom::hashes(points, self.columns[slot].as_ref()?.kind, self.hybrid_calendar)
+        bloom::hashes(points, self.columns.get(slot)?.kind, self.hybrid_calendar)
     }
 }

@@ -17,7 +17,7 @@ use crate::format::parquet::encoding::page::{Header, gradual_body};
 use crate::format::parquet::encoding::values::{Collector, PageValues, pick_fixed};
 use crate::format::parquet::metadata::numbers::{DICTIONARY_PAGE, PLAIN, PLAIN_DICTIONARY};
 use crate::format::parquet::metadata::physical::Physical;
-use crate::format::{Lazy, Picks, force};
+use crate::format::{Allowance, Lazy, Picks, force};
 use crate::schema::{Dictionary, Values};
 use crate::storage::OpenFile;
 
@@ -188,7 +188,10 @@ fn entries(data: Buffer, count: usize, chunk: &Pages) -> Result<ArrayRef> {
         PageValues::Prefixed(data) if data.len() / 4 < count => Err(ends_early()),
         mut values => {
             let no_dictionary = |_| Err(Error::corrupt("a dictionary refers to itself"));
-            let mut entries = Collector::new(&chunk.leaf_type, &no_dictionary, count);
+            // One page has been checked against the limits, and draws on no allowance.
+            let allowance = Allowance::new(1, 0, chunk.limits);
+            let meter = &mut allowance.meter();
+            let mut entries = Collector::new(&chunk.leaf_type, &no_dictionary, count, meter);
             values.pick(&Picks::all(count), &mut entries)?;
             entries.finish()?.flatten()
         }

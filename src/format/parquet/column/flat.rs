@@ -17,7 +17,7 @@ use crate::format::parquet::encoding::page::{DEFINITION, Page};
 use crate::format::parquet::encoding::values::{Collector, PageValues, split_prefixed};
 use crate::format::parquet::metadata::index::PageLocation;
 use crate::format::parquet::metadata::numbers::{BIT_PACKED, DATA_PAGE_V2, RLE};
-use crate::format::{ColumnReader, Picks};
+use crate::format::{ColumnReader, Meter, Picks};
 use crate::schema::Values;
 use crate::storage::OpenFile;
 
@@ -62,6 +62,7 @@ impl StoredLevels {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct FlatReader {
     column: Arc<ColumnChunk>,
     /// The rows that this reader may be asked for. Other readers have the rest.
@@ -69,6 +70,7 @@ pub(crate) struct FlatReader {
     page: Option<OpenPage>,
 }
 
+#[derive(Clone)]
 struct OpenPage {
     rows: Range<u64>,
     /// The first row that has not been passed, from the page's start.
@@ -91,6 +93,7 @@ impl OpenPage {
         if count as u64 != location.rows.end - location.rows.start {
             return Err(Error::corrupt("a page does not have as many rows as its index says"));
         }
+        chunk.limits.check_page(count as u64 / 8)?;
         let valid = match StoredLevels::take(&mut page, DEFINITION, max)? {
             StoredLevels::Absent => None,
             StoredLevels::Hybrid(mut levels) if max == 1 => levels.bits(count)?,
@@ -106,7 +109,7 @@ impl OpenPage {
     }
 
     /// Returns which of the picked rows are not NULL, unless none is.
-    fn pick(&mut self, picks: &Picks, out: &mut Collector<'_>) -> Result<Option<BooleanBuffer>> {
+    fn pick(&mut self, picks: &Picks, out: &mut Collector<'_, '_>) -> Result<Option<BooleanBuffer>> {
         let valid = self.valid.as_ref().map(|valid| valid.slice(self.next, picks.span()));
         self.next += picks.span();
         match &valid {
@@ -118,13 +121,14 @@ impl OpenPage {
 }
 
 impl ColumnReader for FlatReader {
-    fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks) -> Result<Values> {
+    fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks, meter: &mut Meter<'_>) -> Result<Values> {
         let Self { column, share, page: open } = self;
         let chunk = &column.pages;
         let file = chunk.view(file)?;
         let (pages, end) = (chunk.locations(file)?.0, start + picks.span() as u64);
         let look_up = |codes| column.look_up(file, codes, share.end);
-        let (mut out, mut valid, mut done) = (Collector::new(&chunk.leaf_type, &look_up, picks.count()), None, 0);
+        let (mut out, mut valid, mut done) =
+            (Collector::new(&chunk.leaf_type, &look_up, picks.count(), meter), None, 0);
         let overlapping = pages[pages.partition_point(|page| page.rows.end <= start)..]
             .iter()
             .take_while(|page| page.rows.start < end);
@@ -141,12 +145,11 @@ impl ColumnReader for FlatReader {
             }
             let page = match open.take().filter(|page| page.rows == location.rows) {
                 Some(page) => open.insert(page),
-                None => open.insert(OpenPage::load(
-                    chunk,
-                    file,
-                    location,
-                    location.rows.start < share.start || location.rows.end > share.end,
-                )?),
+                None => {
+                    out.leave_page()?;
+                    let is_shared = location.rows.start < share.start || location.rows.end > share.end;
+                    open.insert(OpenPage::load(chunk, file, location, is_shared)?)
+                }
             };
             page.pick(&Picks::none((from - location.rows.start) as usize + before - page.next), &mut out)?;
             let part_valid = page.pick(&part, &mut out)?;
@@ -158,5 +161,9 @@ impl ColumnReader for FlatReader {
             done += part.count();
         }
         out.finish()?.spread(valid.map(BooleanBufferBuilder::build).as_ref())
+    }
+
+    fn duplicate(&self) -> Box<dyn ColumnReader> {
+        Box::new(self.clone())
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::BooleanBufferBuilder;
-use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use unionscan_kernels::bits;
 
 use super::dictionary::ColumnChunk;
@@ -15,16 +15,19 @@ use crate::format::parquet::encoding::page::{DEFINITION, REPETITION};
 use crate::format::parquet::encoding::values::{Collector, PageValues};
 use crate::format::parquet::metadata::index::PageLocation;
 use crate::format::parquet::metadata::schema::{Levels, Tree};
-use crate::format::{ColumnReader, Picks};
+use crate::format::{ColumnReader, Meter, Picks};
+use crate::runtime::check_cancelled;
 use crate::schema::{FileField, Kind, Layout, Nested, Values};
 use crate::storage::OpenFile;
 
+#[derive(Clone)]
 pub(crate) struct NestedReader {
     tree: Arc<Tree>,
-    field: FileField,
+    field: Arc<FileField>,
     leaves: Vec<LeafReader>,
 }
 
+#[derive(Clone)]
 struct LeafReader {
     column: Arc<ColumnChunk>,
     next_page: usize,
@@ -36,13 +39,19 @@ struct LeafReader {
     has_jumped: bool,
 }
 
+/// A repetition level and a definition level.
+const LEVEL_BYTES: u64 = 4;
+
+#[derive(Clone)]
 struct OpenPage {
-    repetitions: Vec<u16>,
-    definitions: Vec<u16>,
+    repetitions: ScalarBuffer<u16>,
+    definitions: ScalarBuffer<u16>,
+    /// What each level takes with its value once it is picked. 0 outside lists, where the number of rows tells that.
+    item_bytes: u64,
     /// Which levels have a value.
     present: BooleanBuffer,
     /// The level at which each row begins, and lastly the number of levels.
-    row_starts: Vec<u32>,
+    row_starts: ScalarBuffer<u32>,
     /// The first level and the first row start that have not been passed.
     next: usize,
     next_row: usize,
@@ -84,11 +93,14 @@ impl OpenPage {
         continued: bool,
         picks: &Picks,
         levels: &mut PickedLevels,
-        out: &mut Collector<'_>,
+        out: &mut Collector<'_, '_>,
     ) -> Result<()> {
         let starts = &self.row_starts[self.next_row..=self.next_row + picks.span()];
         let (first, span) = (self.next, starts[picks.span()] as usize - self.next);
         let continued = first..if continued { starts[0] as usize } else { first };
+        let mut items = continued.len();
+        picks.for_each_run(|rows| items += (starts[rows.end] - starts[rows.start]) as usize);
+        out.meter.take(items as u64 * self.item_bytes)?;
         let (mut wanted, mut passed) = (BooleanBufferBuilder::new(span), first);
         let mut keep = |range: Range<usize>| {
             levels.repetitions.extend_from_slice(&self.repetitions[range.clone()]);
@@ -110,13 +122,14 @@ impl LeafReader {
     fn open_next(&mut self, file: &OpenFile) -> Result<bool> {
         let chunk = &self.column.pages;
         let Some(location) = chunk.locations(file)?.0.get(self.next_page) else { return Ok(false) };
+        check_cancelled()?;
         let mut page = chunk.page(file, location)?;
         let count = page.header.values;
         let (repetitions, definitions) = (
             StoredLevels::take(&mut page, REPETITION, chunk.max.repetition)?,
             StoredLevels::take(&mut page, DEFINITION, chunk.max.definition)?,
         );
-        chunk.limits.check_page(count as u64 * 2)?;
+        chunk.limits.check_page(count as u64 * LEVEL_BYTES)?;
         let definitions = definitions.decode(count, chunk.max.definition)?;
         let repetitions = repetitions.decode(count, chunk.max.repetition)?;
         let present = bits::test_each(&definitions, |level| level == chunk.max.definition);
@@ -124,7 +137,10 @@ impl LeafReader {
         row_starts.push(count as u32);
         let (physical, stored) = (chunk.leaf_type.physical, bits::count(&present));
         let values = PageValues::new(page.header.encoding, page.body, stored, physical, &chunk.limits)?;
-        self.page = Some(OpenPage { repetitions, definitions, present, row_starts, next: 0, next_row: 0, values });
+        let item_bytes = if chunk.max.repetition > 0 { physical.decoded_width() + LEVEL_BYTES } else { 0 };
+        let (repetitions, definitions, row_starts) = (repetitions.into(), definitions.into(), row_starts.into());
+        self.page =
+            Some(OpenPage { repetitions, definitions, item_bytes, present, row_starts, next: 0, next_row: 0, values });
         self.next_page += 1;
         Ok(true)
     }
@@ -167,28 +183,26 @@ impl LeafReader {
             .is_some_and(|page| page.repetitions.first() == Some(&0) && page.row_starts.len() as u64 - 1 == rows))
     }
 
-    fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks) -> Result<Shredded> {
+    fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks, meter: &mut Meter<'_>) -> Result<Shredded> {
         let column = self.column.clone();
         let chunk = &column.pages;
         let file = chunk.view(file)?;
         let look_up = |codes| column.look_up(file, codes, u64::MAX);
-        let (mut out, mut levels) = (Collector::new(&chunk.leaf_type, &look_up, 0), PickedLevels::default());
+        let (mut out, mut levels) = (Collector::new(&chunk.leaf_type, &look_up, 0, meter), PickedLevels::default());
         // Whether the latest row that has begun is picked, and how many picked ones have.
         let (end, mut picked, mut found) = (start + picks.span() as u64, false, 0);
         loop {
+            let was_at = self.next_page;
             if !picked || chunk.max.repetition == 0 {
                 let passed = self.rows_begun.saturating_sub(start) as usize;
-                let next_pick = match picks.positions() {
-                    Some(positions) => positions
-                        .get(positions.partition_point(|&position| (position as usize) < passed))
-                        .map(|&position| position as usize),
-                    None => Some(passed).filter(|&passed| passed < picks.span()),
-                };
-                let Some(next_pick) = next_pick else { break };
+                let Some(next_pick) = picks.first_from(passed) else { break };
                 self.jump_towards(file, start + next_pick as u64)?;
             }
             if self.page.as_ref().is_none_or(OpenPage::is_exhausted) && !self.open_next(file)? {
                 break;
+            }
+            if self.next_page != was_at {
+                out.leave_page()?;
             }
             let Some(page) = self.page.as_mut() else { continue };
             let rows = |page: &OpenPage, from: u64, to: u64| {
@@ -203,7 +217,6 @@ impl LeafReader {
                 (picked, found) = (part.is_picked(within - 1), found + part.count());
                 self.rows_begun += within as u64;
             }
-            chunk.limits.check_page(levels.repetitions.len() as u64 / picks.count() as u64 * 4)?;
             if !page.is_exhausted() {
                 break;
             }
@@ -220,7 +233,7 @@ impl NestedReader {
     pub fn new(tree: Arc<Tree>, field: &FileField, columns: impl Iterator<Item = Arc<ColumnChunk>>) -> Self {
         let reader =
             |column| LeafReader { column, next_page: 0, page: None, rows_begun: 0, may_jump: true, has_jumped: false };
-        Self { leaves: columns.map(reader).collect(), tree, field: field.clone() }
+        Self { leaves: columns.map(reader).collect(), tree, field: field.clone().into() }
     }
 
     /// Takes `field`'s leaves off the front of `leaves`. The field has a slot wherever the levels reach `slot`, those of
@@ -264,13 +277,17 @@ impl NestedReader {
 }
 
 impl ColumnReader for NestedReader {
-    fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks) -> Result<Values> {
+    fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks, meter: &mut Meter<'_>) -> Result<Values> {
         let (before, picks) = picks.trimmed();
         let leaves = self
             .leaves
             .iter_mut()
-            .map(|leaf| leaf.read(file, start + before as u64, &picks))
+            .map(|leaf| leaf.read(file, start + before as u64, &picks, meter))
             .collect::<Result<Vec<_>>>()?;
         self.assemble(&self.field, Levels::default(), picks.count(), &mut &leaves[..])
+    }
+
+    fn duplicate(&self) -> Box<dyn ColumnReader> {
+        Box::new(self.clone())
     }
 }

@@ -1,13 +1,12 @@
-//! The delta encodings. Each value depends on those before it, so a page is decoded whole.
+//! The delta encodings. Each value depends on those before it, so a page's numbers are decoded whole.
 
-use arrow::buffer::Buffer;
+use arrow::buffer::{Buffer, ScalarBuffer};
 use arrow::datatypes::ArrowNativeType;
 use unionscan_kernels::unpack::{LSB_FIRST, unpack, value_at};
 
 use super::hybrid::{ends_early, read_varint};
 use crate::error::{Error, Result};
 use crate::format::codec::reserve;
-use crate::limits::Limits;
 
 fn read_signed(data: &[u8], at: &mut usize) -> Result<i64> {
     read_varint(data, at).map(unionscan_kernels::unzigzag)
@@ -73,38 +72,94 @@ pub(crate) fn lengths(data: &Buffer, count: usize) -> Result<(Vec<u32>, Buffer)>
     Ok((lengths, data.slice(used)))
 }
 
-/// `DELTA_BYTE_ARRAY`, as [`lengths`] gives it. Each value starts with a part of the one before.
-pub(crate) fn prefixed(data: &Buffer, count: usize, limits: &Limits) -> Result<(Vec<u32>, Buffer)> {
-    let (prefixes, rest) = lengths(data, count)?;
-    let (mut lengths, suffixes) = lengths(&rest, count)?;
-    let (mut total, mut previous) = (0, 0);
-    for (&prefix, &suffix) in prefixes.iter().zip(&lengths) {
-        if u64::from(prefix) > previous || suffix as usize > suffixes.len() {
-            return Err(Error::corrupt("a value shares more bytes than the one before it has"));
+/// `DELTA_BYTE_ARRAY`: each value starts with a part of the one before. A page can stand for far more bytes than it has,
+/// so its values are spelled out only as they are asked for.
+#[derive(Clone)]
+pub(crate) struct SharedPrefixes {
+    /// Of the values to come: how many bytes each shares and how many are its own, and the latter.
+    shared: ScalarBuffer<u32>,
+    own: ScalarBuffer<u32>,
+    suffixes: Buffer,
+    previous: Buffer,
+}
+
+impl SharedPrefixes {
+    pub fn new(data: &Buffer, count: usize) -> Result<Self> {
+        let (shared, rest) = lengths(data, count)?;
+        let (own, suffixes) = lengths(&rest, count)?;
+        let (mut total, mut previous) = (0, 0);
+        for (&shared, &own) in shared.iter().zip(&own) {
+            if u64::from(shared) > previous {
+                return Err(Error::corrupt("a value shares more bytes than the one before it has"));
+            }
+            previous = u64::from(shared) + u64::from(own);
+            total += u64::from(own);
         }
-        previous = u64::from(prefix) + u64::from(suffix);
-        total = previous.saturating_add(total);
+        if total > suffixes.len() as u64 {
+            return Err(ends_early());
+        }
+        Ok(Self { shared: shared.into(), own: own.into(), suffixes, previous: Buffer::default() })
     }
-    // Short parts are copied as whole blocks, which needs no call. What is too much is overwritten next.
-    const BLOCK: usize = 32;
-    let (mut bytes, mut suffixes, total) = (Vec::new(), &suffixes[..], limits.check_page(total)?);
-    reserve(&mut bytes, total + 2 * BLOCK)?;
-    bytes.resize(total + 2 * BLOCK, 0);
-    let (mut previous, mut start) = (0, 0);
-    for (&prefix, length) in prefixes.iter().zip(&mut lengths) {
-        let (shared, own) = (prefix as usize, *length as usize);
-        if shared <= BLOCK {
-            bytes.copy_within(previous..previous + BLOCK, start);
-        } else {
-            bytes.copy_within(previous..previous + shared, start);
-        }
-        let (block, suffix) = (suffixes.first_chunk::<BLOCK>(), suffixes.split_off(..own).ok_or_else(ends_early)?);
-        match block.filter(|_| own <= BLOCK) {
-            Some(block) => bytes[start + shared..][..BLOCK].copy_from_slice(block),
-            None => bytes[start + shared..][..own].copy_from_slice(suffix),
-        }
-        (previous, start, *length) = (start, start + shared + own, *length + prefix);
+
+    /// Of the values to come. None is longer than all suffixes together.
+    pub fn lengths(&self) -> impl ExactSizeIterator<Item = u32> {
+        self.shared.iter().zip(&self.own).map(|(shared, own)| shared + own)
     }
-    bytes.truncate(total);
-    Ok((lengths, bytes.into()))
+
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        if count == 0 {
+            return Ok(());
+        }
+        let (mut value, mut at) = (self.previous.to_vec(), 0);
+        for (&shared, &own) in self.shared.get(..count).ok_or_else(ends_early)?.iter().zip(&self.own) {
+            value.truncate(shared as usize);
+            value.extend_from_slice(&self.suffixes[at..at + own as usize]);
+            at += own as usize;
+        }
+        self.advance(count, at, value.into());
+        Ok(())
+    }
+
+    /// At least one and up to `count` of the next values, as [`lengths`] gives them. They fill about a page.
+    pub fn expand(&mut self, count: usize) -> Result<(Vec<u32>, Buffer)> {
+        const PAGE: usize = 1 << 20;
+        // Short parts are copied as whole blocks, which needs no call. What is too much is overwritten next.
+        const BLOCK: usize = 32;
+        let mut total = 0;
+        let has_room = |length: &u32| (total < PAGE).then(|| total += *length as usize).is_some();
+        let lengths: Vec<u32> = self.lengths().take(count).take_while(has_room).collect();
+        let carried = *self.shared.first().ok_or_else(ends_early)? as usize;
+        let (mut bytes, mut suffixes) = (Vec::new(), &self.suffixes[..]);
+        reserve(&mut bytes, total + 2 * BLOCK)?;
+        // The first value then shares these bytes with itself.
+        bytes.extend_from_slice(&self.previous[..carried]);
+        bytes.resize(total + 2 * BLOCK, 0);
+        let (mut previous, mut start) = (0, 0);
+        for (&shared, &own) in self.shared[..lengths.len()].iter().zip(&self.own) {
+            let (shared, own) = (shared as usize, own as usize);
+            if shared <= BLOCK {
+                bytes.copy_within(previous..previous + BLOCK, start);
+            } else {
+                bytes.copy_within(previous..previous + shared, start);
+            }
+            let (block, suffix) = (suffixes.first_chunk::<BLOCK>(), suffixes.split_off(..own).ok_or_else(ends_early)?);
+            match block.filter(|_| own <= BLOCK) {
+                Some(block) => bytes[start + shared..][..BLOCK].copy_from_slice(block),
+                None => bytes[start + shared..][..own].copy_from_slice(suffix),
+            }
+            (previous, start) = (start, start + shared + own);
+        }
+        bytes.truncate(total);
+        let bytes = Buffer::from(bytes);
+        self.advance(lengths.len(), self.suffixes.len() - suffixes.len(), bytes.slice(previous));
+        Ok((lengths, bytes))
+    }
+
+    fn advance(&mut self, count: usize, suffix_bytes: usize, last: Buffer) {
+        let left = self.shared.len() - count;
+        self.shared = self.shared.slice(count, left);
+        self.own = self.own.slice(count, left);
+        self.suffixes.advance(suffix_bytes);
+        self.previous = last;
+    }
 }

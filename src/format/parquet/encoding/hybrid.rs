@@ -8,6 +8,7 @@ use unionscan_kernels::vectorized;
 use crate::error::{Error, Result};
 use crate::format::Picks;
 
+#[derive(Clone)]
 pub(crate) struct Hybrid {
     data: Buffer,
     width: usize,

@@ -3,22 +3,23 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, BooleanBufferBuilder};
-use arrow::buffer::{BooleanBuffer, Buffer};
+use arrow::buffer::{BooleanBuffer, Buffer, ScalarBuffer};
 use parquet::data_type::{DoubleType, FloatType};
 use unionscan_kernels::gather::gather;
 use unionscan_kernels::vectorized;
 use unionscan_kernels::views::ViewBuilder;
 
+use super::delta::SharedPrefixes;
 use super::hybrid::{Hybrid, ends_early};
 use super::{delta, stock};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::Picks;
 use crate::format::parquet::metadata::leaf::LeafType;
 use crate::format::parquet::metadata::numbers::{
     ALP, BYTE_STREAM_SPLIT, DELTA_BINARY_PACKED, DELTA_BYTE_ARRAY, DELTA_LENGTH_BYTE_ARRAY, PLAIN, PLAIN_DICTIONARY,
     RLE, RLE_DICTIONARY,
 };
 use crate::format::parquet::metadata::physical::Physical;
+use crate::format::{Meter, Picks};
 use crate::limits::Limits;
 use crate::schema::Values;
 
@@ -26,6 +27,7 @@ use crate::schema::Values;
 const PAST_ANY_PAGE: usize = u32::MAX as usize;
 
 /// What is left of a page's values, without its NULLs.
+#[derive(Clone)]
 pub(crate) enum PageValues {
     Codes(Hybrid),
     Fixed {
@@ -36,9 +38,10 @@ pub(crate) enum PageValues {
     /// Each value follows its length.
     Prefixed(Buffer),
     Lengths {
-        lengths: std::vec::IntoIter<u32>,
+        lengths: ScalarBuffer<u32>,
         data: Buffer,
     },
+    SharedPrefixes(Box<SharedPrefixes>),
 }
 
 /// Takes the four-byte length that stands before some RLE data, and that data.
@@ -53,15 +56,27 @@ pub(crate) fn split_prefixed(data: &mut Buffer) -> Result<Buffer> {
     Ok(part)
 }
 
+fn check_lengths(mut lengths: impl Iterator<Item = u32>, physical: Physical) -> Result<()> {
+    match physical.width() {
+        Some(width) if lengths.any(|length| length as usize != width) => {
+            Err(Error::corrupt("a value does not have its column's fixed length"))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl PageValues {
     pub fn new(encoding: i64, mut data: Buffer, count: usize, physical: Physical, limits: &Limits) -> Result<Self> {
         let width = physical.width().unwrap_or(1);
         let fixed = |data: Buffer| {
             if data.len() / width >= count { Ok(Self::Fixed { data, width }) } else { Err(ends_early()) }
         };
-        if !matches!(encoding, PLAIN | PLAIN_DICTIONARY | RLE_DICTIONARY | RLE) {
-            limits.check_page(count as u64 * width.max(4) as u64)?;
-        }
+        let decoded_at_once = match encoding {
+            PLAIN | PLAIN_DICTIONARY | RLE_DICTIONARY | RLE => 0,
+            DELTA_LENGTH_BYTE_ARRAY | DELTA_BYTE_ARRAY => 4,
+            _ => width.max(4),
+        };
+        limits.check_page(count as u64 * decoded_at_once as u64)?;
         match (encoding, physical) {
             _ if count == 0 => Ok(Self::Prefixed(data)),
             (PLAIN_DICTIONARY | RLE_DICTIONARY, _) => {
@@ -83,17 +98,17 @@ impl PageValues {
                 fixed(delta::integers(&data, count, |value| value as i32)?.0.into())
             }
             (DELTA_BINARY_PACKED, Physical::Int64) => fixed(delta::integers(&data, count, |value| value)?.0.into()),
-            (DELTA_LENGTH_BYTE_ARRAY | DELTA_BYTE_ARRAY, Physical::Bytes | Physical::Fixed(_)) => {
-                let (lengths, data) = if encoding == DELTA_BYTE_ARRAY {
-                    delta::prefixed(&data, count, limits)?
-                } else {
-                    delta::lengths(&data, count)?
-                };
-                match physical {
-                    Physical::Bytes => Ok(Self::Lengths { lengths: lengths.into_iter(), data }),
-                    _ if lengths.iter().all(|&length| length as usize == width) => fixed(data),
-                    _ => Err(Error::corrupt("a value does not have its column's fixed length")),
-                }
+            (DELTA_LENGTH_BYTE_ARRAY, Physical::Bytes) => {
+                delta::lengths(&data, count).map(|(lengths, data)| Self::Lengths { lengths: lengths.into(), data })
+            }
+            (DELTA_LENGTH_BYTE_ARRAY, Physical::Fixed(_)) => {
+                let (lengths, data) = delta::lengths(&data, count)?;
+                check_lengths(lengths.into_iter(), physical).and_then(|()| fixed(data))
+            }
+            (DELTA_BYTE_ARRAY, Physical::Bytes | Physical::Fixed(_)) => {
+                let values = SharedPrefixes::new(&data, count)?;
+                check_lengths(values.lengths(), physical)?;
+                Ok(Self::SharedPrefixes(values.into()))
             }
             (BYTE_STREAM_SPLIT, _) if physical.width().is_some() && data.len() == count * width => {
                 fixed(interleave(&data, width))
@@ -111,7 +126,7 @@ impl PageValues {
     }
 
     /// Passes over `picks.span()` values, and adds the picked ones to `out`.
-    pub fn pick(&mut self, picks: &Picks, out: &mut Collector) -> Result<()> {
+    pub fn pick(&mut self, picks: &Picks, out: &mut Collector<'_, '_>) -> Result<()> {
         let span = picks.span();
         if span == 0 {
             return Ok(());
@@ -139,7 +154,7 @@ impl PageValues {
                 *bits = bits.slice(span, bits.len() - span);
             }
             Self::Prefixed(data) if picks.count() == span => {
-                out.views.reserve(out.expected.saturating_sub(out.views.len()));
+                out.point_into(data);
                 let used = out.views.extend_prefixed(data, span).ok_or_else(ends_early)?;
                 data.advance(used);
             }
@@ -155,11 +170,31 @@ impl PageValues {
                 pick_views(data, picks, out, 4, length_at)?;
             }
             Self::Lengths { lengths, data } => {
-                pick_views(data, picks, out, 0, |_| lengths.next().map_or(PAST_ANY_PAGE, |length| length as usize))?
+                let mut next = lengths.get(..span).ok_or_else(ends_early)?.iter();
+                pick_views(data, picks, out, 0, |_| next.next().map_or(PAST_ANY_PAGE, |&length| length as usize))?;
+                *lengths = lengths.slice(span, lengths.len() - span);
             }
+            Self::SharedPrefixes(values) => pick_expanding(values, picks, out)?,
         }
         Ok(())
     }
+}
+
+/// Spells the values out a stretch at a time, each from a pick on, and treats each stretch as a page.
+fn pick_expanding(values: &mut SharedPrefixes, picks: &Picks, out: &mut Collector<'_, '_>) -> Result<()> {
+    let mut done = 0;
+    while let Some(first) = picks.first_from(done) {
+        values.skip(first - done)?;
+        out.leave_page()?;
+        let (lengths, data) = values.expand(picks.span() - first)?;
+        done = first + lengths.len();
+        let mut stretch = match out.leaf_type.physical.width() {
+            Some(width) => PageValues::Fixed { data, width },
+            None => PageValues::Lengths { lengths: lengths.into(), data },
+        };
+        stretch.pick(&picks.slice(first, done - first), out)?;
+    }
+    values.skip(picks.span() - done)
 }
 
 /// Appends the values at `positions`.
@@ -180,7 +215,7 @@ pub(crate) fn pick_fixed(values: &[u8], width: usize, positions: &[u32], out: &m
 fn pick_views(
     data: &mut Buffer,
     picks: &Picks,
-    out: &mut Collector,
+    out: &mut Collector<'_, '_>,
     prefix: usize,
     mut length_at: impl FnMut(usize) -> usize,
 ) -> Result<()> {
@@ -190,7 +225,9 @@ fn pick_views(
         at = start + length;
         (start, length)
     };
-    out.views.reserve(out.expected.saturating_sub(out.views.len()) * usize::from(picks.count() > 0));
+    if picks.count() > 0 {
+        out.point_into(data);
+    }
     let fits = match picks.positions() {
         None => out.views.extend(data, picks.span(), next),
         Some(mut positions) => {
@@ -243,7 +280,11 @@ fn interleave(data: &[u8], width: usize) -> Buffer {
 }
 
 /// Gathers values from several pages. A chunk may give up its dictionary on the way.
-pub(crate) struct Collector<'a> {
+pub(crate) struct Collector<'a, 'm> {
+    pub meter: &'a mut Meter<'m>,
+    /// How much of the latest page views keep in memory, and whether they point into an earlier one.
+    page_bytes: Option<usize>,
+    has_left_a_page: bool,
     leaf_type: &'a LeafType,
     look_up: &'a dyn Fn(Vec<u32>) -> Result<Values>,
     expected: usize,
@@ -255,11 +296,19 @@ pub(crate) struct Collector<'a> {
     views: ViewBuilder,
 }
 
-impl<'a> Collector<'a> {
+impl<'a, 'm> Collector<'a, 'm> {
     /// `look_up` is called only if a code is picked.
-    pub fn new(leaf_type: &'a LeafType, look_up: &'a dyn Fn(Vec<u32>) -> Result<Values>, expected: usize) -> Self {
+    pub fn new(
+        leaf_type: &'a LeafType,
+        look_up: &'a dyn Fn(Vec<u32>) -> Result<Values>,
+        expected: usize,
+        meter: &'a mut Meter<'m>,
+    ) -> Self {
         let (booleans, views) = (BooleanBufferBuilder::new(0), ViewBuilder::default());
         Self {
+            meter,
+            page_bytes: None,
+            has_left_a_page: false,
             leaf_type,
             look_up,
             expected,
@@ -269,6 +318,21 @@ impl<'a> Collector<'a> {
             fixed: Vec::new(),
             booleans,
             views,
+        }
+    }
+
+    /// Before views into `rest`, which is what is left of a page.
+    fn point_into(&mut self, rest: &Buffer) {
+        self.views.reserve(self.expected.saturating_sub(self.views.len()));
+        self.page_bytes.get_or_insert(rest.ptr_offset().min(rest.capacity()) + rest.len());
+    }
+
+    /// Before the values of another page. A reader has one page anyway and may always go on to the next, so the first
+    /// and the last that views point into do not count.
+    pub fn leave_page(&mut self) -> Result<()> {
+        match self.page_bytes.take() {
+            Some(bytes) if std::mem::replace(&mut self.has_left_a_page, true) => self.meter.take(bytes as u64),
+            _ => Ok(()),
         }
     }
 

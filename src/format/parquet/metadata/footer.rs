@@ -13,7 +13,7 @@ use super::schema::Tree;
 use super::thrift::{self, Reader, Shape};
 use crate::error::{Error, Result};
 use crate::format::Writer;
-use crate::format::intern::Interner;
+use crate::format::intern::{Interner, RefinedSchemas};
 use crate::format::tail::Settings;
 use crate::limits::Limits;
 use crate::schema::{FileField, FileSchema};
@@ -21,7 +21,7 @@ use crate::schema::{FileField, FileSchema};
 #[derive(Default)]
 pub(crate) struct Schemas {
     trees: Interner<Tree>,
-    hinted: Interner<FileSchema>,
+    hinted: RefinedSchemas,
 }
 
 /// The order that a leaf's `min_value` and `max_value` are in.
@@ -54,6 +54,11 @@ struct Chunks {
 }
 
 impl Chunks {
+    fn check(&self, limits: &Limits) -> Result<()> {
+        let numbers = self.ends.len() + self.row_counts.len();
+        limits.check_parsed(numbers, 8, || numbers as u64 * 8)
+    }
+
     fn add_row_group(&mut self, row_group: thrift::Value<'_, '_>, tree: &Tree, shape: &mut Shape) -> Result<()> {
         // With fewer columns than this, their chunks seldom look alike.
         const WIDE: usize = 32;
@@ -82,7 +87,10 @@ impl ParquetFooter {
         let [mut early_row_groups, mut key_values, mut created_by, mut orders]: [&[u8]; 4] = Default::default();
         let (mut shape, mut total) = (Shape::default(), None);
         let mut add = |row_group: thrift::Value<'_, '_>, tree: &Tree| match outcome {
-            Ok(()) => outcome = chunks.add_row_group(row_group, tree, &mut shape),
+            Ok(()) => {
+                outcome =
+                    chunks.add_row_group(row_group, tree, &mut shape).and_then(|()| chunks.check(&settings.limits))
+            }
             Err(_) => row_group.skip(),
         };
         let mut footer = Reader::new(bytes);
@@ -110,6 +118,7 @@ impl ParquetFooter {
             return Err(Error::corrupt("its footer lacks some of its row groups"));
         }
         chunks.encoded.shrink_to_fit();
+        chunks.ends.shrink_to_fit();
         let writer = Writer::of_created_by(created_by);
         let hints = Hints::parse(key_values, &writer);
         let mut footer = Self {
@@ -132,11 +141,11 @@ impl ParquetFooter {
         let numbers = [Arc::as_ptr(&self.tree).addr(), far.len()].into_iter().chain(far.iter().copied());
         let mut key: Vec<u8> = numbers.flat_map(usize::to_le_bytes).collect();
         hints.add_to_key(&mut key);
-        schemas.hinted.get(&key, || {
+        schemas.hinted.get(&key, &self.tree.schema, || {
             let is_far = |field: &FileField| far.contains(&self.tree.nodes[field.id].leaves.start);
             let mut schema = self.tree.schema.with_units(self.conventions.spark, is_far);
             hints.apply(&self.tree, &mut schema.fields);
-            Ok(FileSchema { unnamed: false, ..schema })
+            schema
         })
     }
 

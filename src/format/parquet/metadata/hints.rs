@@ -224,7 +224,7 @@ fn apply(field: &mut FileField, stored: ipc::Field<'_>) {
         if name == Extension::UUID && field.kind == Kind::Flat(DataType::FixedSizeBinary(16)) {
             field.kind = Kind::Uuid;
         }
-        field.extension = Some(Extension { name, metadata, list_length });
+        field.extension = Some(Box::new(Extension { name, metadata, list_length }));
     }
     let parent = if field.kind == Kind::Map {
         stored.children().and_then(|entries| entries.iter().next())

@@ -34,11 +34,16 @@ impl PageLocation {
 pub(crate) fn parse_offset_index(bytes: &[u8], chunk: Range<u64>, rows: u64) -> Result<Vec<PageLocation>> {
     const PAGE_LOCATIONS: i16 = 1;
 
-    let mut pages = Vec::<PageLocation>::new();
+    let (mut pages, mut has_empty_page) = (Vec::<PageLocation>::new(), false);
     let mut reader = Reader::new(bytes);
     reader.fields(|id, value| match id {
         PAGE_LOCATIONS => value.items(|location| {
             let page = PageLocation::parse(location, rows);
+            // Such a page may take one byte of the index, and far more in memory.
+            has_empty_page |= page.bytes.is_empty();
+            if has_empty_page {
+                return;
+            }
             if let Some(previous) = pages.last_mut() {
                 previous.rows.end = page.rows.start;
             }
@@ -49,7 +54,8 @@ pub(crate) fn parse_offset_index(bytes: &[u8], chunk: Range<u64>, rows: u64) -> 
     reader.finish("an offset index")?;
     let adds_up = pages.first().is_some_and(|first| first.rows.start == 0 && first.bytes.start >= chunk.start)
         && pages.last().is_some_and(|last| last.bytes.end == chunk.end)
-        && pages.iter().all(|page| page.rows.start <= page.rows.end && !page.bytes.is_empty())
+        && pages.iter().all(|page| page.rows.start <= page.rows.end)
+        && !has_empty_page
         && pages.windows(2).all(|pair| pair[0].bytes.end == pair[1].bytes.start);
     if adds_up { Ok(pages) } else { Err(Error::corrupt("an offset index does not add up to its chunk")) }
 }

@@ -33,6 +33,12 @@ impl Physical {
         }
     }
 
+    /// What a value takes once decoded, apart from its text.
+    pub fn decoded_width(self) -> u64 {
+        const VIEW: usize = 16;
+        if self == Self::Boolean { 1 } else { self.width().unwrap_or(VIEW) as u64 }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Boolean => "BOOLEAN",

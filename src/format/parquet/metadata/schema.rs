@@ -1,6 +1,7 @@
 //! From Parquet's schema elements to fields, with the levels that rebuild nested values.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::datatypes::{DataType, TimeUnit};
 
@@ -22,7 +23,7 @@ pub(crate) struct Tree {
     /// The number of leaves in the file, wanted or not.
     pub file_leaves: usize,
     /// Before anything in the file's key-value metadata is applied.
-    pub schema: FileSchema,
+    pub schema: Arc<FileSchema>,
     /// For each of its fields, the position among all the file's columns.
     pub positions: Vec<usize>,
 }
@@ -233,6 +234,9 @@ struct Builder<'a> {
 impl Tree {
     /// `raw` is the footer's list of schema elements.
     pub fn parse(raw: &[u8], wanted: &Wanted, limits: &Limits) -> Result<Self> {
+        /// An element with the field, the node and the leaf that it becomes. It may be stored in one byte.
+        const ELEMENT_BYTES: u64 = 256;
+        limits.check_parsed(raw.len(), ELEMENT_BYTES, || thrift::count_items(raw) * ELEMENT_BYTES)?;
         let mut elements = Vec::new();
         thrift::items(raw, |value| elements.push(Element::parse(value)));
         let mut builder =
@@ -251,7 +255,12 @@ impl Tree {
         if builder.next != elements.len() {
             return Err(Error::corrupt("its schema has elements that belong to no column"));
         }
-        let schema = FileSchema::new(fields, names.iter().map(AsRef::as_ref));
+        // Hive gives Parquet columns their real names.
+        let schema =
+            Arc::new(FileSchema { unnamed: false, ..FileSchema::new(fields, names.iter().map(AsRef::as_ref)) });
+        builder.nodes.shrink_to_fit();
+        builder.leaves.shrink_to_fit();
+        positions.shrink_to_fit();
         Ok(Self { nodes: builder.nodes, leaves: builder.leaves, file_leaves: builder.file_leaves, schema, positions })
     }
 
@@ -377,7 +386,7 @@ impl<'a> Builder<'a> {
         self.file_leaves += 1;
         let mut field = self.node(element, kind, Vec::new(), max.definition, max, self.leaves.len() - 1);
         if (element.annotation, physical) == (Annotation::Json, Physical::Bytes) {
-            field.extension = Some(Extension::named("arrow.json"));
+            field.extension = Some(Extension::named("arrow.json").into());
         }
         Ok(field)
     }

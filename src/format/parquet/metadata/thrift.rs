@@ -259,6 +259,13 @@ pub(crate) fn items<'a>(raw: &'a [u8], visit: impl FnMut(Value<'_, 'a>)) {
     Value { reader: &mut Reader::new(raw), kind: LIST }.items(visit);
 }
 
+/// How many items such a list has.
+pub(crate) fn count_items(raw: &[u8]) -> u64 {
+    let mut count = 0;
+    items(raw, |item| (count += 1, item.skip()).1);
+    count
+}
+
 /// An encoded struct with its payload masked out. Bytes that agree with it parse the same way, to the same end, and
 /// neighbouring chunks of a wide footer mostly do.
 #[derive(Default)]

@@ -116,14 +116,20 @@ impl<'a> ColumnIndex<'a> {
         const NULL_COUNTS: i16 = 5;
         const NAN_COUNTS: i16 = 8;
 
+        /// One item too many shows that a list is too long.
+        fn push<T>(list: &mut Vec<T>, item: T, pages: usize) {
+            if list.len() <= pages {
+                list.push(item);
+            }
+        }
         let mut index = Self::default();
         let mut reader = Reader::new(bytes);
         reader.fields(|id, value| match id {
-            NULL_PAGES => value.items(|item| index.null_pages.push(item.boolean())),
-            MIN_VALUES => value.items(|item| index.min_values.push(item.bytes())),
-            MAX_VALUES => value.items(|item| index.max_values.push(item.bytes())),
-            NULL_COUNTS => value.items(|item| index.null_counts.push(item.unsigned())),
-            NAN_COUNTS => value.items(|item| index.nan_counts.push(item.unsigned())),
+            NULL_PAGES => value.items(|item| push(&mut index.null_pages, item.boolean(), pages)),
+            MIN_VALUES => value.items(|item| push(&mut index.min_values, item.bytes(), pages)),
+            MAX_VALUES => value.items(|item| push(&mut index.max_values, item.bytes(), pages)),
+            NULL_COUNTS => value.items(|item| push(&mut index.null_counts, item.unsigned(), pages)),
+            NAN_COUNTS => value.items(|item| push(&mut index.nan_counts, item.unsigned(), pages)),
             _ => value.skip(),
         });
         reader.finish("a column index")?;

@@ -1,0 +1,93 @@
+//! Reading a piece window by window, each as long as its bytes allow.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::evaluate::{Evaluator, Window};
+use super::join::{Joined, completed};
+use super::output::{BatchBuilder, Built};
+use super::window_size::{WindowSize, batch_bytes};
+use crate::error::Result;
+use crate::plan::Query;
+use crate::runtime::{Outlet, check_cancelled};
+use crate::storage::OpenFile;
+
+pub(crate) struct PieceReader<'a> {
+    pub query: &'a Query,
+    pub outlet: &'a Outlet,
+    pub evaluator: Evaluator<'a>,
+    pub builder: BatchBuilder<'a>,
+    pub size: WindowSize,
+    /// How many more rows the limit allows.
+    pub wanted: u64,
+}
+
+impl PieceReader<'_> {
+    /// Takes rows off the front of `rows` until a window has some that pass, or with `all` until none is left.
+    pub fn filter(
+        &mut self,
+        file: Option<&OpenFile>,
+        rows: &mut VecDeque<Range<u64>>,
+        all: bool,
+    ) -> Result<Vec<Window>> {
+        let (mut windows, mut held_bytes) = (Vec::new(), 0);
+        while let Some(range) = rows.front_mut().filter(|_| self.wanted > 0 && (all || windows.is_empty())) {
+            check_cancelled()?;
+            let len = self.size.rows.min(range.end - range.start);
+            let (end, allowance) = (range.start + len, self.size.allowance(len as usize));
+            let Some(mut window) = self.evaluator.filter(file, range.start, len as usize, &allowance)? else {
+                self.size.found_too_much(range.start..end);
+                continue;
+            };
+            range.start = end;
+            rows.pop_front_if(|range| range.is_empty());
+            window.picks = window.picks.first(self.wanted.min(len) as usize);
+            self.wanted -= window.picks.count() as u64;
+            if window.picks.count() == 0 && self.query.request.pushdown {
+                self.size.found(end, 0, window.bytes_taken, || 0);
+                continue;
+            }
+            if all {
+                held_bytes += window.bytes() as u64;
+                if held_bytes > batch_bytes(&self.query.catalog.opener.options) {
+                    window.forget_values();
+                }
+            }
+            windows.push(window);
+        }
+        Ok(windows)
+    }
+
+    /// Sends the rows that passed, in as many parcels as their bytes call for.
+    pub async fn send(&mut self, file: Option<&OpenFile>, window: Window) -> Result<()> {
+        let (start, span) = (window.start, window.picks.span());
+        let (mut window, mut done) = (Some(window), 0);
+        while let Some(whole) = &window {
+            check_cancelled()?;
+            let len = (span - done).min(self.size.rows as usize);
+            let rows = start + done as u64..start + (done + len) as u64;
+            let built = if len == span { self.build(file, whole) } else { self.build(file, &whole.part(done, len)?) };
+            let Some(Built { parcel, bytes_taken, refusal }) = built? else {
+                self.size.found_too_much(rows);
+                continue;
+            };
+            file.map_or(Ok(()), OpenFile::check_unchanged)?;
+            let bytes_taken = bytes_taken.max(whole.bytes_taken * len as u64 / span as u64);
+            self.size.found(rows.end, parcel.rows as u64, bytes_taken, || self.outlet.batches());
+            done += len;
+            window.take_if(|_| done == span);
+            if parcel.rows > 0 {
+                let is_small = Joined::of(self.query).takes(&parcel);
+                self.outlet.send(if is_small { parcel } else { completed(self.query, parcel) }).await;
+            }
+            refusal.map_or(Ok(()), Err)?;
+        }
+        Ok(())
+    }
+
+    fn build(&mut self, file: Option<&OpenFile>, window: &Window) -> Result<Option<Built>> {
+        // On a caller's pool, a thread that waits for other columns could pick up this scan's own consumer.
+        let in_parallel = self.query.catalog.opener.options.pool.is_none() && self.outlet.has_idle_threads();
+        self.builder.build(file, window, &self.size, in_parallel)
+    }
+}
