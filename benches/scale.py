@@ -1,9 +1,9 @@
 """Grows each axis of a scan tenfold, alone and in pairs, and prints its time and peak memory.
 
-Usage: scripts/python benches/scale.py UNIONSCAN [--format orc] [--shape struct] [--filter or] [--run explain]
-       scripts/python benches/scale.py UNIONSCAN --lake
+Usage: scripts/python benches/scale.py [--format orc] [--shape struct] [--filter or] [--run explain]
 
-A line is marked where time or memory grows faster than the bytes that go in and come out.
+A line is marked where time or memory grows faster than each part of what goes in and comes out: the files, one file of
+each schema, the filter and the output.
 """
 
 import argparse
@@ -86,62 +86,51 @@ def measure(command: list[str]) -> tuple[float, float]:
 
 
 def output_bytes(command: list[str]) -> int:
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as running:
-        assert running.stdout is not None
-        return sum(map(len, iter(lambda: os.read(running.stdout.fileno(), 1 << 20), b"")))  # type: ignore[union-attr]
+    with tempfile.TemporaryFile() as output:
+        subprocess.run(command, stdout=output, check=True)
+        return os.fstat(output.fileno()).st_size
 
 
-def run_once(axes: Axes, options: argparse.Namespace) -> tuple[float, float, float]:
-    """The megabytes that go in and come out, the seconds, and the megabytes at the peak."""
+def run_once(axes: Axes, options: argparse.Namespace) -> tuple[list[float], float, float]:
+    """The bytes of each part of the input and output, the seconds, and the megabytes at the peak."""
     with tempfile.TemporaryDirectory() as scratch:
         folder, sql = Path(scratch, "lake"), Path(scratch, "filter.sql")
         write_files(folder, axes, options.format, options.shape)
         sql.write_text(filter_of(options.filter, axes.terms))
-        command = [options.unionscan, options.run, str(folder), "--threads", "2"]
+        command = [os.environ["UNIONSCAN"], options.run, str(folder), "--threads", "2"]
         command += [] if options.run == "schema" else ["--where", f"@{sql}"]
         printed, timed = ("arrow", "null") if options.run == "scan" else ("json", "json")
-        size = sum(path.stat().st_size for path in Path(scratch).rglob("*") if path.is_file())
-        size += output_bytes([*command, "--format", printed])
-        return size / 1e6, *measure([*command, "--format", timed])
+        stored = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+        output = output_bytes([*command, "--format", printed])
+        return [stored, stored * axes.schemas / axes.files, sql.stat().st_size, output], *measure([*command, "--format", timed])
 
 
 def grow_each_axis(options: argparse.Namespace) -> None:
     names = list(asdict(Axes()))
-    print(f"{'Tenfold':<22}{'In + out':>12}{'Time':>10}{'Peak':>10}   Growth of each")
+    print(f"{'Tenfold':<22}{'In + out':>12}{'Time':>10}{'Peak':>10}   Growth of the fastest part, of time, of the peak")
     base = None
     for grown in [(), *itertools.combinations(names, 1), *itertools.combinations(names, 2)]:
-        figures = run_once(replace(Axes(), **{name: 10 * getattr(Axes(), name) for name in grown}), options)
-        base = base or figures
-        growth = [now / before for now, before in zip(figures, base, strict=True)]
-        # A filter has few bytes beside the files, and must still be parsed.
-        allowed = NOISE * max(growth[0], 10 if "terms" in grown else 1)
-        size, seconds, peak = figures
+        axes = replace(Axes(), **{name: 10 * getattr(Axes(), name) for name in grown})
+        parts, seconds, peak = run_once(axes, options)
+        base = base or (parts, seconds, peak)
+        fastest = max(now / before for now, before in zip(parts, base[0], strict=True))
+        growth = [fastest, seconds / base[1], peak / base[2]]
+        stored, _, sql, output = parts
         print(
-            f"{' + '.join(grown) or 'nothing':<22}{size:>9.0f} MB{seconds:>8.3f} s{peak:>7.0f} MB  ",
-            *(f"{factor:6.1f}x" for factor in growth),
-            "  faster than its input and output" * (max(growth[1:]) > allowed),
+            f"{' + '.join(grown) or 'nothing':<22}{(stored + sql + output) / 1e6:>9.0f} MB{seconds:>8.3f} s{peak:>7.0f} MB",
+            *(f"{factor:8.1f}x" for factor in growth),
+            "  faster than its input and output" * (max(growth) > NOISE * fastest),
             flush=True,
         )
 
 
-def scan_a_large_lake(options: argparse.Namespace) -> None:
-    axes = Axes(files=100_000, schemas=10_000, columns=50, row_bytes=20)
-    with tempfile.TemporaryDirectory() as folder:
-        write_files(Path(folder), axes, options.format, options.shape)
-        seconds, peak = measure([options.unionscan, "scan", folder, "--threads", "2", "--format", "null"])
-    print(f"{axes.files} files of {axes.schemas} schemas: {seconds:.1f} s, {peak:.0f} MB")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("unionscan", help="the command to measure")
     parser.add_argument("--format", choices=["parquet", "orc"], default="parquet")
     parser.add_argument("--shape", choices=["flat", "struct", "partitions"], default="flat")
     parser.add_argument("--filter", choices=["numbers", "strings", "or"], default="numbers")
     parser.add_argument("--run", choices=["scan", "explain", "schema"], default="scan")
-    parser.add_argument("--lake", action="store_true", help="instead, scan 100,000 files of 10,000 schemas")
-    options = parser.parse_args()
-    (scan_a_large_lake if options.lake else grow_each_axis)(options)
+    grow_each_axis(parser.parse_args())
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ use super::table::{Origin, Unified};
 use crate::error::Result;
 use crate::filter::Filter;
 use crate::options::Options;
-use crate::predicate::{Binder, BoundColumn, adapt, named_columns};
+use crate::predicate::{Binder, BoundColumn, BySlot, adapt, named_columns};
 use crate::runtime::check_cancelled;
 use crate::schema::Values;
 use crate::warning::Warnings;
@@ -26,23 +26,25 @@ pub(super) fn choose(
         Origin::Partition(key) if !unified.table.columns[position].data_type().is_null() => Some(key),
         _ => None,
     };
-    // Only a key that a file's path has says anything about it. The file's own columns may be of any wider type.
-    let predicate_on = |keys: &Vec<usize>| {
-        let is_known = |position| key_at(position).is_some_and(|key| keys.binary_search(&key).is_ok());
-        let kind_of = |column: &BoundColumn| Some(partitions.keys[key_at(column.path[0])?].field().kind);
-        adapt(&Binder::bind_partly(&unified.table, &is_known, &filter.expr), &kind_of)
-    };
     let names = unified.table.names();
     let filtered_keys: foldhash::HashSet<usize> =
         named_columns(&filter.expr).iter().filter_map(|name| key_at(names.find(name)?[0])).collect();
+    // Only a key that a file's path has says anything about it. The file's own columns may be of any wider type.
+    let predicate_on = |keys: &Vec<usize>| {
+        let is_known = |position| key_at(position).is_some_and(|key| keys.binary_search(&key).is_ok());
+        let key_of = |column: &BoundColumn| key_at(column.path[0]);
+        let bound = Binder::bind_partly(&unified.table, &is_known, &filter.expr).with_guards();
+        let keys: BySlot<usize> =
+            bound.columns().iter().filter_map(|column| Some((column.slot, key_of(column)?))).collect();
+        (adapt(&bound, &|column| Some(partitions.keys[key_of(column)?].field().kind)), keys)
+    };
     let mut predicates = foldhash::HashMap::default();
     let mut may_match = |file: &FileEntry| {
-        let value_of = |column: &BoundColumn| {
-            let key = key_at(column.path[0])?;
-            Some(Values::Plain(partitions.keys[key].array(file.partition_value(key)?)))
-        };
         let keys = file.keys().into_iter().filter(|key| filtered_keys.contains(key)).collect();
-        predicates.entry(keys).or_insert_with_key(predicate_on).given(&value_of).as_constant() != Some(false)
+        let (predicate, keys) = predicates.entry(keys).or_insert_with_key(predicate_on);
+        let values =
+            keys.filter_map(|&key| Some(Values::Plain(partitions.keys[key].array(file.partition_value(key)?))));
+        predicate.given(&values).as_constant() != Some(false)
     };
     let mut last: Option<(PartitionValues, bool)> = None;
     let (mut chosen, mut others) = (Vec::new(), Vec::new());

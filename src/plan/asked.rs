@@ -56,6 +56,6 @@ impl Asked {
                 Origin::Files | Origin::Elsewhere => {}
             }
         }
-        Self { adapter: Adapter::new(predicate), uses, by_key, provenance, columns: columns.into() }
+        Self { adapter: Adapter::new(&predicate.with_guards()), uses, by_key, provenance, columns: columns.into() }
     }
 }

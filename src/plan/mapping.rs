@@ -162,7 +162,7 @@ impl Mapping {
         outputs.shrink_to_fit();
         let predicate = asked.adapter.to(&filtered.iter().map(|(slot, (_, kind))| (*slot, kind.clone())).collect());
         let filter_inputs: BySlot<_> = filtered.into_iter().map(|(slot, (input, _))| (slot, input)).collect();
-        let mut bytes = size_of::<Self>() + predicate.bytes();
+        let mut bytes = size_of::<Self>() + predicate.own_bytes();
         for input in filter_inputs.values().chain(outputs.iter().map(|output| &output.input)) {
             match input.target() {
                 Some(target) => target.field.walk(&mut |_| bytes += FIELD_BYTES),
@@ -170,6 +170,12 @@ impl Mapping {
             }
         }
         Ok(Self { predicate, filter_inputs, outputs, bytes })
+    }
+
+    /// How many parts of the predicate are worth judging to spare so many `rows`. Beyond that, it is quicker to test the
+    /// rows, which visits only the branches of a long chain that they reach.
+    pub fn effort(&self, rows: u64) -> u64 {
+        rows.saturating_add(1024 + 16 * self.filter_inputs.iter().len() as u64)
     }
 
     /// The stored columns that `predicate` reads.

@@ -67,9 +67,10 @@ impl FilePlan {
                 pages,
                 bloom_filters,
             };
-            narrowed.keep_rows(Rule::PageIndex, |leaf| judge.rows_by_index(leaf))?;
-            narrowed.keep_rows(Rule::BloomFilter, |leaf| judge.rows_by_bloom_filter(leaf))?;
-            narrowed.test_dictionaries(&judge)?;
+            let effort = self.mapping.effort(plan.rows);
+            narrowed.keep_rows(Rule::PageIndex, effort, |leaf| judge.rows_by_index(leaf))?;
+            narrowed.keep_rows(Rule::BloomFilter, effort, |leaf| judge.rows_by_bloom_filter(leaf))?;
+            narrowed.test_dictionaries(&judge, effort)?;
             narrowed.relies_on_index = judge.relies_on_index;
         }
         narrowed.stats.rows_scanned = total(&narrowed.rows);
@@ -197,11 +198,16 @@ impl RowGroupJudge<'_> {
 }
 
 impl Narrowed {
-    fn keep_rows(&mut self, rule: Rule, mut rows_of: impl FnMut(&Leaf) -> Result<RangeSet<u64>>) -> Result<()> {
+    fn keep_rows(
+        &mut self,
+        rule: Rule,
+        effort: u64,
+        mut rows_of: impl FnMut(&Leaf) -> Result<RangeSet<u64>>,
+    ) -> Result<()> {
         let Some(end) = self.rows.last().map(|rows| rows.end) else { return Ok(()) };
         let (mut outcome, mut hopeless, before) =
             (Ok(()), HashSet::default(), RangeSet::from_ranges(self.rows.iter().cloned()));
-        let candidates = self.predicate.candidate_rows(&mut |leaf| {
+        let candidates = self.predicate.candidate_rows(&mut { effort }, &mut |leaf| {
             let rows = check_cancelled().and_then(|()| rows_of(leaf)).unwrap_or_else(|error| {
                 outcome = Err(error.in_column(&leaf.column.name()));
                 RangeSet::constant(true)
@@ -210,19 +216,21 @@ impl Narrowed {
             rows
         });
         // One side of an OR may be ruled out though the row group is not.
-        self.predicate = self
-            .predicate
-            .reduce(|leaf| if hopeless.contains(&Arc::as_ptr(leaf)) { Verdict::Never } else { Verdict::Maybe });
+        if !hopeless.is_empty() {
+            let verdict =
+                |leaf: &Arc<Leaf>| if hopeless.contains(&Arc::as_ptr(leaf)) { Verdict::Never } else { Verdict::Maybe };
+            self.predicate = self.predicate.reduce(effort, verdict);
+        }
         self.shrink(rule, RangeSet::combine(true, [&before, &candidates]).rows_below(end));
         outcome
     }
 
-    fn test_dictionaries(&mut self, judge: &RowGroupJudge<'_>) -> Result<()> {
+    fn test_dictionaries(&mut self, judge: &RowGroupJudge<'_>, effort: u64) -> Result<()> {
         if self.rows.is_empty() {
             return Ok(());
         }
         let (mut outcome, rows) = (Ok(()), total(&self.rows));
-        self.predicate = self.predicate.reduce(|leaf| {
+        self.predicate = self.predicate.reduce(effort, |leaf| {
             check_cancelled().and_then(|()| judge.judge_dictionary(leaf, rows)).unwrap_or_else(|error| {
                 outcome = Err(error.in_column(&leaf.column.name()));
                 Verdict::Maybe

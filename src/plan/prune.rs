@@ -69,7 +69,9 @@ impl FilePlan {
         let inputs = &mapping.filter_inputs;
         // Before any statistics are believed: those of an encrypted column describe masked values.
         check_readable(&*footer, inputs.values())?;
-        let by_path = mapping.predicate.given(&|column| inputs[column.slot].constant(entry, &query.catalog.partitions));
+        let by_path =
+            mapping.predicate.given(&inputs.filter_map(|input| input.constant(entry, &query.catalog.partitions)));
+        let mut predicate_bytes = by_path.own_bytes();
         let native = footer.lower(&by_path, &inputs.filter_map(Input::summarized));
         // Only for the columns that the others leave undecided.
         let summaries: BySlot<OnceCell<ColumnSummaries>> = inputs.map(|_| OnceCell::new());
@@ -77,7 +79,9 @@ impl FilePlan {
             let target = inputs[leaf.column.slot].summarized().filter(|_| pushdown)?;
             Some(summaries[leaf.column.slot].get_or_init(|| footer.summaries(target)))
         };
-        let by_file = by_path.reduce(|leaf| summaries_of(leaf).map_or(Verdict::Maybe, |known| leaf.judge(&known.file)));
+        let by_file = by_path.reduce(mapping.effort(footer.rows()), |leaf| {
+            summaries_of(leaf).map_or(Verdict::Maybe, |known| leaf.judge(&known.file))
+        });
         let levels =
             [(&mapping.predicate, Rule::Schema), (&by_path, Rule::Partition), (&by_file, Rule::FileStatistics)];
         let emptied_by = levels
@@ -86,7 +90,7 @@ impl FilePlan {
             .map(|(_, rule)| *rule);
 
         let (mut stats, mut row_groups, mut next_row) = (Stats::default(), Vec::new(), 0u64);
-        let mut predicate_bytes = if by_file.is(&mapping.predicate) { 0 } else { by_path.bytes() + by_file.bytes() };
+        predicate_bytes += by_file.own_bytes();
         for (number, &rows) in footer.row_counts().iter().enumerate() {
             check_cancelled()?;
             let first_row = next_row;
@@ -104,9 +108,9 @@ impl FilePlan {
                 }
                 _ => summaries_of(leaf).map_or(Verdict::Maybe, |known| leaf.judge(&known.row_groups[number])),
             };
-            match (rows > 0).then(|| by_file.reduce(judge)) {
+            match (rows > 0).then(|| by_file.reduce(mapping.effort(rows), judge)) {
                 Some(predicate) if !pushdown || predicate.as_constant() != Some(false) => {
-                    let bytes = if predicate.is(&by_file) { 0 } else { predicate.bytes() };
+                    let bytes = predicate.own_bytes();
                     let fits = bytes == 0 || predicate_bytes < OWN_PREDICATES;
                     predicate_bytes += if fits { bytes } else { 0 };
                     let predicate = if fits { predicate } else { by_file.clone() };

@@ -8,24 +8,28 @@ use super::tree::Predicate;
 use crate::runtime::lock;
 use crate::schema::Kind;
 
+/// A junction of more columns than this is put together anew for each schema, as it could meet too many sets of types.
+/// One of fewer is kept for so many such sets.
+const FEW_SLOTS: usize = 8;
+const KEPT_JUNCTIONS: usize = 16;
+
 /// A predicate or a part of one, with what it has become so far.
 pub(crate) struct Adapter {
     /// Its outcome in a file that has none of its columns.
     passes_without_columns: bool,
     node: Node,
+    /// Those that it reads, sorted.
+    slots: Vec<usize>,
+    adapted: Mutex<Vec<Adapted>>,
 }
 
 enum Node {
-    /// A leaf, a comparison or a constant, with the slots that it reads.
-    Term {
-        predicate: Predicate,
-        slots: Vec<usize>,
-        adapted: Mutex<Vec<Adapted>>,
-    },
-    Junction(Junction),
+    /// A leaf, a comparison or a constant.
+    Term(Predicate),
+    Junction(Box<Junction>),
 }
 
-/// A term for files with these types in its columns. They share it, with its set of values and the lookup for that.
+/// For the files with these types in its columns. They share it, with its sets of values and the lookups for those.
 struct Adapted {
     kinds: Vec<Option<Kind>>,
     predicate: Predicate,
@@ -44,47 +48,49 @@ struct Junction {
 impl Adapter {
     pub fn new(predicate: &Predicate) -> Self {
         let (Predicate::And(parts) | Predicate::Or(parts)) = predicate else {
-            let slots = predicate.columns().iter().map(|column| column.slot).collect();
             return Self {
                 passes_without_columns: adapt(predicate, &|_| None).as_constant() == Some(true),
-                node: Node::Term { predicate: predicate.clone(), slots, adapted: Mutex::default() },
+                node: Node::Term(predicate.clone()),
+                slots: predicate.columns().iter().map(|column| column.slot).collect(),
+                adapted: Mutex::default(),
             };
         };
         let all = matches!(predicate, Predicate::And(_));
         let parts: Vec<Self> = parts.iter().map(Self::new).collect();
         let mut readers = Vec::new();
         for (position, part) in parts.iter().enumerate() {
-            match &part.node {
-                Node::Term { slots, .. } => readers.extend(slots.iter().map(|&slot| (slot, position))),
-                Node::Junction(inner) => readers.extend(inner.readers.iter().map(|&(slot, _)| (slot, position))),
-            }
+            readers.extend(part.slots.iter().map(|&slot| (slot, position)));
         }
         readers.sort_unstable();
-        readers.dedup();
-        readers.shrink_to_fit();
         let deciding = parts.iter().filter(|part| part.passes_without_columns != all).count();
         Self {
             passes_without_columns: (deciding == 0) == all,
-            node: Node::Junction(Junction { all, parts, readers, deciding }),
+            slots: readers.chunk_by(|a, b| a.0 == b.0).map(|same| same[0].0).collect(),
+            node: Node::Junction(Box::new(Junction { all, parts, readers, deciding })),
+            adapted: Mutex::default(),
         }
     }
 
     /// What [`adapt`] gives for a file that has these columns.
     pub fn to(&self, kinds: &BySlot<Kind>) -> Predicate {
-        match &self.node {
+        let anew = || match &self.node {
+            Node::Term(predicate) => adapt(predicate, &|column| kinds.get(column.slot).cloned()),
             Node::Junction(junction) => junction.to(kinds),
-            Node::Term { predicate, slots, adapted } => {
-                let own = || slots.iter().map(|&slot| kinds.get(slot).cloned());
-                let mut adapted = lock(adapted);
-                if let Some(known) = adapted.iter().find(|known| known.kinds.iter().cloned().eq(own())) {
-                    return known.predicate.clone();
-                }
-                let predicate = adapt(predicate, &|column| kinds.get(column.slot).cloned());
-                adapted.reserve_exact(1);
-                adapted.push(Adapted { kinds: own().collect(), predicate: predicate.clone() });
-                predicate
-            }
+        };
+        if self.slots.len() > FEW_SLOTS {
+            return anew();
         }
+        let own: Vec<_> = self.slots.iter().map(|&slot| kinds.get(slot).cloned()).collect();
+        let mut adapted = lock(&self.adapted);
+        if let Some(known) = adapted.iter().find(|known| known.kinds == own) {
+            return known.predicate.clone();
+        }
+        let predicate = anew();
+        if matches!(self.node, Node::Term(_)) || adapted.len() < KEPT_JUNCTIONS {
+            adapted.reserve_exact(1);
+            adapted.push(Adapted { kinds: own, predicate: predicate.clone() });
+        }
+        predicate
     }
 }
 

@@ -103,10 +103,12 @@ impl<'a> Binder<'a> {
             }
             Expr::Compare(left, op, right) => self.compare(left, oriented(*op), right),
             Expr::In(operand, list) => {
-                let parts = list
-                    .iter()
-                    .map(|item| self.compare(operand, oriented(Op::Eq), item))
-                    .collect::<Result<Vec<_>>>()?;
+                // A leaf for each value would take far more memory than their one set.
+                let merge_some = |items: &[Operand]| {
+                    let leaves = items.iter().map(|item| self.compare(operand, oriented(Op::Eq), item));
+                    Ok(Predicate::merged(!truth, leaves.collect::<Result<Vec<_>>>()?))
+                };
+                let parts = list.chunks(1024).map(merge_some).collect::<Result<Vec<_>>>()?;
                 self.side(operand)?;
                 Ok(Predicate::merged(!truth, parts))
             }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use arrow::datatypes::i256;
 
-use super::column::BoundColumn;
 use super::condition::Test;
 use super::leaf::Leaf;
 use super::set::RangeSet;
+use super::slots::BySlot;
 use super::summary::{Bounds, Summary};
 use super::tree::Predicate;
 use super::verdict::Verdict;
@@ -100,23 +100,36 @@ pub(super) fn single_value<'a>(start: Option<&'a Vec<u8>>, end: Option<&Vec<u8>>
     (end?.strip_suffix(&[0])? == start).then_some(start)
 }
 
+/// Whether there was any left.
+fn spend(effort: &mut u64) -> bool {
+    effort.checked_sub(1).inspect(|&left| *effort = left).is_some()
+}
+
 impl Predicate {
-    /// What is left to check in some rows, given each leaf's verdict on them.
-    pub fn reduce(&self, mut verdict: impl FnMut(&Arc<Leaf>) -> Verdict) -> Self {
-        self.rewrite(&mut |part| match if let Self::Leaf(leaf) = part { verdict(leaf) } else { Verdict::Maybe } {
+    /// What is left to check in some rows, given each leaf's verdict on them. It visits no more than `effort` parts.
+    pub fn reduce(&self, mut effort: u64, mut verdict: impl FnMut(&Arc<Leaf>) -> Verdict) -> Self {
+        self.rewrite_where(&mut |_| spend(&mut effort), &mut |part| match if let Self::Leaf(leaf) = part {
+            verdict(leaf)
+        } else {
+            Verdict::Maybe
+        } {
             Verdict::Maybe => part.clone(),
             verdict => Self::Constant(verdict == Verdict::Always),
         })
     }
 
-    /// What is left to check where some columns have a single value, which `value_of` gives. A value that a cast refuses
+    /// What is left to check where some columns have a single value each. A value that a cast refuses
     /// is left for the rows to report.
-    pub fn given(&self, value_of: &dyn Fn(&BoundColumn) -> Option<Values>) -> Self {
-        self.rewrite(&mut |part| {
+    pub fn given(&self, values: &BySlot<Values>) -> Self {
+        if values.iter().len() == 0 {
+            return self.clone();
+        }
+        let mut reads_any = |part: &Self| part.columns().iter().any(|column| values.get(column.slot).is_some());
+        self.rewrite_where(&mut reads_any, &mut |part| {
             let passes = match part {
-                Self::Leaf(leaf) => value_of(&leaf.column).map(|value| leaf.test(&value)),
-                Self::Compare(comparison) => match comparison.columns().map(|column| value_of(column)) {
-                    [Some(left), Some(right)] => Some(comparison.test(&left, &right)),
+                Self::Leaf(leaf) => values.get(leaf.column.slot).map(|value| leaf.test(value)),
+                Self::Compare(comparison) => match comparison.columns().map(|column| values.get(column.slot)) {
+                    [Some(left), Some(right)] => Some(comparison.test(left, right)),
                     _ => None,
                 },
                 _ => None,
@@ -125,17 +138,22 @@ impl Predicate {
         })
     }
 
-    /// The rows that may pass, given those that may pass each leaf.
-    pub fn candidate_rows(&self, of_leaf: &mut impl FnMut(&Arc<Leaf>) -> RangeSet<u64>) -> RangeSet<u64> {
+    /// The rows that may pass, given those that may pass each leaf. Each part that it visits takes one of `effort`.
+    pub fn candidate_rows(
+        &self,
+        effort: &mut u64,
+        of_leaf: &mut impl FnMut(&Arc<Leaf>) -> RangeSet<u64>,
+    ) -> RangeSet<u64> {
         match self {
             Self::Constant(passes) => RangeSet::constant(*passes),
+            _ if !spend(effort) => RangeSet::constant(true),
             Self::Compare(_) => RangeSet::constant(true),
             Self::Leaf(leaf) => of_leaf(leaf),
             Self::And(parts) | Self::Or(parts) => {
                 let (all, mut sets) = (matches!(self, Self::And(_)), Vec::<RangeSet<u64>>::new());
                 for part in parts.iter() {
                     if sets.last().is_none_or(|last| last.as_constant() != Some(!all)) {
-                        sets.push(part.candidate_rows(of_leaf));
+                        sets.push(part.candidate_rows(effort, of_leaf));
                     }
                 }
                 RangeSet::combine(all, &sets)

@@ -11,6 +11,7 @@ mod compare;
 mod condition;
 mod conjunct;
 mod display;
+mod guard;
 mod judge;
 mod leaf;
 mod literal;

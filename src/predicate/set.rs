@@ -91,6 +91,10 @@ impl<T: Ord + Clone> RangeSet<T> {
         if self.flips_up_to(min) == self.flips_up_to(max) { self.contains(min).into() } else { Verdict::Maybe }
     }
 
+    pub fn first_flip(&self) -> Option<&T> {
+        self.flips.first()
+    }
+
     pub fn range_count(&self) -> usize {
         (self.flips.len() + usize::from(self.starts_inside)).div_ceil(2)
     }

@@ -1,6 +1,7 @@
 //! Leaves and comparisons joined by AND and OR.
 
-use std::sync::Arc;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 
 use super::column::BoundColumn;
 use super::compare::Comparison;
@@ -15,8 +16,23 @@ pub(crate) enum Predicate {
     Leaf(Arc<Leaf>),
     Compare(Arc<Comparison>),
     /// Two or more parts, none of them a constant or of the same kind.
-    And(Arc<[Predicate]>),
-    Or(Arc<[Predicate]>),
+    And(Arc<Parts>),
+    Or(Arc<Parts>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Parts {
+    parts: Box<[Predicate]>,
+    /// Kept, as the plans of many files share a long junction and each asks for them.
+    columns: OnceLock<Box<[Arc<BoundColumn>]>>,
+}
+
+impl Deref for Parts {
+    type Target = [Predicate];
+
+    fn deref(&self) -> &[Predicate] {
+        &self.parts
+    }
 }
 
 impl Predicate {
@@ -43,12 +59,11 @@ impl Predicate {
                 other => flat.push(other),
             }
         }
-        match (flat.len(), all) {
-            (0, _) => Self::Constant(all),
-            (1, _) => flat.remove(0),
-            (_, true) => Self::And(flat.into()),
-            (_, false) => Self::Or(flat.into()),
+        if flat.len() <= 1 {
+            return flat.pop().unwrap_or(Self::Constant(all));
         }
+        let parts = Arc::new(Parts { parts: flat.into(), columns: OnceLock::new() });
+        if all { Self::And(parts) } else { Self::Or(parts) }
     }
 
     /// Like [`Predicate::junction`], and the sets of each column merge into one leaf.
@@ -90,10 +105,19 @@ impl Predicate {
     /// Replaces each leaf and comparison, and folds the result. Parts after a deciding one are not visited, and
     /// what does not change is shared.
     pub fn rewrite(&self, replace: &mut impl FnMut(&Self) -> Self) -> Self {
+        self.rewrite_where(&mut |_| true, replace)
+    }
+
+    /// Like [`Predicate::rewrite`], but any part of which `may_change` does not hold stays as it is.
+    pub(super) fn rewrite_where(
+        &self,
+        may_change: &mut impl FnMut(&Self) -> bool,
+        replace: &mut impl FnMut(&Self) -> Self,
+    ) -> Self {
         match self {
-            Self::Constant(_) => self.clone(),
+            _ if self.as_constant().is_some() || !may_change(self) => self.clone(),
             Self::And(parts) | Self::Or(parts) => {
-                let mut rest = parts.iter().map(|part| part.rewrite(replace));
+                let mut rest = parts.iter().map(|part| part.rewrite_where(may_change, replace));
                 let Some((same, changed)) = rest.by_ref().enumerate().find(|(index, new)| !new.is(&parts[*index]))
                 else {
                     return self.clone();
@@ -105,7 +129,7 @@ impl Predicate {
     }
 
     /// Whether one is a clone of the other.
-    pub fn is(&self, other: &Self) -> bool {
+    fn is(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Constant(a), Self::Constant(b)) => a == b,
             (Self::Leaf(a), Self::Leaf(b)) => Arc::ptr_eq(a, b),
@@ -115,10 +139,14 @@ impl Predicate {
         }
     }
 
-    /// About the memory that its junctions take. Leaves are shared.
-    pub fn bytes(&self) -> usize {
-        let (Self::And(parts) | Self::Or(parts)) = self else { return 0 };
-        parts.iter().map(|part| size_of::<Self>() + part.bytes()).sum()
+    /// About the memory that it takes, beyond what it shares with other predicates.
+    pub fn own_bytes(&self) -> usize {
+        match self {
+            Self::And(parts) | Self::Or(parts) if Arc::strong_count(parts) == 1 => {
+                parts.iter().map(|part| size_of::<Self>() + part.own_bytes()).sum()
+            }
+            _ => 0,
+        }
     }
 
     fn visit<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
@@ -134,17 +162,22 @@ impl Predicate {
         leaves
     }
 
-    /// The columns that it reads, each once.
+    /// The columns that it reads, each once, in the order of their slots.
     pub fn columns(&self) -> Vec<&Arc<BoundColumn>> {
-        let mut columns = Vec::new();
-        self.visit(&mut |part| match part {
-            Self::Leaf(leaf) => columns.push(&leaf.column),
-            Self::Compare(comparison) => columns.extend(comparison.columns()),
-            _ => {}
-        });
-        columns.sort_by_key(|column| column.slot);
-        columns.dedup_by_key(|column| column.slot);
-        columns
+        fn distinct(mut columns: Vec<&Arc<BoundColumn>>) -> Vec<&Arc<BoundColumn>> {
+            columns.sort_by_key(|column| column.slot);
+            columns.dedup_by_key(|column| column.slot);
+            columns
+        }
+        match self {
+            Self::Constant(_) => Vec::new(),
+            Self::Leaf(leaf) => vec![&leaf.column],
+            Self::Compare(comparison) => distinct(comparison.columns().into()),
+            Self::And(parts) | Self::Or(parts) => {
+                let gather = || distinct(parts.iter().flat_map(Self::columns).collect()).into_iter().cloned().collect();
+                parts.columns.get_or_init(gather).iter().collect()
+            }
+        }
     }
 }
 

@@ -99,3 +99,31 @@ pub(crate) fn check_cancelled() -> Result<()> {
 fn cancelled() -> Error {
     Error::new(ErrorKind::Cancelled, "the scan was cancelled")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::channel;
+
+    use super::*;
+    use crate::runtime::{Executor, Position};
+
+    #[test]
+    fn a_task_that_never_waits_hears_that_it_is_cancelled_or_abandoned() {
+        for is_cancelled in [true, false] {
+            let (cancellation, (started, has_started)) = (Cancellation::new(), channel());
+            let executor = Executor::new(None, 1, Some(cancellation.clone())).unwrap();
+            let task = executor.spawn(Position::default(), async move {
+                started.send(check_cancelled().is_ok()).unwrap();
+                std::iter::repeat_with(check_cancelled).find_map(Result::err)
+            });
+            assert!(has_started.recv().unwrap());
+            if is_cancelled {
+                cancellation.cancel()
+            } else {
+                executor.abandon()
+            }
+            assert_eq!(executor.block_on(task).unwrap().kind(), ErrorKind::Cancelled);
+            assert!(check_cancelled().is_ok());
+        }
+    }
+}

@@ -63,7 +63,7 @@ impl Executor {
             let threads =
                 if threads > 0 { threads } else { std::thread::available_parallelism().map_or(1, usize::from) };
             // The stack has room for the deepest schema and filter that the limits allow.
-            let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.min(1024)).stack_size(16 << 20);
+            let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.min(1024)).stack_size(32 << 20);
             let failed = |error| {
                 Error::new(
                     ErrorKind::Io,

@@ -108,20 +108,61 @@ fn a_filter_can_nest_as_deep_as_its_limit() {
     assert_eq!(split.scan(files.options).count().unwrap(), 1);
 }
 
-#[test]
-fn a_schema_can_nest_as_deep_as_its_limit() {
-    let write = || {
+/// An ORC file of one row.
+fn nested_structs(levels: usize) -> Vec<u8> {
+    let write = move || {
         let wrap = |(inner, value), _| {
             (DataType::Struct(vec![Field::new("a", inner, true)].into()), Value::Parts(vec![value]))
         };
-        let (root, row) = (0..1000).fold((DataType::Boolean, Value::Boolean(true)), wrap);
+        let (root, row) = (0..levels).fold((DataType::Boolean, Value::Boolean(true)), wrap);
         Orc::of_rows(&[row], &root, Layout::default()).to_bytes()
     };
-    let file = std::thread::Builder::new().stack_size(64 << 20).spawn(write).unwrap().join().unwrap();
-    let files = Files::one("deep", file);
+    std::thread::Builder::new().stack_size(64 << 20).spawn(write).unwrap().join().unwrap()
+}
+
+#[test]
+fn a_schema_can_nest_as_deep_as_its_limit() {
+    let files = Files::one("deep", nested_structs(1000));
     assert_fails(&files.scan(), LimitExceeded, &["deep", "100", "--max-schema-depth"]);
     let deepest = files.with(|options: Options| options.limits(Limits::new().max_schema_depth(1000)));
     let leaf = ["a"; 1000].join(".");
     assert_eq!(rows(&deepest.filter(&leaf).select([leaf])), "true");
     assert_eq!(batches(&deepest.scan()).unwrap()[0].num_rows(), 1);
+    let beside_a_flat_file = deepest.and_batch("flat.orc", &spec::batch("x: int8 = [1]"));
+    assert_eq!(batches(&beside_a_flat_file.scan()).unwrap().iter().map(RecordBatch::num_rows).sum::<usize>(), 2);
+}
+
+#[test]
+fn a_footer_is_held_to_its_limit_once_parsed_too() {
+    let batch = spec::batch("x: int8 = [1, 2, 3, 4]");
+    let orc = Orc::laid_out(&batch, Layout { stripe_rows: 2, ..Layout::default() });
+    let mut swollen = [orc.clone(), orc.clone(), orc.clone(), orc];
+    swollen[0].stripes[0].statistics.resize(300_000, Default::default());
+    swollen[1].footer.types[1].field_names.resize(300_000, String::new());
+    swollen[2].stripes[0].indexes[1].entry[0].positions.resize(900_000, 0);
+    swollen[3].stripes[0].footer.columns.resize(300_000, Default::default());
+    let mut thrift = crate::support::thrift::Parquet::parse(&parquet(&batch));
+    let crate::support::thrift::Thrift::List(_, elements) = thrift.footer.at(&[2]) else { panic!() };
+    elements.resize(300_000, crate::support::thrift::Thrift::Struct(Vec::new()));
+    for file in swollen.iter().map(Orc::to_bytes).chain([thrift.to_bytes()]) {
+        assert!(file.len() < 1 << 20);
+        let files = Files::one("swollen", file).with(|options| options.limits(Limits::new().max_footer_size(2 << 20)));
+        assert_fails(&files.filter("x = 1"), LimitExceeded, &["swollen", "--max-footer-size"]);
+    }
+}
+
+#[test]
+#[cfg(feature = "cli")]
+fn every_output_format_takes_the_deepest_schema() {
+    let folder = crate::cli::Folder::new();
+    std::fs::write(folder.path().join("deep"), nested_structs(1000)).unwrap();
+    let scan = |rest: &str| folder.run(&format!("scan --max-schema-depth 1000 {rest}")).stdout;
+    let expected = format!("{}true{}\n", "{\"a\":".repeat(1000), "}".repeat(1000));
+    scan("deep -o copy.parquet");
+    for file in ["deep", "copy.parquet"] {
+        assert_eq!(scan(&format!("{file} --format jsonl")), expected.as_bytes());
+    }
+    for format in ["csv", "table", "arrow"] {
+        assert!(scan(&format!("deep --format {format}")).len() > 5000);
+    }
 }

@@ -11,6 +11,8 @@ mod damage;
 mod decoding;
 mod files;
 mod fixtures;
+#[cfg(feature = "orc")]
+mod heavy_drift;
 mod layers;
 mod layouts;
 #[cfg(feature = "orc")]
@@ -37,6 +39,8 @@ mod splits;
 mod support;
 #[cfg(feature = "orc")]
 mod traps;
+#[cfg(feature = "orc")]
+mod uneven;
 #[cfg(feature = "orc")]
 mod unify;
 #[cfg(feature = "orc")]

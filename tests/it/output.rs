@@ -171,3 +171,25 @@ fn a_union_names_its_variant_and_is_refused_by_parquet() {
     );
     folder.fails("scan a.orc -o b.parquet", 1, &["choice", "--select"]);
 }
+
+#[test]
+fn a_wide_table_is_written_whole_to_parquet() {
+    let samples = samples().into_iter().map(|(array, ..)| array.slice(0, 1));
+    let samples: Vec<_> = samples.filter(|array| array.data_type().is_nested()).collect();
+    let columns = std::iter::repeat_n(integers(7..8), 200).chain(samples).enumerate();
+    let columns: Vec<_> = columns.map(|(number, array)| (format!("c{number}"), array)).collect();
+    let folder = Folder::new();
+    folder.write("t/a.parquet", columns.iter().map(|(name, array)| (name.as_str(), array.clone())));
+    folder.write("t/b.parquet", [("c150", integers(0..1000))]);
+    folder.run("scan t -o copy.parquet");
+    assert_eq!(folder.stdout("scan copy.parquet --format jsonl"), folder.stdout("scan t --format jsonl"));
+}
+
+#[test]
+fn lines_that_grow_far_longer_than_those_before_keep_their_order() {
+    let text: Vec<_> =
+        (0..3000).map(|row| format!("{}{row}", "x".repeat(if row % 1000 > 900 { 40_000 } else { 1 }))).collect();
+    let folder = Folder::new();
+    folder.write("a.parquet", [("s", shared(StringArray::from(text.clone())))]);
+    assert!(folder.stdout("scan a.parquet --threads 2").lines().skip(1).eq(&text));
+}

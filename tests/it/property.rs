@@ -226,6 +226,26 @@ fn a_filter_sees_the_values_that_a_cast_returns() {
     assert!(checked > 30, "most casts failed");
 }
 
+/// A long chain is arranged as a tree, and judged only in part.
+#[test]
+fn long_chains_scan_like_the_model() {
+    let rng = &mut seeded();
+    for pair in
+        [[DataType::Int32, DataType::Int64], [DataType::Utf8, DataType::Utf8], [DataType::Float32, DataType::Float64]]
+    {
+        let table = Table::random(rng, &pair, &pair, 400);
+        for (terms, any) in [64, 71, 300, 900].into_iter().flat_map(|terms| [(terms, true), (terms, false)]) {
+            let mut generator = Generator { rng, columns: &table.filtered[..2], family: &pair, compares_columns: true };
+            let mut condition = generator.chain(terms, any);
+            if terms == 71 {
+                // A chain of the other kind among the terms of this one.
+                condition = condition.join(any, generator.chain(64, !any));
+            }
+            check_scan(rng, &table, &condition, &format!("{pair:?}"));
+        }
+    }
+}
+
 #[test]
 fn large_files_scan_like_the_model() {
     let rng = &mut seeded();

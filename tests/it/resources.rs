@@ -118,6 +118,20 @@ fn cancelling_stops_the_opening_of_a_dataset_but_not_its_scans() {
 }
 
 #[test]
+fn cancelling_stops_a_scan_that_nobody_is_waiting_for() {
+    let (pool, cancellation) =
+        (Arc::new(ThreadPoolBuilder::new().num_threads(1).build().unwrap()), Cancellation::new());
+    let (release, held) = std::sync::mpsc::channel::<()>();
+    pool.spawn(move || _ = held.recv());
+    let stream =
+        files(4).with(|options| options.thread_pool(pool.clone())).scan().cancel_on(cancellation.clone()).stream();
+    cancellation.cancel();
+    drop(release);
+    pool.install(|| while unionscan::rayon::yield_now() == Some(unionscan::rayon::Yield::Executed) {});
+    assert_eq!((stream.stats().bytes_read(), stream.stats().rows_scanned()), (0, 0));
+}
+
+#[test]
 fn public_types_cross_threads() {
     use unionscan as u;
     fn shared<T: Send + Sync + Unpin + std::fmt::Debug + 'static>() {}

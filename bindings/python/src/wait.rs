@@ -16,7 +16,7 @@ use crate::report::exception;
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The library's own threads have as much, for the deepest schema and filter.
-const STACK_SIZE: usize = 16 << 20;
+const STACK_SIZE: usize = 32 << 20;
 
 struct Unpark(Thread);
 

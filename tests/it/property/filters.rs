@@ -41,7 +41,7 @@ impl Condition {
     }
 
     /// AND is decided by a FALSE, and OR by a TRUE.
-    fn join(self, deciding: bool, other: Self) -> Self {
+    pub fn join(self, deciding: bool, other: Self) -> Self {
         let join = |(a, b): (Option<bool>, Option<bool>)| {
             if [a, b].contains(&Some(deciding)) { Some(deciding) } else { a.and(b) }
         };
@@ -177,6 +177,29 @@ impl Generator<'_> {
             }
             kind => inner.join(kind > 5, self.condition(depth - 1)),
         }
+    }
+
+    /// So many terms joined by OR if `any`, else by AND. Each decides few rows, so that the whole decides some and not all.
+    pub fn chain(&mut self, terms: usize, any: bool) -> Condition {
+        let term = |_| {
+            let [column, other] = [(); 2].map(|()| self.rng.choice(self.columns).unwrap());
+            let [first, second] = [column, other].map(|column| {
+                let operator = OPERATORS[if any { 0 } else { 4 }];
+                let condition = self.with_literal(column, operator);
+                Condition { sql: format!("{} {} {}", column.name, operator.0, condition.sql), ..condition }
+            });
+            let last = match self.rng.u8(..200) {
+                0 if terms > 70 => self.chain(70, !any),
+                1..40 => self.simple(),
+                _ => second,
+            };
+            first.join(!any, last)
+        };
+        let terms: Vec<_> = (0..terms).map(term).collect();
+        let sql =
+            terms.iter().map(|term| term.sql.as_str()).collect::<Vec<_>>().join(if any { " OR " } else { " AND " });
+        let joined = terms.into_iter().reduce(|a, b| Condition { sql: String::new(), ..a.join(any, b) });
+        Condition { sql: format!("({sql})"), ..joined.unwrap() }
     }
 
     /// The column against a literal, which is the condition's whole text.
