@@ -64,6 +64,11 @@ impl Options {
         Executor::new(self.pool.clone(), self.threads, cancellation)
     }
 
+    /// How much is kept of footers, and again of the ends of remote files, so as not to read them twice.
+    pub(crate) fn kept_bytes(&self) -> usize {
+        (self.memory_limit / 2).max(8 << 20)
+    }
+
     /// The default options.
     pub fn new() -> Self {
         Self::default()
@@ -124,7 +129,8 @@ impl Options {
         Self { pool: Some(pool), ..self }
     }
 
-    /// About how many bytes a scan holds ahead of its consumer. The default is 256 MiB.
+    /// About how many bytes a scan holds ahead of its consumer. The default is 256 MiB. The sizes of batches and of
+    /// the footers that are kept follow from it.
     pub fn memory_limit(self, bytes: usize) -> Self {
         Self { memory_limit: bytes, ..self }
     }

@@ -14,9 +14,6 @@ use crate::schema::{FileSchema, Siblings};
 use crate::stats::Counters;
 use crate::storage::max_open_files;
 
-/// However low the memory limit, footers of this many bytes are kept.
-const ALWAYS_KEPT: usize = 8 << 20;
-
 impl Opener {
     /// How many of `files` to work on at once: enough to fill the threads, or the network.
     pub fn concurrency(&self, files: &[FileEntry], executor: &Executor) -> usize {
@@ -35,7 +32,7 @@ impl Opener {
     ) -> Result<Vec<FileEntry>> {
         let sources: Vec<_> = files.iter().map(|file| file.source.clone()).collect();
         // The others are read again when their turn comes, so that memory does not grow with the files.
-        let most_kept = (self.options.memory_limit / 2).max(ALWAYS_KEPT);
+        let most_kept = self.options.kept_bytes();
         let shared = Arc::new((self.clone(), sources, counters.clone(), AtomicUsize::new(0)));
         let read = move |index: usize| {
             let shared = shared.clone();

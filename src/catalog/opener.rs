@@ -23,7 +23,7 @@ impl Opener {
     pub fn new(options: Options, wanted: Wanted) -> Result<Arc<Self>> {
         let reader = FooterReader::new(wanted, options.limits, options.raw_files);
         Ok(Arc::new(Self {
-            storage: Storage::new(&options.storage)?,
+            storage: Storage::new(&options.storage, options.kept_bytes())?,
             yielded: YieldedSchemas::default(),
             reader,
             options,

@@ -47,6 +47,15 @@ pub(crate) fn representatives(files: &[FileEntry]) -> Vec<&FileEntry> {
         .collect()
 }
 
+/// For each key, the files whose paths have it.
+fn holders<'a>(files: impl IntoIterator<Item = &'a FileEntry>, partitions: &Partitions) -> Vec<Vec<&'a FileEntry>> {
+    let mut holders = vec![Vec::new(); partitions.keys.len()];
+    for file in files {
+        file.partition.iter().for_each(|(key, _)| holders[*key].push(file));
+    }
+    holders
+}
+
 /// A file's own columns, less those that its path overrides. Of names that differ only in case, the key's own spelling
 /// stays, with the key's type, so that they remain apart.
 pub(crate) fn own_fields<'a>(file: &'a FileEntry, partitions: &Partitions) -> Cow<'a, [FileField]> {
@@ -94,11 +103,9 @@ impl Unified {
         );
         let mut seen: Vec<(&[FileField], &str)> =
             own.iter().zip(&files).map(|(fields, file)| (&fields[..], file.source.path())).collect();
-        let mut first_holders = vec!["the paths"; keys.len()];
-        for file in files.iter().rev() {
-            file.partition.iter().for_each(|(key, _)| first_holders[*key] = file.source.path());
+        for (field, holders) in keys.iter().zip(holders(files.iter().copied(), partitions)) {
+            seen.push((std::slice::from_ref(field), holders.first().map_or("the paths", |file| file.source.path())));
         }
-        seen.extend(keys.iter().map(std::slice::from_ref).zip(first_holders));
         let mut assumed_utc = |column: &str, path: &str| {
             warnings.add(
                 WarningKind::AssumedUtc,
@@ -138,15 +145,16 @@ impl Unified {
         partitions: &Partitions,
         casts: &[(String, DataType)],
     ) -> Result<()> {
-        let names = self.table.names();
+        let (names, holders) = (self.table.names(), holders(files, partitions));
+        let cast_paths: foldhash::HashSet<_> = casts.iter().filter_map(|(name, _)| names.find(name)).collect();
         for (position, (column, origin)) in self.table.columns.iter().zip(&self.origins).enumerate() {
             let (&Origin::Partition(key), Some(keys)) = (origin, Keys::of(&column.data_type())) else { continue };
-            if casts.iter().any(|(name, _)| names.find(name) == Some(vec![position])) {
+            if cast_paths.contains(&vec![position]) {
                 continue;
             }
             let (to, guessed) = (type_name(&column.data_type()), partitions.keys[key].field().kind);
             let is_text = guessed == Kind::Flat(DataType::Utf8View);
-            for file in files {
+            for file in &holders[key] {
                 check_cancelled()?;
                 let Some(value) = file.partition_value(key).flatten() else { continue };
                 let message = if would_round(value, keys.domain) {
@@ -172,13 +180,15 @@ impl Unified {
         partitions: &Partitions,
         warnings: &Warnings,
     ) -> Result<()> {
+        let holders = holders(files, partitions);
         for (column, origin) in self.table.columns.iter().zip(&self.origins).filter(|(column, _)| column.cast) {
             let &Origin::Partition(key) = origin else { continue };
             let Ok(conversion) = Conversion::plan(&partitions.keys[key].field(), column, &column.name) else {
                 continue;
             };
-            for (file, value) in files.iter().filter_map(|file| Some((file, file.partition_value(key)?))) {
+            for file in &holders[key] {
                 check_cancelled()?;
+                let value = file.partition_value(key).flatten();
                 if conversion.gives_far_dates(&Values::Plain(partitions.keys[key].array(value))) {
                     warn_of_far_dates(&column.name, file, warnings);
                 }

@@ -23,6 +23,8 @@ pub(crate) struct BatchBuilder<'a> {
     /// One for each of the mapping's outputs.
     readers: Vec<InputReader>,
     first_column: usize,
+    /// The first parcel of a row group answers for its dictionaries, which views keep in memory.
+    counts_dictionaries: bool,
 }
 
 /// A window's rows.
@@ -45,7 +47,14 @@ impl<'a> BatchBuilder<'a> {
     /// column, instead of waiting for the same dictionaries.
     pub fn new(query: &'a Query, mapping: &'a Mapping, source: &'a RowSource<'a>, turn: usize, turns: usize) -> Self {
         let readers: Vec<_> = mapping.outputs.iter().map(|_| InputReader::default()).collect();
-        Self { query, mapping, source, first_column: readers.len() * (turn % turns) / turns, readers }
+        Self {
+            query,
+            mapping,
+            source,
+            first_column: readers.len() * (turn % turns) / turns,
+            readers,
+            counts_dictionaries: turn == 0,
+        }
     }
 
     /// With `in_parallel`, the columns are spread over idle threads. `None` if the rows take more than `size` allows. It
@@ -97,7 +106,10 @@ impl<'a> BatchBuilder<'a> {
         let columns = columns.into_iter().collect::<Result<Vec<_>>>()?;
         let columns: Vec<_> =
             mapping.outputs.iter().zip(columns).filter_map(|(output, own)| Some((output, own?))).collect();
-        let held: usize = columns.iter().map(|(_, column)| column.values.bytes()).sum();
+        let mut held: usize = columns.iter().map(|(_, column)| column.values.bytes()).sum();
+        if picks.count() > 0 && std::mem::take(&mut self.counts_dictionaries) {
+            held = held.max(columns.iter().map(|(_, column)| column.values.dictionary_bytes()).sum());
+        }
         let bytes = held.max(converting.taken() as usize) + ARRAY_BYTES * (columns.len() + 1);
         let (rows, refusal) = self.rows_that_convert(&columns, picks.count())?;
         let array = |(output, column): (&Output, Decoded)| Ok((output.position, self.array(output, column, rows)?));

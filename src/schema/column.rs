@@ -232,7 +232,9 @@ impl Table {
             column.cast = true;
             column.children.iter_mut().for_each(mark);
         }
-        let column = path[1..].iter().fold(&mut self.columns[path[0]], |column, &index| &mut column.children[index]);
+        let column = path[1..]
+            .iter()
+            .fold(self.columns.keeping_name(path[0]), |column, &index| column.children.keeping_name(index));
         let cast = Column::from_arrow(&Field::new(&column.name, to.clone(), true), self.case_sensitive);
         *column = Column { exact_name: column.exact_name, ..cast };
         mark(column);

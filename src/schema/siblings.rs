@@ -45,6 +45,13 @@ impl Siblings {
         pairs
     }
 
+    /// For a change that leaves the column's name as it is.
+    pub fn keeping_name(&mut self, position: usize) -> &mut Column {
+        let shared = Arc::make_mut(self.0.get_or_insert_default());
+        shared.fields.take();
+        &mut shared.columns[position]
+    }
+
     fn index(&self) -> Option<&FieldIndex<'static>> {
         Some(self.0.as_ref()?.index.get_or_init(|| FieldIndex::new(self.iter().map(|column| column.name.clone()))))
     }

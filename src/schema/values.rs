@@ -296,6 +296,18 @@ impl Values {
         }
     }
 
+    /// Of the dictionaries that its text lies in.
+    pub fn dictionary_bytes(&self) -> usize {
+        match self {
+            Self::Plain(_) => 0,
+            Self::Coded { dictionary, .. } => {
+                let buffers = dictionary.entries.as_binary_view_opt().map(|entries| entries.data_buffers().iter());
+                buffers.into_iter().flatten().map(|buffer| buffer.len()).sum()
+            }
+            Self::Nested(nested) => nested.children.iter().map(Self::dictionary_bytes).sum(),
+        }
+    }
+
     /// The same values, with their text copied out of any page or dictionary of which they use only a little.
     pub fn unpinned(self) -> Result<Self> {
         let pinned = |array: &ArrayRef| -> usize {

@@ -50,9 +50,9 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
-    /// Starts no thread and opens no connection.
-    pub fn new(options: &StorageOptions) -> Result<Storage> {
-        Ok(Storage { memory: options.memory.iter().cloned().collect(), remotes: Remotes::new(options)? })
+    /// Starts no thread and opens no connection. It keeps up to `tail_bytes` of the ends of remote files.
+    pub fn new(options: &StorageOptions, tail_bytes: usize) -> Result<Storage> {
+        Ok(Storage { memory: options.memory.iter().cloned().collect(), remotes: Remotes::new(options, tail_bytes)? })
     }
 
     /// The files that `paths` name, each once, in scan order.

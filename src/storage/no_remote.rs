@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 pub(super) struct Remotes;
 
 impl Remotes {
-    pub fn new(_: &StorageOptions) -> Result<Self> {
+    pub fn new(_: &StorageOptions, _tail_bytes: usize) -> Result<Self> {
         Ok(Self)
     }
 

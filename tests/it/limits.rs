@@ -87,6 +87,15 @@ fn each_limit_on_a_file_names_its_option() {
     }
 }
 
+#[test]
+fn the_limits_have_their_stated_defaults_and_ceilings() {
+    let of = |footer, page, schema, filter| {
+        Limits::new().max_footer_size(footer).max_page_size(page).max_schema_depth(schema).max_filter_depth(filter)
+    };
+    assert_eq!(Limits::new(), of(256 << 20, 512 << 20, 100, 200));
+    assert_eq!(of(1, usize::MAX, usize::MAX, usize::MAX), of(1, (2 << 30) - 1, 1000, 1000));
+}
+
 /// AND and OR in turn, so that nothing flattens.
 fn nested_filter(levels: usize) -> String {
     (0..levels).fold("x = 1".into(), |inner, level| format!("{} ({inner})", ["y > 0 AND", "x = 2 OR"][level % 2]))

@@ -218,6 +218,14 @@ fn batches_are_bounded_in_bytes() {
 }
 
 #[test]
+fn batches_are_bounded_in_rows() {
+    let id: ArrayRef = Arc::new(Int64Array::from_iter_values(0..400_000));
+    let files = Files::default().and_batch("a", &RecordBatch::try_from_iter([("id", id)]).unwrap());
+    let batches = batches(&files.filter("id > 200000").pushdown(false)).unwrap();
+    assert!(batches.len() > 1 && batches.iter().all(|batch| batch.num_rows() <= 32_768));
+}
+
+#[test]
 fn a_few_kept_rows_do_not_pin_their_pages() {
     let batches = batches(&files(2).filter("text LIKE '%777'")).unwrap();
     assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 40);

@@ -4,11 +4,15 @@ Usage: scripts/python tests/memory/bounds.py [CASE...]
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +24,7 @@ sys.path.append(str(Path(__file__).parents[2] / "benches"))
 from scale import MEASURE, Axes, filter_of, write_files
 
 UNIONSCAN = os.environ["UNIONSCAN"]
+os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
 MB = 1 << 20
 THREADS = 2
 
@@ -33,15 +38,18 @@ class Bound:
     schema_columns: int = 0
     table_columns: int = 0
     filter_values: int = 0
-    # Summed over the columns that are read.
+    # Of one file: how many columns are read, and their pages and dictionaries together.
+    read_columns: int = 1
     page: float = 1
+    dictionary: float = 0
     row: float = 0
-    output: int = 0
+    is_remote: bool = False
+    output: float = 0
 
     def total(self):
-        batch = min(self.limit / 4, 16)
-        fixed = 48 + self.limit + max(self.limit / 2, 8) + self.output
-        for_each_thread = 8 * batch + 3 * self.page + 4 * self.row
+        batch, kept = min(self.limit / 4, 16), max(self.limit / 2, 8)
+        fixed = 48 + self.limit + kept * (1 + self.is_remote) + self.output
+        for_each_thread = 8 * batch + 4 * self.row + 5 * self.page + self.dictionary + 4000 * self.read_columns / MB
         counted = 1000 * self.files + 300 * self.schema_columns + 2000 * (self.table_columns + self.filter_values)
         return fixed + THREADS * for_each_thread + counted / MB
 
@@ -50,11 +58,11 @@ def check(bound, *arguments, most=None):
     command = [UNIONSCAN, *map(str, arguments), "--threads", str(THREADS)]
     command += ["--memory-limit", f"{bound.limit}M"] * (arguments[0] in ("scan", "count", "explain"))
     peak = float(subprocess.check_output([sys.executable, "-S", "-c", MEASURE, *command]).split()[1])
-    report(peak, min(bound.total(), most or bound.total()), command)
+    report(peak, min(bound.total(), most or bound.total()), arguments)
 
 
-def report(peak, allowed, command):
-    print(f"  {peak:5.0f} of {allowed:4.0f} MiB:", *(word.rsplit("/")[-1] for word in command[1:]), flush=True)
+def report(peak, allowed, arguments):
+    print(f"  {peak:5.0f} of {allowed:4.0f} MiB:", *(str(word).rsplit("/")[-1] for word in arguments[:7]), flush=True)
     assert peak <= allowed
 
 
@@ -145,9 +153,65 @@ def twenty_thousand_columns_to_parquet(folder):
     wide = pa.table(dict.fromkeys((f"c{number}" for number in range(20_000)), np.arange(100)))
     for table in wide, pa.table({"s": wide.to_struct_array()}):
         pq.write_table(table, folder / "a.parquet")
-        bound = Bound(schema_columns=20_000, table_columns=20_000, page=16, output=16 + 2000 * 20_000 // MB)
+        sizes = dict.fromkeys(["schema_columns", "table_columns", "read_columns"], 20_000)
+        bound = Bound(**sizes, page=0, output=16 + 2000 * 20_000 / MB)
         check(bound, "scan", folder / "a.parquet", "--output", folder / "b.parquet")
         assert pq.read_table(folder / "b.parquet").equals(table)
+
+
+def large_pages_and_dictionaries(folder):
+    text = pa.array(np.arange(2_000_000) + 10**18).cast(pa.string())
+    table = pa.table({"s": pa.chunked_array([text] * 8)})
+    whole = {"row_group_size": 1 << 26, "max_rows_per_page": 1 << 26, "compression": "zstd"}
+    pq.write_table(table, folder / "pages", use_dictionary=False, data_page_size=32 * MB, **whole)
+    pq.write_table(table, folder / "dictionary", dictionary_pagesize_limit=64 * MB, **whole)
+    check(Bound(page=32), "scan", folder / "pages", "--format", "null")
+    check(Bound(dictionary=(23 + 32) * len(text) / MB), "scan", folder / "dictionary", "--format", "null")
+
+
+def a_long_parquet_output(folder):
+    noise = pa.table({f"c{number}": np.random.default_rng(number).random(500_000) for number in range(160)})
+    pq.write_table(noise, folder / "a.parquet", use_dictionary=False, data_page_size=64 << 10, row_group_size=50_000)
+    bound = Bound(read_columns=160, page=10, output=384)
+    check(bound, "scan", folder / "a.parquet", "--output", folder / "b.parquet")
+
+
+class RangeHandler(SimpleHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self):
+        path = Path(self.translate_path(self.path))
+        size, (first, last) = path.stat().st_size, self.headers["Range"].removeprefix("bytes=").split("-")
+        start, end = (int(first), min(int(last) + 1, size)) if first else (max(size - int(last), 0), size)
+        self.send_response(206)
+        self.send_header("Content-Range", f"bytes {start}-{end - 1}/{size}")
+        self.send_header("Content-Length", str(end - start))
+        self.send_header("Last-Modified", self.date_time_string(path.stat().st_mtime))
+        self.end_headers()
+        with path.open("rb") as file:
+            self.connection.sendfile(file, start, end - start)
+
+    def log_message(self, *_):
+        pass
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
+def remote_files(folder):
+    """Small ones whose tails add up, and ones that are far smaller stored than decoded."""
+    small = pa.table({"x": np.random.default_rng(0).random(7000)})
+    swelling = pa.table({"x": [f"{number:x>2000}" for number in range(20_000)]})
+    with Server(("127.0.0.1", 0), partial(RangeHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        for table, files in (small, 4000), (swelling, 100):
+            pq.write_table(table, folder / "a", use_dictionary=False, compression="zstd", write_page_index=True)
+            urls = [f"http://127.0.0.1:{server.server_port}/{len(table)}_{number}" for number in range(files)]
+            for url in urls:
+                shutil.copyfile(folder / "a", folder / url.rsplit("/")[-1])
+            check(Bound(files=files, page=2, is_remote=True), "scan", "--format", "null", *urls)
+        server.shutdown()
 
 
 def a_slow_consumer(folder):
@@ -162,7 +226,7 @@ def a_slow_consumer(folder):
             time.sleep(2)
             status = Path(f"/proc/{running.pid}/status").read_text()
             running.kill()
-        report(int(status.split("VmHWM:")[1].split()[0]) / 1024, Bound(limit=limit, page=2).total(), command)
+        report(int(status.split("VmHWM:")[1].split()[0]) / 1024, Bound(limit=limit, page=2).total(), command[1:])
 
 
 CASES = [
@@ -176,6 +240,9 @@ CASES = [
     a_page_of_long_shared_prefixes,
     one_large_row,
     twenty_thousand_columns_to_parquet,
+    large_pages_and_dictionaries,
+    a_long_parquet_output,
+    remote_files,
     a_slow_consumer,
 ]
 

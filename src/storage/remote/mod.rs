@@ -42,6 +42,7 @@ use object::RemoteSource;
 use runtime::PerProcess;
 use settings::{DEFAULT_MAX_REQUESTS, Settings};
 use shared::Shared;
+use tails::TailBudget;
 
 /// The buckets and servers that one [`Storage`](super::Storage) has met.
 pub(super) struct Remotes {
@@ -55,7 +56,7 @@ pub(super) struct Remotes {
 type BucketName = (String, Option<String>);
 
 impl Remotes {
-    pub fn new(options: &StorageOptions) -> Result<Self> {
+    pub fn new(options: &StorageOptions, tail_bytes: usize) -> Result<Self> {
         let max_requests = match options.max_requests {
             Some(0) => return Err(Error::new(ErrorKind::InvalidArgument, "--max-requests must be at least 1")),
             Some(count) => count.min(tokio::sync::Semaphore::MAX_PERMITS),
@@ -66,7 +67,8 @@ impl Remotes {
         // Reversed, so that the later of two stores for one prefix wins.
         let mut stores: Vec<_> = options.stores.iter().rev().map(trimmed).collect();
         stores.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
-        let shared = Shared { settings, max_requests, turns: PerProcess::default(), tails: Arc::default() };
+        let shared =
+            Shared { settings, max_requests, turns: PerProcess::default(), tails: TailBudget::new(tail_bytes).into() };
         Ok(Self { shared: Arc::new(shared), stores, buckets: Mutex::default() })
     }
 

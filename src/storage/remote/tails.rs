@@ -3,15 +3,19 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-const TAIL_BUDGET: usize = 128 << 20;
-
 /// The bytes that the tails of one storage's objects take.
-#[derive(Default)]
-pub(super) struct TailBudget(AtomicUsize);
+pub(super) struct TailBudget {
+    used: AtomicUsize,
+    most: usize,
+}
 
 impl TailBudget {
+    pub fn new(most: usize) -> Self {
+        Self { used: 0.into(), most }
+    }
+
     pub fn has_room(&self, bytes: usize) -> bool {
-        self.0.load(Ordering::Relaxed).saturating_add(bytes) <= TAIL_BUDGET
+        self.used.load(Ordering::Relaxed).saturating_add(bytes) <= self.most
     }
 }
 
@@ -24,8 +28,8 @@ impl Share {
     }
 
     pub fn grow(&mut self, bytes: usize) -> bool {
-        let fit = |used: usize| Some(used + bytes).filter(|&used| used <= TAIL_BUDGET);
-        let fits = self.0.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fit).is_ok();
+        let fit = |used: usize| Some(used + bytes).filter(|&used| used <= self.0.most);
+        let fits = self.0.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fit).is_ok();
         self.1 += if fits { bytes } else { 0 };
         fits
     }
@@ -33,6 +37,6 @@ impl Share {
 
 impl Drop for Share {
     fn drop(&mut self) {
-        self.0.0.fetch_sub(self.1, Ordering::Relaxed);
+        self.0.used.fetch_sub(self.1, Ordering::Relaxed);
     }
 }

@@ -1,6 +1,6 @@
 //! One row group of a Parquet file that is being written.
 //!
-//! An encoder takes tens of kilobytes before it has seen a value. So only the first columns of a wide table are encoded
+//! An encoder takes tens of kilobytes before it has seen a value, and then megabytes. So only the first columns of a wide table are encoded
 //! as their rows come. The others wait for the end of the row group, and are then encoded one by one.
 
 use std::io::{self, Write};
@@ -14,7 +14,7 @@ use parquet::file::writer::SerializedFileWriter;
 use unionscan::arrow::array::{Array, ArrayRef};
 use unionscan::arrow::datatypes::{DataType, FieldRef, Fields, Schema};
 
-const ENCODERS_AT_ONCE: usize = 128;
+const ENCODERS_AT_ONCE: usize = 64;
 
 pub struct RowGroup {
     fields: Fields,
