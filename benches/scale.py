@@ -50,8 +50,9 @@ def table_of(schema: int, axes: Axes, shape: str) -> pa.Table:
     rng = Random(schema)
     names = [f"c{number}" for number in sorted(rng.sample(range(10 * axes.columns), axes.columns))]
     drifting = dict.fromkeys([*names, f"own{schema}"], pa.array(range(ROWS)))
-    if shape == "struct":
-        drifting = {"s": pa.StructArray.from_arrays(list(drifting.values()), list(drifting))}
+    if shape in ("struct", "list"):
+        structs = pa.StructArray.from_arrays(list(drifting.values()), list(drifting))
+        drifting = {"s": structs if shape == "struct" else pa.ListArray.from_arrays(range(ROWS + 1), structs)}
     text = [rng.randbytes(axes.row_bytes // 2).hex() for _ in range(ROWS)]
     ids = pa.array(range(ROWS), pa.int64() if schema % 2 else pa.int32())
     return pa.table({"id": ids, "key": [f"k{row}" for row in range(ROWS)], "text": text, **drifting})
@@ -102,7 +103,9 @@ def run_once(axes: Axes, options: argparse.Namespace) -> tuple[list[float], floa
         printed, timed = ("arrow", "null") if options.run == "scan" else ("json", "json")
         stored = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         output = output_bytes([*command, "--format", printed])
-        return [stored, stored * axes.schemas / axes.files, sql.stat().st_size, output], *measure([*command, "--format", timed])
+        return [stored, stored * axes.schemas / axes.files, sql.stat().st_size, output], *measure(
+            [*command, "--format", timed]
+        )
 
 
 def grow_each_axis(options: argparse.Namespace) -> None:
@@ -127,7 +130,7 @@ def grow_each_axis(options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--format", choices=["parquet", "orc"], default="parquet")
-    parser.add_argument("--shape", choices=["flat", "struct", "partitions"], default="flat")
+    parser.add_argument("--shape", choices=["flat", "struct", "list", "partitions"], default="flat")
     parser.add_argument("--filter", choices=["numbers", "strings", "or"], default="numbers")
     parser.add_argument("--run", choices=["scan", "explain", "schema"], default="scan")
     grow_each_axis(parser.parse_args())

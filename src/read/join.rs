@@ -4,20 +4,23 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanBufferBuilder, RecordBatch, RecordBatchOptions, StructArray};
-use arrow::buffer::NullBuffer;
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanBufferBuilder, ListArray, MapArray, RecordBatch, RecordBatchOptions, StructArray,
+};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::DataType;
+use unionscan_kernels::bits;
 
 use super::window_size::batch_bytes;
 use crate::error::{Result, unexpected};
 use crate::plan::Query;
 use crate::runtime::Parcel;
-use crate::schema::{Nulls, concat};
+use crate::schema::{Nulls, concat, lists_of};
 
 /// A parcel with more rows is not worth copying.
 const FEW_ROWS: usize = 256;
 const JOINED_ROWS: usize = 4096;
-/// The consumer does the joining, and its stack may be small.
+/// The consumer makes the batches, and its stack may be too small to make arrays with more levels.
 const DEEPEST: usize = 32;
 
 /// The most that small parcels are joined to.
@@ -40,15 +43,37 @@ impl Joined {
     }
 }
 
+/// What a job sends of some rows.
+pub(crate) fn parcel(query: &Query, rows: usize, columns: Vec<(usize, ArrayRef)>, value_bytes: usize) -> Parcel {
+    let mut parcel = Parcel { rows, columns, bytes: value_bytes };
+    if query.depth > DEEPEST {
+        parcel = completed(query, parcel);
+    }
+    parcel.bytes += size_of::<Parcel>() + parcel.columns.iter().map(|(_, array)| overhead(array)).sum::<usize>();
+    parcel
+}
+
+/// What an array takes beside its values.
+fn overhead(array: &ArrayRef) -> usize {
+    const ARRAY_BYTES: usize = 200;
+    let below = match array.data_type() {
+        DataType::Struct(_) => array.as_struct().columns(),
+        DataType::List(_) => std::slice::from_ref(array.as_list::<i32>().values()),
+        DataType::Map(..) => array.as_map().entries().columns(),
+        _ if array.null_count() == array.len() && Arc::strong_count(array) > 1 => return size_of::<ArrayRef>(),
+        _ => &[],
+    };
+    ARRAY_BYTES + below.iter().map(overhead).sum::<usize>()
+}
+
 /// With every column of the output.
-pub(crate) fn completed(query: &Query, parcel: Parcel) -> Parcel {
+fn completed(query: &Query, parcel: Parcel) -> Parcel {
     let (fields, Parcel { rows, columns, bytes }) = (query.schema.fields(), parcel);
     if columns.len() == fields.len() {
         return Parcel { rows, columns, bytes };
     }
     let arrays = query.nulls.fill_in(fields.iter().map(|field| field.data_type()), columns, rows);
-    let columns: Vec<_> = arrays.into_iter().enumerate().collect();
-    Parcel { rows, bytes: bytes + size_of_val(&columns[..]), columns }
+    Parcel { rows, columns: arrays.into_iter().enumerate().collect(), bytes }
 }
 
 /// The rows of `parcels`, one after the other.
@@ -83,27 +108,69 @@ fn join(parts: &[Placed<'_>], rows: usize, nulls: &Nulls) -> Result<ArrayRef> {
     if with_values.is_empty() {
         return Ok(nulls.array(data_type, rows));
     }
-    // Field by field, as most fields of a struct may be missing too.
-    if let DataType::Struct(fields) = data_type {
-        let mut valid = BooleanBufferBuilder::new(rows);
-        for (start, array) in &with_values {
-            valid.append_n(start - valid.len(), false);
-            unionscan_kernels::bits::append_or_set(&mut valid, array.nulls().map(NullBuffer::inner), array.len());
+    // Part by part, as most fields of a struct may be missing too.
+    let nested = match data_type {
+        DataType::Struct(fields) => {
+            let field = |index| {
+                let parts = with_values.iter().map(|(start, array)| (*start, array.as_struct().column(index)));
+                join(&parts.collect::<Vec<_>>(), rows, nulls)
+            };
+            let columns = (0..fields.len()).map(field).collect::<Result<_>>()?;
+            StructArray::try_new_with_length(fields.clone(), columns, validity(&with_values, rows), rows).map(shared)
         }
-        valid.resize(rows);
-        let field = |index| {
-            let parts: Vec<_> =
-                with_values.iter().map(|(start, array)| (*start, array.as_struct().column(index))).collect();
-            join(&parts, rows, nulls)
-        };
-        let columns = (0..fields.len()).map(field).collect::<Result<_>>()?;
-        let valid = Some(NullBuffer::new(valid.build())).filter(|valid| valid.null_count() > 0);
-        return Ok(Arc::new(
-            StructArray::try_new_with_length(fields.clone(), columns, valid, rows).map_err(unexpected)?,
-        ));
+        DataType::List(item) => {
+            let (offsets, items) = join_lists(&with_values, rows, nulls)?;
+            ListArray::try_new(item.clone(), offsets, items, validity(&with_values, rows)).map(shared)
+        }
+        DataType::Map(entry, sorted) => {
+            let (offsets, entries) = join_lists(&with_values, rows, nulls)?;
+            MapArray::try_new(
+                entry.clone(),
+                offsets,
+                entries.as_struct().clone(),
+                validity(&with_values, rows),
+                *sorted,
+            )
+            .map(shared)
+        }
+        _ => return join_flat(&with_values, rows, nulls),
+    };
+    nested.map_err(unexpected)
+}
+
+fn shared(array: impl Array + 'static) -> ArrayRef {
+    Arc::new(array)
+}
+
+fn validity(parts: &[Placed<'_>], rows: usize) -> Option<NullBuffer> {
+    let mut valid = BooleanBufferBuilder::new(rows);
+    for (start, array) in parts {
+        valid.append_n(start - valid.len(), false);
+        bits::append_or_set(&mut valid, array.nulls().map(NullBuffer::inner), array.len());
     }
+    valid.append_n(rows - valid.len(), false);
+    Some(NullBuffer::new(valid.build())).filter(|valid| valid.null_count() > 0)
+}
+
+fn join_lists(parts: &[Placed<'_>], rows: usize, nulls: &Nulls) -> Result<(OffsetBuffer<i32>, ArrayRef)> {
+    let (mut lengths, mut items, mut count) = (Vec::with_capacity(rows), Vec::new(), 0);
+    for (start, array) in parts {
+        let (offsets, own) = lists_of(array);
+        lengths.resize(*start, 0);
+        lengths.extend(offsets.lengths());
+        let first = count;
+        count += own.len();
+        items.push((first, own));
+    }
+    lengths.resize(rows, 0);
+    let items: Vec<_> = items.iter().map(|(first, own)| (*first, own)).collect();
+    Ok((OffsetBuffer::from_lengths(lengths), join(&items, count, nulls)?))
+}
+
+fn join_flat(parts: &[Placed<'_>], rows: usize, nulls: &Nulls) -> Result<ArrayRef> {
+    let data_type = parts[0].1.data_type();
     let (mut arrays, mut end) = (Vec::new(), 0);
-    for (start, array) in with_values {
+    for &(start, array) in parts {
         arrays.extend((start > end).then(|| nulls.array(data_type, start - end)));
         arrays.push(array.clone());
         end = start + array.len();

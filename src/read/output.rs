@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::evaluate::Window;
 use super::input::{InputReader, RowSource};
+use super::join;
 use super::window_size::WindowSize;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Allowance, Picks};
@@ -12,9 +13,6 @@ use crate::plan::{Mapping, Output, Query};
 use crate::runtime::Parcel;
 use crate::schema::{Conversion, Values, with_offsets};
 use crate::storage::OpenFile;
-
-/// What an array takes beside its values.
-const ARRAY_BYTES: usize = 200;
 
 pub(crate) struct BatchBuilder<'a> {
     query: &'a Query,
@@ -110,12 +108,12 @@ impl<'a> BatchBuilder<'a> {
         if picks.count() > 0 && std::mem::take(&mut self.counts_dictionaries) {
             held = held.max(columns.iter().map(|(_, column)| column.values.dictionary_bytes()).sum());
         }
-        let bytes = held.max(converting.taken() as usize) + ARRAY_BYTES * (columns.len() + 1);
+        let bytes = held.max(converting.taken() as usize);
         let (rows, refusal) = self.rows_that_convert(&columns, picks.count())?;
         let array = |(output, column): (&Output, Decoded)| Ok((output.position, self.array(output, column, rows)?));
         let columns = columns.into_iter().map(array).collect::<Result<_>>()?;
         let bytes_taken = decoding.taken().max(converting.taken());
-        Ok(Some(Built { parcel: Parcel { rows, columns, bytes }, bytes_taken, refusal }))
+        Ok(Some(Built { parcel: join::parcel(query, rows, columns, bytes), bytes_taken, refusal }))
     }
 
     /// A limit may be reached before the value that does not convert, so the rows before that one still count.

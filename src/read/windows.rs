@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::evaluate::{Evaluator, Window};
-use super::join::{Joined, completed};
 use super::output::{BatchBuilder, Built};
 use super::window_size::{WindowSize, batch_bytes};
 use crate::error::Result;
@@ -77,8 +76,7 @@ impl PieceReader<'_> {
             done += len;
             window.take_if(|_| done == span);
             if parcel.rows > 0 {
-                let is_small = Joined::of(self.query).takes(&parcel);
-                self.outlet.send(if is_small { parcel } else { completed(self.query, parcel) }).await;
+                self.outlet.send(parcel).await;
             }
             refusal.map_or(Ok(()), Err)?;
         }

@@ -223,6 +223,9 @@ fn assemble(to: &DataType, nested: &Nested, mut parts: Vec<ArrayRef>) -> Result<
         (DataType::List(item) | DataType::FixedSizeList(item, _), Layout::Lengths(lengths)) => {
             let list =
                 ListArray::try_new(item.clone(), offsets(lengths), parts.remove(0), nulls).map_err(unexpected)?;
+            if matches!(to, DataType::List(_)) {
+                return Ok(Arc::new(list));
+            }
             let strictly = arrow::compute::CastOptions { safe: false, ..Default::default() };
             arrow::compute::cast_with_options(&list, to, &strictly).map_err(Error::corrupt)?
         }
@@ -261,27 +264,41 @@ pub(crate) fn offset_layout(field: &Field) -> Field {
     })
 }
 
+/// The offsets of a list or a map, and just the items that lie between them.
+pub(crate) fn lists_of(array: &dyn Array) -> (&OffsetBuffer<i32>, ArrayRef) {
+    let (offsets, items) = match array.as_map_opt() {
+        Some(map) => (map.offsets(), Arc::new(map.entries().clone()) as ArrayRef),
+        None => (array.as_list().offsets(), array.as_list::<i32>().values().clone()),
+    };
+    let (first, end) = (offsets[0] as usize, offsets[offsets.len() - 1] as usize);
+    // Slicing a struct makes a new array for each of its fields.
+    (offsets, if end - first == items.len() { items } else { items.slice(first, end - first) })
+}
+
 /// `array` in the type that [`offset_layout`] gave. Of a slice of lists, only its own items are copied.
 pub(crate) fn with_offsets(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    let own_items = |offsets: &OffsetBuffer<i32>, items: &dyn Array, item: &Field| {
-        let (first, end) = (offsets[0] as usize, offsets[offsets.len() - 1] as usize);
-        let items = with_offsets(&items.slice(first, end - first), item.data_type());
-        items.map(|items| (OffsetBuffer::from_lengths(offsets.lengths()), items))
+    let own_items = |item: &Field| {
+        let (offsets, items) = lists_of(array);
+        with_offsets(&items, item.data_type()).map(|items| (OffsetBuffer::from_lengths(offsets.lengths()), items))
     };
     let (nulls, len) = (array.nulls().cloned(), array.len());
     Ok(match to {
         _ if array.data_type() == to => array.clone(),
         DataType::Struct(fields) => {
-            let parts = array.as_struct().columns().iter().zip(fields);
-            let parts = parts.map(|(part, field)| with_offsets(part, field.data_type())).collect::<Result<_, _>>()?;
+            let parts = array.as_struct().columns().iter().zip(fields).enumerate();
+            let present = parts.filter(|(_, (part, _))| part.null_count() < len);
+            let present =
+                present.map(|(position, (part, field))| Ok((position, with_offsets(part, field.data_type())?)));
+            let present: Vec<_> = present.collect::<Result<_, ArrowError>>()?;
+            let parts = Nulls::default().fill_in(fields.iter().map(|field| field.data_type()), present, len);
             Arc::new(StructArray::try_new_with_length(fields.clone(), parts, nulls, len)?)
         }
         DataType::List(item) => {
-            let (offsets, items) = own_items(array.as_list().offsets(), array.as_list::<i32>().values(), item)?;
+            let (offsets, items) = own_items(item)?;
             Arc::new(ListArray::try_new(item.clone(), offsets, items, nulls)?)
         }
         DataType::Map(entry, sorted) => {
-            let (offsets, entries) = own_items(array.as_map().offsets(), array.as_map().entries(), entry)?;
+            let (offsets, entries) = own_items(entry)?;
             Arc::new(MapArray::try_new(entry.clone(), offsets, entries.as_struct().clone(), nulls, *sorted)?)
         }
         DataType::FixedSizeList(item, length) => {

@@ -18,7 +18,7 @@ mod values;
 
 pub(crate) use cast::FlatConversion;
 pub(crate) use column::{Column, Names, Shape, Table, cast_option};
-pub(crate) use convert::{Conversion, offset_layout, with_offsets};
+pub(crate) use convert::{Conversion, lists_of, offset_layout, with_offsets};
 pub(crate) use copying::concat;
 pub(crate) use file::{Extension, FieldIndex, FileField, FileSchema, Kind, Wanted};
 pub use names::{parse_type, type_name};

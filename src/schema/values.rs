@@ -78,6 +78,7 @@ pub(crate) fn slot_bytes(data_type: &DataType) -> usize {
     match data_type {
         DataType::FixedSizeBinary(width) => *width as usize,
         DataType::BinaryView | DataType::Utf8View => 16,
+        DataType::List(_) | DataType::Map(..) => 4,
         DataType::FixedSizeList(item, length) => slot_bytes(item.data_type()).saturating_mul(*length as usize),
         DataType::Struct(fields) => {
             fields.iter().map(|field| slot_bytes(field.data_type())).fold(0, usize::saturating_add)

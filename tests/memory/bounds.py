@@ -86,11 +86,12 @@ def many_files_of_one_schema(folder):
 
 
 def each_file_has_its_own_fields_or_keys(folder):
-    for shape, file_format in ("struct", "parquet"), ("struct", "orc"), ("partitions", "parquet"):
+    for shape, file_format in ("struct", "parquet"), ("list", "orc"), ("partitions", "parquet"):
         lake = folder / f"{shape}_{file_format}"
         write_files(lake, Axes(files=3000, schemas=3000, columns=5, row_bytes=2), file_format, shape)
         bound = Bound(files=3000, schema_columns=30_000, table_columns=6000, page=0)
         check(bound, "scan", lake, "--format", "null")
+        check(bound, "scan", lake, "--format", "null", "--no-string-views")
         check(bound, "schema", lake)
 
 
