@@ -120,7 +120,8 @@ def grow_each_axis(options: argparse.Namespace) -> None:
         growth = [fastest, seconds / base[1], peak / base[2]]
         stored, _, sql, output = parts
         print(
-            f"{' + '.join(grown) or 'nothing':<22}{(stored + sql + output) / 1e6:>9.0f} MB{seconds:>8.3f} s{peak:>7.0f} MB",
+            f"{' + '.join(grown) or 'nothing':<22}{(stored + sql + output) / 1e6:>9.0f} MB",
+            f"{seconds:>7.3f} s{peak:>7.0f} MB",
             *(f"{factor:8.1f}x" for factor in growth),
             "  faster than its input and output" * (max(growth) > NOISE * fastest),
             flush=True,

@@ -1,5 +1,6 @@
 //! A request, bound to a catalog's table.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use arrow::datatypes::SchemaRef;
@@ -28,6 +29,8 @@ pub(crate) struct Query {
     pub output_paths: Vec<Vec<usize>>,
     /// What a row of `schema` takes, apart from long text and the items of lists.
     pub row_width: u64,
+    /// What a row of the latest window took. Metadata does not tell how long a dictionary's values are.
+    pub latest_row_bytes: AtomicU64,
     /// The levels of its deepest column.
     pub depth: usize,
     /// For the columns that a file lacks.
@@ -78,6 +81,7 @@ impl Query {
             counters,
             schema,
             output_paths: paths,
+            latest_row_bytes: 0.into(),
             nulls: Nulls::default(),
             predicate,
             mappings: RwLock::default(),

@@ -2,6 +2,7 @@
 //!
 //! A batch costs its consumer something for each column of the table, however few rows it has.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{
@@ -89,12 +90,11 @@ pub(crate) fn batch(query: &Query, mut parcels: Vec<Parcel>) -> Result<RecordBat
 type Placed<'a> = (usize, &'a ArrayRef);
 
 fn joined(parcels: &[Parcel], nulls: &Nulls) -> Result<Parcel> {
-    let (mut by_position, mut rows) = (std::collections::BTreeMap::<usize, Vec<Placed<'_>>>::new(), 0);
+    let (mut by_position, mut rows) = (BTreeMap::<usize, Vec<Placed<'_>>>::new(), 0);
     for parcel in parcels {
-        parcel
-            .columns
-            .iter()
-            .for_each(|(position, array)| by_position.entry(*position).or_default().push((rows, array)));
+        for (position, array) in &parcel.columns {
+            by_position.entry(*position).or_default().push((rows, array));
+        }
         rows += parcel.rows;
     }
     let column = |(position, parts): (usize, Vec<Placed<'_>>)| Ok((position, join(&parts, rows, nulls)?));

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Allowance, Picks};
 use crate::plan::{Mapping, Output, Query};
 use crate::runtime::Parcel;
-use crate::schema::{Conversion, Values, with_offsets};
+use crate::schema::{Conversion, Values, slot_bytes, with_offsets};
 use crate::storage::OpenFile;
 
 pub(crate) struct BatchBuilder<'a> {
@@ -21,6 +21,8 @@ pub(crate) struct BatchBuilder<'a> {
     /// One for each of the mapping's outputs.
     readers: Vec<InputReader>,
     first_column: usize,
+    /// What a row takes in the columns that the file lacks.
+    missing_width: u64,
     /// The first parcel of a row group answers for its dictionaries, which views keep in memory.
     counts_dictionaries: bool,
 }
@@ -45,6 +47,8 @@ impl<'a> BatchBuilder<'a> {
     /// column, instead of waiting for the same dictionaries.
     pub fn new(query: &'a Query, mapping: &'a Mapping, source: &'a RowSource<'a>, turn: usize, turns: usize) -> Self {
         let readers: Vec<_> = mapping.outputs.iter().map(|_| InputReader::default()).collect();
+        let widths = mapping.outputs.iter().map(|output| slot_bytes(query.schema.field(output.position).data_type()));
+        let missing_width = widths.fold(query.row_width, |rest, width| rest.saturating_sub(width as u64));
         Self {
             query,
             mapping,
@@ -52,6 +56,7 @@ impl<'a> BatchBuilder<'a> {
             first_column: readers.len() * (turn % turns) / turns,
             readers,
             counts_dictionaries: turn == 0,
+            missing_width,
         }
     }
 
@@ -67,7 +72,7 @@ impl<'a> BatchBuilder<'a> {
         let Self { query, mapping, source, .. } = *self;
         let picks = &window.picks;
         let rows_read = if query.request.pushdown { picks.count() } else { picks.span() };
-        let (decoding, converting) = (size.allowance(rows_read), size.allowance(picks.count()));
+        let (decoding, converting) = (size.allowance(rows_read, 0), size.allowance(picks.count(), self.missing_width));
         let is_overdrawn = || decoding.is_overdrawn() || converting.is_overdrawn();
         let column = |(index, reader): (usize, &mut InputReader)| -> Result<Option<Decoded>> {
             let Output { input, slot, .. } = &mapping.outputs[index];

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::evaluate::{Evaluator, Window};
 use super::file::FileScan;
@@ -158,7 +159,12 @@ impl RowGroupScan {
             outlet,
             evaluator: Evaluator::new(&self.predicate, &plan.mapping, &source, &query.costs, request.pushdown),
             builder: BatchBuilder::new(query, &plan.mapping, &source, outlet.position.piece, outlet.threads()),
-            size: WindowSize::new(self.row_bytes, &catalog.opener.options, outlet.batches()),
+            size: WindowSize::new(
+                self.row_bytes,
+                query.latest_row_bytes.load(Ordering::Relaxed),
+                &catalog.opener.options,
+                outlet.batches(),
+            ),
             wanted: request.limit.unwrap_or(u64::MAX),
         };
         let (mut fetched, staged) = self.fetch_first(&rows, outlet).await?;

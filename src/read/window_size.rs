@@ -32,12 +32,12 @@ fn batch_rows(batches_so_far: usize) -> u64 {
 }
 
 impl WindowSize {
-    /// `row_bytes` is what metadata gives as the average.
-    pub fn new(row_bytes: u64, options: &Options, batches_so_far: usize) -> Self {
+    /// `row_bytes` is what metadata gives as the average, and `latest_row_bytes` what the scan's latest rows took.
+    pub fn new(row_bytes: u64, latest_row_bytes: u64, options: &Options, batches_so_far: usize) -> Self {
         let batch_bytes = batch_bytes(options);
         let longest = (batch_bytes / row_bytes).clamp(1, WINDOW_ROWS);
         Self {
-            rows: longest.min(batch_rows(batches_so_far)),
+            rows: longest.min(batch_rows(batches_so_far)).min(batch_bytes.div_ceil(latest_row_bytes.max(1))),
             batch_bytes,
             limits: options.limits,
             longest,
@@ -45,8 +45,9 @@ impl WindowSize {
         }
     }
 
-    pub fn allowance(&self, rows: usize) -> Allowance {
-        Allowance::new(rows, 2 * self.batch_bytes, self.limits)
+    /// For `rows` that already take `row_bytes` each.
+    pub fn allowance(&self, rows: usize, row_bytes: u64) -> Allowance {
+        Allowance::new(rows, (2 * self.batch_bytes).saturating_sub(row_bytes.saturating_mul(rows as u64)), self.limits)
     }
 
     /// After `rows` overdrew their allowance.

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 
 use super::evaluate::{Evaluator, Window};
 use super::output::{BatchBuilder, Built};
@@ -33,7 +34,7 @@ impl PieceReader<'_> {
         while let Some(range) = rows.front_mut().filter(|_| self.wanted > 0 && (all || windows.is_empty())) {
             check_cancelled()?;
             let len = self.size.rows.min(range.end - range.start);
-            let (end, allowance) = (range.start + len, self.size.allowance(len as usize));
+            let (end, allowance) = (range.start + len, self.size.allowance(len as usize, 0));
             let Some(mut window) = self.evaluator.filter(file, range.start, len as usize, &allowance)? else {
                 self.size.found_too_much(range.start..end);
                 continue;
@@ -73,6 +74,7 @@ impl PieceReader<'_> {
             file.map_or(Ok(()), OpenFile::check_unchanged)?;
             let bytes_taken = bytes_taken.max(whole.bytes_taken * len as u64 / span as u64);
             self.size.found(rows.end, parcel.rows as u64, bytes_taken, || self.outlet.batches());
+            self.query.latest_row_bytes.store(bytes_taken / len as u64, Ordering::Relaxed);
             done += len;
             window.take_if(|_| done == span);
             if parcel.rows > 0 {

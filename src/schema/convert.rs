@@ -138,7 +138,10 @@ impl Conversion {
     pub fn bytes_for(&self, values: &Values) -> u64 {
         let slots = |data_type| (values.len() as u64).saturating_mul(slot_bytes(data_type) as u64);
         match (self, values) {
-            (Self::Flat(conversion), _) => slots(conversion.to()).saturating_add(values.text_bytes()),
+            (Self::Flat(conversion), _) => {
+                let has_text = matches!(conversion.to(), DataType::Utf8View | DataType::BinaryView);
+                slots(conversion.to()).saturating_add(if has_text { values.text_bytes() } else { 0 })
+            }
             (Self::Nested { to, parts, .. }, Values::Nested(nested)) => {
                 let present = parts.iter().map(|part| part.conversion.bytes_for(&nested.children[part.child]));
                 let mut all = present.fold(values.len() as u64 * 4, u64::saturating_add);

@@ -120,14 +120,17 @@ impl SharedPrefixes {
         Ok(())
     }
 
-    /// At least one and up to `count` of the next values, as [`lengths`] gives them. They fill about a page.
+    /// At least one and up to `count` of the next values, as [`lengths`] gives them. Together they fit a usual page.
     pub fn expand(&mut self, count: usize) -> Result<(Vec<u32>, Buffer)> {
         const PAGE: usize = 1 << 20;
         // Short parts are copied as whole blocks, which needs no call. What is too much is overwritten next.
         const BLOCK: usize = 32;
-        let mut total = 0;
-        let has_room = |length: &u32| (total < PAGE).then(|| total += *length as usize).is_some();
-        let lengths: Vec<u32> = self.lengths().take(count).take_while(has_room).collect();
+        let mut lengths: Vec<u32> = self.lengths().take(count.min(PAGE / 32)).collect();
+        let bytes_of = |lengths: &[u32]| lengths.iter().map(|&length| u64::from(length)).sum::<u64>();
+        while lengths.len() > 1 && bytes_of(&lengths) > PAGE as u64 {
+            lengths.truncate(lengths.len() / 2);
+        }
+        let total = bytes_of(&lengths) as usize;
         let carried = *self.shared.first().ok_or_else(ends_early)? as usize;
         let (mut bytes, mut suffixes) = (Vec::new(), &self.suffixes[..]);
         reserve(&mut bytes, total + 2 * BLOCK)?;
