@@ -1,14 +1,14 @@
-//! The unified schema.
+//! The columns of the unified schema.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, OnceLock};
 
-use arrow::datatypes::{DataType, Field, Fields, Schema, UnionFields, UnionMode};
+use arrow::datatypes::{DataType, Field, Fields, UnionFields, UnionMode};
 
 use super::file::{Extension, FieldIndex, FileField, Kind};
 use super::keys::Domain;
 use super::names::without_layout;
-use super::siblings::Siblings;
 use crate::error::{Error, ErrorKind, Result};
 
 const EXTENSION_NAME: &str = "ARROW:extension:name";
@@ -94,7 +94,7 @@ impl Column {
         Self { extension, exact_name: case_sensitive, ..Self::new(field.name(), shape, children) }
     }
 
-    fn siblings(fields: &Fields, case_sensitive: bool) -> Vec<Self> {
+    pub(super) fn siblings(fields: &Fields, case_sensitive: bool) -> Vec<Self> {
         let index = FieldIndex::new(fields.iter().map(|field| field.name().as_str()));
         let column = |field: &Arc<Field>| Self {
             exact_name: case_sensitive || index.has_several_spellings(field.name()),
@@ -188,103 +188,76 @@ pub(crate) fn cast_option(column: &str, type_name: &str) -> String {
     format!("--cast '{}'", argument.replace('\'', r"'\''"))
 }
 
-/// The columns of a scan's one table.
+/// Columns side by side. What takes a pass over all of them is worked out once, so that matching a file against them
+/// costs only what the file has. Clones are cheap.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Table {
-    pub columns: Siblings,
-    pub case_sensitive: bool,
+pub(crate) struct Siblings(Option<Arc<Shared>>);
+
+#[derive(Clone, Debug, Default)]
+struct Shared {
+    columns: Vec<Column>,
+    index: OnceLock<FieldIndex<'static>>,
+    fields: OnceLock<Fields>,
 }
 
-/// Looks up the names that a query uses.
-pub(crate) struct Names<'a> {
-    table: &'a Table,
-}
-
-impl Table {
-    pub fn from_arrow(schema: &Schema, case_sensitive: bool) -> Self {
-        Self { columns: Column::siblings(schema.fields(), case_sensitive).into(), case_sensitive }
+impl Siblings {
+    /// As Arrow has them.
+    pub fn fields(&self) -> Fields {
+        let fields =
+            |shared: &Arc<Shared>| shared.fields.get_or_init(|| self.iter().map(Column::field).collect()).clone();
+        self.0.as_ref().map(fields).unwrap_or_default()
     }
 
-    pub fn names(&self) -> Names<'_> {
-        Names { table: self }
+    /// The position of the one called `name`.
+    pub fn find(&self, name: &str, exactly: bool) -> Option<usize> {
+        self.index()?.find(name, exactly)
     }
 
-    /// The columns along `path`, from the top.
-    pub fn along<'a>(&'a self, path: &[usize]) -> impl Iterator<Item = &'a Column> {
-        path.iter().scan(&self.columns, |level, &index| {
-            let column = &level[index];
-            *level = &column.children;
-            Some(column)
-        })
-    }
-
-    pub fn at(&self, path: &[usize]) -> &Column {
-        path[1..].iter().fold(&self.columns[path[0]], |column, &index| &column.children[index])
-    }
-
-    pub fn name_of(&self, path: &[usize]) -> String {
-        self.along(path).map(|column| column.name.as_str()).collect::<Vec<_>>().join(".")
-    }
-
-    /// Sets the type of the column at `path`.
-    pub fn cast(&mut self, path: &[usize], to: &DataType) {
-        fn mark(column: &mut Column) {
-            column.cast = true;
-            column.children.iter_mut().for_each(mark);
+    /// For each column that one of `fields` supplies, in order: its position, and that field's.
+    pub fn supplied_by(&self, fields: &[FileField]) -> Vec<(usize, usize)> {
+        let (Some(own), theirs) = (self.index(), FieldIndex::of(fields)) else { return Vec::new() };
+        let mut pairs = Vec::with_capacity(fields.len());
+        for (field, FileField { name, .. }) in fields.iter().enumerate() {
+            let finds_it = |&column: &usize| theirs.find(&self[column].name, self[column].exact_name) == Some(field);
+            pairs.extend(own.in_any_case(name).filter(finds_it).map(|column| (column, field)));
         }
-        let column = path[1..]
-            .iter()
-            .fold(self.columns.keeping_name(path[0]), |column, &index| column.children.keeping_name(index));
-        let cast = Column::from_arrow(&Field::new(&column.name, to.clone(), true), self.case_sensitive);
-        *column = Column { exact_name: column.exact_name, ..cast };
-        mark(column);
+        pairs.sort_unstable();
+        pairs
+    }
+
+    /// For a change that leaves the column's name as it is.
+    pub fn keeping_name(&mut self, position: usize) -> &mut Column {
+        let shared = Arc::make_mut(self.0.get_or_insert_default());
+        shared.fields.take();
+        &mut shared.columns[position]
+    }
+
+    fn index(&self) -> Option<&FieldIndex<'static>> {
+        Some(self.0.as_ref()?.index.get_or_init(|| FieldIndex::new(self.iter().map(|column| column.name.clone()))))
     }
 }
 
-impl Names<'_> {
-    /// The column called `name`, or else the struct field that its dots lead to. A conflict on the way ends the path.
-    pub fn find(&self, name: &str) -> Option<Vec<usize>> {
-        self.find_among(&self.table.columns, name, false)
-    }
+impl Deref for Siblings {
+    type Target = Vec<Column>;
 
-    /// Like [`Names::find`], but also into lists (`item`) and maps (`key`, `value`).
-    pub fn find_part(&self, name: &str) -> Option<Vec<usize>> {
-        self.find_among(&self.table.columns, name, true)
+    fn deref(&self) -> &Vec<Column> {
+        static NONE: Vec<Column> = Vec::new();
+        self.0.as_ref().map_or(&NONE, |shared| &shared.columns)
     }
+}
 
-    fn find_among(&self, columns: &Siblings, name: &str, parts: bool) -> Option<Vec<usize>> {
-        let find = |name| columns.find(name, self.table.case_sensitive);
-        find(name).map(|position| vec![position]).or_else(|| {
-            name.rmatch_indices('.').find_map(|(dot, _)| {
-                let position = find(&name[..dot])?;
-                let Column { shape, children, .. } = &columns[position];
-                let below = match shape {
-                    Shape::Conflict { .. } if !parts => Vec::new(),
-                    _ if parts || *shape == Shape::Struct => self.find_among(children, &name[dot + 1..], parts)?,
-                    _ => return None,
-                };
-                Some([vec![position], below].concat())
-            })
-        })
+impl DerefMut for Siblings {
+    /// Forgets what was worked out.
+    fn deref_mut(&mut self) -> &mut Vec<Column> {
+        let shared = Arc::make_mut(self.0.get_or_insert_default());
+        shared.index.take();
+        shared.fields.take();
+        &mut shared.columns
     }
+}
 
-    /// Says that `name` is unknown, and suggests the nearest one.
-    pub fn unknown(&self, name: &str) -> String {
-        fn collect(columns: &[Column], prefix: &str, names: &mut Vec<String>) {
-            for column in columns {
-                names.push(format!("{prefix}{}", column.name));
-                if column.shape == Shape::Struct {
-                    collect(&column.children, &format!("{prefix}{}.", column.name), names);
-                }
-            }
-        }
-        let mut names = Vec::new();
-        collect(&self.table.columns, "", &mut names);
-        let head = |name: &str| name.chars().take(100).collect::<String>().to_lowercase();
-        let typed = head(name);
-        match names.iter().min_by_key(|known| strsim::osa_distance(&head(known), &typed)) {
-            Some(nearest) => format!("no file has a column {name}. Did you mean {nearest}?"),
-            None => format!("no file has a column {name}"),
-        }
+impl From<Vec<Column>> for Siblings {
+    fn from(columns: Vec<Column>) -> Self {
+        Self((!columns.is_empty()).then(|| Arc::new(Shared { columns, ..Shared::default() })))
     }
 }

@@ -150,6 +150,11 @@ def one_large_row(folder):
         check(Bound(page=32 * (path.suffix == ".parquet")), "scan", path, "--format", "null", "--where", "id != 1")
 
 
+def a_row_whose_text_is_longer_than_itself(folder):
+    pq.write_table(pa.table({"s": ["\x01" * 20 * MB]}), folder / "a.parquet", write_statistics=False)
+    check(Bound(row=20, page=0, output=16 * THREADS + 3 * 6 * 20), "scan", folder, "--format", "jsonl")
+
+
 def twenty_thousand_columns_to_parquet(folder):
     wide = pa.table(dict.fromkeys((f"c{number}" for number in range(20_000)), np.arange(100)))
     for table in wide, pa.table({"s": wide.to_struct_array()}):
@@ -240,6 +245,7 @@ CASES = [
     long_rows_after_short_ones,
     a_page_of_long_shared_prefixes,
     one_large_row,
+    a_row_whose_text_is_longer_than_itself,
     twenty_thousand_columns_to_parquet,
     large_pages_and_dictionaries,
     a_long_parquet_output,

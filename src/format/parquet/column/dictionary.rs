@@ -11,10 +11,11 @@ use unionscan_kernels::gather::largest;
 
 use super::pages::Pages;
 use crate::error::{Error, Result};
+use crate::format::parquet::encoding::collector::Collector;
 use crate::format::parquet::encoding::gradual::Gradual;
 use crate::format::parquet::encoding::hybrid::ends_early;
 use crate::format::parquet::encoding::page::{Header, gradual_body};
-use crate::format::parquet::encoding::values::{Collector, PageValues, pick_fixed};
+use crate::format::parquet::encoding::values::{PageValues, pick_fixed};
 use crate::format::parquet::metadata::numbers::{DICTIONARY_PAGE, PLAIN, PLAIN_DICTIONARY};
 use crate::format::parquet::metadata::physical::Physical;
 use crate::format::{Allowance, Lazy, Picks, force};

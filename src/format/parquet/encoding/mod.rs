@@ -1,5 +1,6 @@
 //! From a page's bytes to its values.
 
+pub(super) mod collector;
 pub(super) mod delta;
 pub(super) mod gradual;
 pub(super) mod hybrid;

@@ -1,27 +1,22 @@
 //! A page's values: reading the picked ones, and passing over the rest.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, BooleanArray, BooleanBufferBuilder};
 use arrow::buffer::{BooleanBuffer, Buffer, ScalarBuffer};
 use parquet::data_type::{DoubleType, FloatType};
 use unionscan_kernels::gather::gather;
 use unionscan_kernels::vectorized;
-use unionscan_kernels::views::ViewBuilder;
 
+use super::collector::Collector;
 use super::delta::SharedPrefixes;
 use super::hybrid::{Hybrid, ends_early};
 use super::{delta, stock};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::parquet::metadata::leaf::LeafType;
+use crate::format::Picks;
 use crate::format::parquet::metadata::numbers::{
     ALP, BYTE_STREAM_SPLIT, DELTA_BINARY_PACKED, DELTA_BYTE_ARRAY, DELTA_LENGTH_BYTE_ARRAY, PLAIN, PLAIN_DICTIONARY,
     RLE, RLE_DICTIONARY,
 };
 use crate::format::parquet::metadata::physical::Physical;
-use crate::format::{Meter, Picks};
 use crate::limits::Limits;
-use crate::schema::Values;
 
 /// Stands for a length that is not there. A page's worth of them cannot overflow.
 const PAST_ANY_PAGE: usize = u32::MAX as usize;
@@ -277,86 +272,4 @@ fn interleave(data: &[u8], width: usize) -> Buffer {
         }
     }
     out.into()
-}
-
-/// Gathers values from several pages. A chunk may give up its dictionary on the way.
-pub(crate) struct Collector<'a, 'm> {
-    pub meter: &'a mut Meter<'m>,
-    /// How much of the latest page views keep in memory, and whether they point into an earlier one.
-    page_bytes: Option<usize>,
-    has_left_a_page: bool,
-    leaf_type: &'a LeafType,
-    look_up: &'a dyn Fn(Vec<u32>) -> Result<Values>,
-    expected: usize,
-    parts: Vec<Values>,
-    coded: bool,
-    codes: Vec<u32>,
-    fixed: Vec<u8>,
-    booleans: BooleanBufferBuilder,
-    views: ViewBuilder,
-}
-
-impl<'a, 'm> Collector<'a, 'm> {
-    /// `look_up` is called only if a code is picked.
-    pub fn new(
-        leaf_type: &'a LeafType,
-        look_up: &'a dyn Fn(Vec<u32>) -> Result<Values>,
-        expected: usize,
-        meter: &'a mut Meter<'m>,
-    ) -> Self {
-        let (booleans, views) = (BooleanBufferBuilder::new(0), ViewBuilder::default());
-        Self {
-            meter,
-            page_bytes: None,
-            has_left_a_page: false,
-            leaf_type,
-            look_up,
-            expected,
-            parts: Vec::new(),
-            coded: true,
-            codes: Vec::new(),
-            fixed: Vec::new(),
-            booleans,
-            views,
-        }
-    }
-
-    /// Before views into `rest`, which is what is left of a page.
-    fn point_into(&mut self, rest: &Buffer) {
-        self.views.reserve(self.expected.saturating_sub(self.views.len()));
-        self.page_bytes.get_or_insert(rest.ptr_offset().min(rest.capacity()) + rest.len());
-    }
-
-    /// Before the values of another page. A reader has one page anyway and may always go on to the next, so the first
-    /// and the last that views point into do not count.
-    pub fn leave_page(&mut self) -> Result<()> {
-        match self.page_bytes.take() {
-            Some(bytes) if std::mem::replace(&mut self.has_left_a_page, true) => self.meter.take(bytes as u64),
-            _ => Ok(()),
-        }
-    }
-
-    fn switch(&mut self) -> Result<()> {
-        let plain: Option<ArrayRef> = match self.leaf_type.physical {
-            Physical::Boolean if !self.booleans.is_empty() => {
-                Some(Arc::new(BooleanArray::new(self.booleans.finish(), None)))
-            }
-            Physical::Bytes if !self.views.is_empty() => {
-                Some(self.leaf_type.variable_values(std::mem::take(&mut self.views).finish())?)
-            }
-            _ if !self.fixed.is_empty() => Some(self.leaf_type.fixed_values(std::mem::take(&mut self.fixed).into())?),
-            _ => None,
-        };
-        self.parts.extend(plain.map(Values::Plain));
-        if !self.codes.is_empty() {
-            self.parts.push((self.look_up)(std::mem::take(&mut self.codes))?);
-        }
-        self.coded = !self.coded;
-        Ok(())
-    }
-
-    pub fn finish(mut self) -> Result<Values> {
-        self.switch()?;
-        Values::concat(self.parts)
-    }
 }

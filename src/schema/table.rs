@@ -1,0 +1,106 @@
+//! The unified schema, and finding its columns by name.
+
+use arrow::datatypes::{DataType, Field, Schema};
+
+use super::column::{Column, Shape, Siblings};
+
+/// The columns of a scan's one table.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Table {
+    pub columns: Siblings,
+    pub case_sensitive: bool,
+}
+
+/// Looks up the names that a query uses.
+pub(crate) struct Names<'a> {
+    table: &'a Table,
+}
+
+impl Table {
+    pub fn from_arrow(schema: &Schema, case_sensitive: bool) -> Self {
+        Self { columns: Column::siblings(schema.fields(), case_sensitive).into(), case_sensitive }
+    }
+
+    pub fn names(&self) -> Names<'_> {
+        Names { table: self }
+    }
+
+    /// The columns along `path`, from the top.
+    pub fn along<'a>(&'a self, path: &[usize]) -> impl Iterator<Item = &'a Column> {
+        path.iter().scan(&self.columns, |level, &index| {
+            let column = &level[index];
+            *level = &column.children;
+            Some(column)
+        })
+    }
+
+    pub fn at(&self, path: &[usize]) -> &Column {
+        path[1..].iter().fold(&self.columns[path[0]], |column, &index| &column.children[index])
+    }
+
+    pub fn name_of(&self, path: &[usize]) -> String {
+        self.along(path).map(|column| column.name.as_str()).collect::<Vec<_>>().join(".")
+    }
+
+    /// Sets the type of the column at `path`.
+    pub fn cast(&mut self, path: &[usize], to: &DataType) {
+        fn mark(column: &mut Column) {
+            column.cast = true;
+            column.children.iter_mut().for_each(mark);
+        }
+        let column = path[1..]
+            .iter()
+            .fold(self.columns.keeping_name(path[0]), |column, &index| column.children.keeping_name(index));
+        let cast = Column::from_arrow(&Field::new(&column.name, to.clone(), true), self.case_sensitive);
+        *column = Column { exact_name: column.exact_name, ..cast };
+        mark(column);
+    }
+}
+
+impl Names<'_> {
+    /// The column called `name`, or else the struct field that its dots lead to. A conflict on the way ends the path.
+    pub fn find(&self, name: &str) -> Option<Vec<usize>> {
+        self.find_among(&self.table.columns, name, false)
+    }
+
+    /// Like [`Names::find`], but also into lists (`item`) and maps (`key`, `value`).
+    pub fn find_part(&self, name: &str) -> Option<Vec<usize>> {
+        self.find_among(&self.table.columns, name, true)
+    }
+
+    fn find_among(&self, columns: &Siblings, name: &str, parts: bool) -> Option<Vec<usize>> {
+        let find = |name| columns.find(name, self.table.case_sensitive);
+        find(name).map(|position| vec![position]).or_else(|| {
+            name.rmatch_indices('.').find_map(|(dot, _)| {
+                let position = find(&name[..dot])?;
+                let Column { shape, children, .. } = &columns[position];
+                let below = match shape {
+                    Shape::Conflict { .. } if !parts => Vec::new(),
+                    _ if parts || *shape == Shape::Struct => self.find_among(children, &name[dot + 1..], parts)?,
+                    _ => return None,
+                };
+                Some([vec![position], below].concat())
+            })
+        })
+    }
+
+    /// Says that `name` is unknown, and suggests the nearest one.
+    pub fn unknown(&self, name: &str) -> String {
+        fn collect(columns: &[Column], prefix: &str, names: &mut Vec<String>) {
+            for column in columns {
+                names.push(format!("{prefix}{}", column.name));
+                if column.shape == Shape::Struct {
+                    collect(&column.children, &format!("{prefix}{}.", column.name), names);
+                }
+            }
+        }
+        let mut names = Vec::new();
+        collect(&self.table.columns, "", &mut names);
+        let head = |name: &str| name.chars().take(100).collect::<String>().to_lowercase();
+        let typed = head(name);
+        match names.iter().min_by_key(|known| strsim::osa_distance(&head(known), &typed)) {
+            Some(nearest) => format!("no file has a column {name}. Did you mean {nearest}?"),
+            None => format!("no file has a column {name}"),
+        }
+    }
+}
