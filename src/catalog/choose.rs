@@ -26,9 +26,8 @@ pub(super) fn choose(
         Origin::Partition(key) if !unified.table.columns[position].data_type().is_null() => Some(key),
         _ => None,
     };
-    let names = unified.table.names();
     let filtered_keys: foldhash::HashSet<usize> =
-        named_columns(&filter.expr).iter().filter_map(|name| key_at(names.find(name)?[0])).collect();
+        named_columns(&filter.expr).iter().filter_map(|name| key_at(unified.table.find(name)?[0])).collect();
     // Only a key that a file's path has says anything about it. The file's own columns may be of any wider type.
     let predicate_on = |keys: &Vec<usize>| {
         let is_known = |position| key_at(position).is_some_and(|key| keys.binary_search(&key).is_ok());

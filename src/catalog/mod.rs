@@ -113,11 +113,11 @@ impl Catalog {
             .unify(if files.is_empty() { &mut first } else { &mut files }, &partitions, executor, counters)
             .await?;
         let lacking: Vec<&String> = {
-            let (names, added) = (unified.table.names(), FieldIndex::new(added.map(String::as_str)));
+            let (table, added) = (&unified.table, FieldIndex::new(added.map(String::as_str)));
             let is_lacking = |name: &&String| {
                 added.find(name, options.case_sensitive).is_none()
-                    && names.find_part(name).is_none()
-                    && names.find(name).is_none()
+                    && table.find_part(name).is_none()
+                    && table.find(name).is_none()
             };
             named.filter(|_| !unchosen.is_empty()).filter(is_lacking).collect()
         };
@@ -135,6 +135,10 @@ impl Catalog {
             self.unified.warn_of_far_partitions(files, &self.partitions, warnings)?;
         }
         Ok(self)
+    }
+
+    pub fn has_remote_files(&self) -> bool {
+        self.files.iter().any(|file| file.source.is_remote())
     }
 
     /// Counts the files in, before any is scanned.

@@ -1,6 +1,7 @@
 //! The one table that a set of files makes: their columns, partition keys, casts and added columns.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
@@ -117,8 +118,9 @@ impl Unified {
         columns.sort_by_key(key_of);
         let origins: Vec<_> = columns.iter().map(origin).collect();
         let mut table = Table { columns: columns.into(), case_sensitive: options.case_sensitive };
+        let is_numeric = |domain: &Domain| matches!(domain, Domain::Decimal { .. } | Domain::Float(_));
         let mut is_in_a_file = vec![false; origins.len()];
-        if partitions.keys.iter().any(|key| key.compares_as().is_some()) {
+        if partitions.keys.iter().any(|key| key.compares_as().is_some_and(|domain| is_numeric(&domain))) {
             for fields in &own {
                 for (column, field) in table.columns.supplied_by(fields) {
                     is_in_a_file[column] |= !fields[field].kind.is_null();
@@ -129,7 +131,6 @@ impl Unified {
             if let Origin::Partition(key) = origin {
                 // A number does not suit a file's own strings. A quoted literal must mean the same whichever files
                 // the filter has chosen.
-                let is_numeric = |domain: &Domain| matches!(domain, Domain::Decimal { .. } | Domain::Float(_));
                 let compares_as = partitions.keys[*key].compares_as().filter(|_| is_bytes(&column.data_type()));
                 column.compares_as = compares_as.filter(|domain| !is_numeric(domain) || !is_in_a_file);
             }
@@ -145,8 +146,8 @@ impl Unified {
         partitions: &Partitions,
         casts: &[(String, DataType)],
     ) -> Result<()> {
-        let (names, holders) = (self.table.names(), holders(files, partitions));
-        let cast_paths: foldhash::HashSet<_> = casts.iter().filter_map(|(name, _)| names.find(name)).collect();
+        let holders = holders(files, partitions);
+        let cast_paths: foldhash::HashSet<_> = casts.iter().filter_map(|(name, _)| self.table.find(name)).collect();
         for (position, (column, origin)) in self.table.columns.iter().zip(&self.origins).enumerate() {
             let (&Origin::Partition(key), Some(keys)) = (origin, Keys::of(&column.data_type())) else { continue };
             if cast_paths.contains(&vec![position]) {
@@ -180,7 +181,7 @@ impl Unified {
         partitions: &Partitions,
         warnings: &Warnings,
     ) -> Result<()> {
-        let holders = holders(files, partitions);
+        let holders = LazyCell::new(|| holders(files, partitions));
         for (column, origin) in self.table.columns.iter().zip(&self.origins).filter(|(column, _)| column.cast) {
             let &Origin::Partition(key) = origin else { continue };
             let Ok(conversion) = Conversion::plan(&partitions.keys[key].field(), column, &column.name) else {
@@ -206,8 +207,7 @@ impl Unified {
             }
             column.children.iter_mut().for_each(without_conflicts);
         }
-        let known = others.names();
-        let mut paths: Vec<_> = names.iter().filter_map(|name| known.find_part(name)).collect();
+        let mut paths: Vec<_> = names.iter().filter_map(|name| others.find_part(name)).collect();
         // A part comes with its whole, so that a cast of the one shows in the other.
         paths.sort();
         paths.dedup_by(|later, earlier| later.starts_with(earlier));
@@ -231,7 +231,7 @@ impl Unified {
         ];
         for (name, origin, data_type, flag) in added {
             let Some(name) = name else { continue };
-            if self.table.names().find(name).is_some() {
+            if self.table.find(name).is_some() {
                 let message =
                     format!("the table already has a column {name}. Choose another name with --with-{flag}=NAME");
                 return Err(Error::new(ErrorKind::InvalidArgument, message));
@@ -245,12 +245,12 @@ impl Unified {
     pub fn apply_casts(&mut self, casts: &[(String, DataType)]) -> Result<()> {
         let mut outcome = Ok(());
         for (name, data_type) in casts {
-            match self.table.names().find_part(name) {
+            match self.table.find_part(name) {
                 Some(path) => self.table.cast(&path, data_type),
                 None => {
                     outcome = outcome.and(Err(Error::new(
                         ErrorKind::UnknownColumn,
-                        format!("cannot cast: {}", self.table.names().unknown(name)),
+                        format!("cannot cast: {}", self.table.unknown(name)),
                     )))
                 }
             }

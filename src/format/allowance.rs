@@ -34,6 +34,11 @@ impl Allowance {
         Self { most: (rows > 1).then_some(bytes), limits, taken: 0.into(), is_overdrawn: false.into() }
     }
 
+    /// For a read that cannot be made shorter, and is held only to the limits.
+    pub fn only_limits(limits: Limits) -> Self {
+        Self::new(1, 0, limits)
+    }
+
     pub fn meter(&self) -> Meter<'_> {
         Meter { allowance: self, taken: 0 }
     }

@@ -1,13 +1,12 @@
 //! What a query asks of every file, arranged so that a file's own columns lead to it.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
 use crate::catalog::{Origin, Unified};
 use crate::predicate::{Adapter, BoundColumn, Predicate};
-use crate::schema::Siblings;
+use crate::schema::{Siblings, Table};
 
 pub(super) struct Asked {
     pub adapter: Adapter,
@@ -17,8 +16,7 @@ pub(super) struct Asked {
     pub by_key: HashMap<usize, Vec<usize>>,
     /// Those of the file name and the row number.
     pub provenance: Vec<usize>,
-    /// The top-level columns that are used, in whole or in part.
-    pub columns: Siblings,
+    columns: OnceLock<Siblings>,
 }
 
 /// What a column or a struct field is needed for.
@@ -47,15 +45,23 @@ impl Asked {
         let mut uses = Uses::default();
         filtered.iter().for_each(|column| uses.at(&column.path).slot = Some(column.slot));
         outputs.iter().enumerate().for_each(|(position, path)| uses.at(path).output = Some(position));
-        let (mut by_key, mut provenance, mut columns) = (HashMap::<_, Vec<_>>::default(), Vec::new(), Vec::new());
-        for &position in uses.parts.keys().collect::<BTreeSet<_>>() {
-            columns.push(unified.table.columns[position].clone());
-            match unified.origins[position] {
+        let (mut by_key, mut provenance) = (HashMap::<_, Vec<_>>::default(), Vec::new());
+        for (position, origin) in unified.origins.iter().enumerate() {
+            match *origin {
+                _ if !uses.parts.contains_key(&position) => {}
                 Origin::Partition(key) => by_key.entry(key).or_default().push(position),
                 Origin::Filename | Origin::RowNumber => provenance.push(position),
                 Origin::Files | Origin::Elsewhere => {}
             }
         }
-        Self { adapter: Adapter::new(&predicate.with_guards()), uses, by_key, provenance, columns: columns.into() }
+        Self { adapter: Adapter::new(&predicate.with_guards()), uses, by_key, provenance, columns: OnceLock::new() }
+    }
+
+    /// The top-level columns that are used, in whole or in part. Only a file that does not convert needs them.
+    pub fn columns(&self, table: &Table) -> &Siblings {
+        self.columns.get_or_init(|| {
+            let used = table.columns.iter().enumerate().filter(|(position, _)| self.uses.parts.contains_key(position));
+            used.map(|(_, column)| column.clone()).collect::<Vec<_>>().into()
+        })
     }
 }

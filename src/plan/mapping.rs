@@ -197,7 +197,7 @@ impl Mapping {
 /// A given schema reads a partition key as a cast does, which must not round a file's own column of that name.
 fn refuse_unasked_rounding(catalog: &Catalog, path: &[usize], conversion: &FlatConversion) -> Result<()> {
     let (table, options) = (&catalog.unified.table, &catalog.opener.options);
-    let was_asked = || options.casts.iter().any(|(name, _)| table.names().find(name).as_deref() == Some(path));
+    let was_asked = || options.casts.iter().any(|(name, _)| table.find(name).as_deref() == Some(path));
     if options.schema.is_none() || conversion.is_lossless() || was_asked() {
         return Ok(());
     }

@@ -50,14 +50,13 @@ struct Mappings {
 impl Query {
     pub fn bind(catalog: Arc<Catalog>, request: Request, counters: Arc<Counters>) -> Result<Self> {
         let table = &catalog.unified.table;
-        let names = table.names();
         let paths = request.output_paths(&catalog.unified)?;
         let mut conflicts = Vec::new();
         paths.iter().for_each(|path| table.at(path).conflicts(&table.name_of(path), &mut conflicts));
         for path in request
             .filtered_names()
             .iter()
-            .filter_map(|name| names.find(name))
+            .filter_map(|name| table.find(name))
             .filter(|path| table.at(path).children.is_empty())
         {
             table.at(&path).conflicts(&table.name_of(&path), &mut conflicts);
@@ -96,7 +95,8 @@ impl Query {
             outcome => return outcome,
         };
         let suspect = Suspect { source: &file.source, footer, schema };
-        let yielded = self.catalog.opener.yielded.of(suspect, &self.asked.columns, &self.counters.io).await?;
+        let columns = self.asked.columns(&self.catalog.unified.table);
+        let yielded = self.catalog.opener.yielded.of(suspect, columns, &self.counters.io).await?;
         self.mapping_of_schema(file, &yielded.ok_or(conflict)?)
     }
 

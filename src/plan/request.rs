@@ -48,9 +48,9 @@ impl Request {
 
     /// Where in the table each output column is. One that is selected twice comes once.
     pub fn output_paths(&self, unified: &Unified) -> Result<Vec<Vec<usize>>> {
-        let (names, origins) = (unified.table.names(), &unified.origins);
+        let (table, origins) = (&unified.table, &unified.origins);
         let find =
-            |name: &String| names.find(name).ok_or_else(|| Error::new(ErrorKind::UnknownColumn, names.unknown(name)));
+            |name: &String| table.find(name).ok_or_else(|| Error::new(ErrorKind::UnknownColumn, table.unknown(name)));
         let mut paths: Vec<Vec<usize>> = self.select.iter().flatten().map(find).collect::<Result<_>>()?;
         let mut selected = foldhash::HashSet::default();
         paths.retain(|path| selected.insert(path.clone()));

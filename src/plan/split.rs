@@ -158,9 +158,9 @@ impl Split {
     /// A split of no files, with only the columns that `query` uses.
     pub(crate) fn template(query: &Query) -> Self {
         let (catalog, request) = (&query.catalog, &query.request);
-        let (whole, names, options) = (&catalog.unified, catalog.unified.table.names(), &catalog.opener.options);
+        let (whole, options) = (&catalog.unified, &catalog.opener.options);
         let mut used: Vec<usize> =
-            request.filtered_names().iter().filter_map(|name| Some(names.find(name)?[0])).collect();
+            request.filtered_names().iter().filter_map(|name| Some(whole.table.find(name)?[0])).collect();
         used.extend(query.output_paths.iter().map(|path| path[0]));
         used.sort_unstable();
         used.dedup();

@@ -14,7 +14,7 @@ use super::tree::Predicate;
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::expr::{Expr, Op, Operand, Term, Value};
 use crate::runtime::check_cancelled;
-use crate::schema::{Column, Names, Shape, Table, is_bytes, type_name};
+use crate::schema::{Column, Shape, Table, is_bytes, type_name};
 
 /// The name of each column that `expr` mentions, once.
 pub(crate) fn named_columns(expr: &Expr) -> Vec<String> {
@@ -40,7 +40,6 @@ pub(crate) fn named_columns(expr: &Expr) -> Vec<String> {
 
 pub(crate) struct Binder<'a> {
     table: &'a Table,
-    names: Names<'a>,
     slots: HashMap<Vec<usize>, Arc<BoundColumn>>,
     /// By the name as it was typed, which a long list repeats for each value.
     found: HashMap<String, Arc<BoundColumn>>,
@@ -57,7 +56,7 @@ enum Side<'a> {
 
 impl<'a> Binder<'a> {
     pub fn new(table: &'a Table) -> Self {
-        Self { table, names: table.names(), slots: HashMap::default(), found: HashMap::default(), is_known: None }
+        Self { table, slots: HashMap::default(), found: HashMap::default(), is_known: None }
     }
 
     pub fn bind(&mut self, expr: &Expr) -> Result<Predicate> {
@@ -196,10 +195,10 @@ impl<'a> Binder<'a> {
     }
 
     fn look_up(&mut self, name: String, operand: &Operand) -> Result<Arc<BoundColumn>> {
-        let path = match self.names.find(&name).filter(|path| self.is_known.is_none_or(|is_known| is_known(path[0]))) {
+        let path = match self.table.find(&name).filter(|path| self.is_known.is_none_or(|is_known| is_known(path[0]))) {
             Some(path) => path,
             None if self.is_known.is_some() => return Err(Error::new(ErrorKind::UnknownColumn, name)),
-            None => return Err(operand.error(ErrorKind::UnknownColumn, self.names.unknown(&name))),
+            None => return Err(operand.error(ErrorKind::UnknownColumn, self.table.unknown(&name))),
         };
         let column = self.table.at(&path);
         Column::report_conflicts(&[(self.table.name_of(&path), column)])?;

@@ -108,13 +108,12 @@ fn spend(effort: &mut u64) -> bool {
 impl Predicate {
     /// What is left to check in some rows, given each leaf's verdict on them. It visits no more than `effort` parts.
     pub fn reduce(&self, mut effort: u64, mut verdict: impl FnMut(&Arc<Leaf>) -> Verdict) -> Self {
-        self.rewrite_where(&mut |_| spend(&mut effort), &mut |part| match if let Self::Leaf(leaf) = part {
-            verdict(leaf)
-        } else {
-            Verdict::Maybe
-        } {
-            Verdict::Maybe => part.clone(),
-            verdict => Self::Constant(verdict == Verdict::Always),
+        self.rewrite_where(&mut |_| spend(&mut effort), &mut |part| {
+            let Self::Leaf(leaf) = part else { return part.clone() };
+            match verdict(leaf) {
+                Verdict::Maybe => part.clone(),
+                verdict => Self::Constant(verdict == Verdict::Always),
+            }
         })
     }
 

@@ -39,13 +39,13 @@ struct Held {
 impl Delivery {
     pub fn new(query: Arc<Query>, pipeline: Pipeline) -> Self {
         // Only the end of a job can end the wait, and one that fetches may take any time.
-        let is_remote = query.catalog.files.iter().any(|file| file.source.is_remote());
+        let patience = if query.catalog.has_remote_files() { Duration::ZERO } else { PATIENCE };
         Self {
             pipeline: Some(pipeline),
             rows_wanted: query.request.limit.unwrap_or(u64::MAX),
             returned: Default::default(),
             joined: Joined::of(&query),
-            patience: if is_remote { Duration::ZERO } else { PATIENCE },
+            patience,
             held: Held::default(),
             next: None,
             query,

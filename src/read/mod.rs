@@ -1,8 +1,8 @@
 //! From a row group to batches.
 //!
-//! [`work`] makes the jobs, and each reads one [`piece`]: it filters each of its [`windows`] in [`evaluate`] and decodes the rest of
-//! those that pass in [`output`]. [`delivery`] hands them over, after a [`join`] of small ones, and the caller takes them
-//! as [`batches`].
+//! [`work`] makes the jobs, and each reads one [`piece`]: it filters each of its [`windows`] in [`evaluate`] and decodes
+//! the rest of the rows that pass in [`output`]. [`delivery`] hands them over, after a [`join`] of small parcels, and the
+//! caller takes them as [`batches`].
 
 mod batches;
 mod delivery;

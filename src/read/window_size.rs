@@ -56,9 +56,14 @@ impl WindowSize {
         self.heavy_until = rows.end;
     }
 
+    /// After a window that gave no rows, for which the length of batches does not matter.
+    pub fn found_nothing(&mut self, end: u64, bytes: u64) {
+        self.found(end, 0, bytes, 0);
+    }
+
     /// After the window that ends at row `end` gave so many rows, and took `bytes` at its worst step.
-    pub fn found(&mut self, end: u64, rows: u64, bytes: u64, batches_so_far: impl FnOnce() -> usize) {
-        let wanted = if rows == 0 { BATCH_ROWS } else { batch_rows(batches_so_far()) };
+    pub fn found(&mut self, end: u64, rows: u64, bytes: u64, batches_so_far: usize) {
+        let wanted = batch_rows(batches_so_far);
         if bytes > self.batch_bytes * 3 / 2 {
             self.rows = (self.rows * self.batch_bytes / bytes).max(1);
         } else if rows > wanted {

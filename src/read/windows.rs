@@ -44,7 +44,7 @@ impl PieceReader<'_> {
             window.picks = window.picks.first(self.wanted.min(len) as usize);
             self.wanted -= window.picks.count() as u64;
             if window.picks.count() == 0 && self.query.request.pushdown {
-                self.size.found(end, 0, window.bytes_taken, || 0);
+                self.size.found_nothing(end, window.bytes_taken);
                 continue;
             }
             if all {
@@ -73,7 +73,7 @@ impl PieceReader<'_> {
             };
             file.map_or(Ok(()), OpenFile::check_unchanged)?;
             let bytes_taken = bytes_taken.max(whole.bytes_taken * len as u64 / span as u64);
-            self.size.found(rows.end, parcel.rows as u64, bytes_taken, || self.outlet.batches());
+            self.size.found(rows.end, parcel.rows as u64, bytes_taken, self.outlet.batches());
             self.query.latest_row_bytes.store(bytes_taken / len as u64, Ordering::Relaxed);
             done += len;
             window.take_if(|_| done == span);

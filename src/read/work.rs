@@ -25,7 +25,7 @@ pub(crate) async fn start(query: Arc<Query>, executor: Arc<Executor>) -> Result<
             }
         }
     }
-    let halves = 1 + usize::from(files.iter().any(|file| file.source.is_remote()));
+    let halves = 1 + usize::from(query.catalog.has_remote_files());
     let budget = Budget {
         bytes: opener.options.memory_limit / halves,
         jobs: opener.concurrency(files, &executor),

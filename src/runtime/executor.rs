@@ -167,7 +167,11 @@ impl Executor {
                 for index in
                     std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < count)
                 {
-                    let result = catching_panics(async { check_cancelled().map(|()| work(index))?.await }).await;
+                    let result = catching_panics(async {
+                        check_cancelled()?;
+                        work(index).await
+                    })
+                    .await;
                     if result.is_err() {
                         next.store(count, Ordering::Relaxed);
                     }

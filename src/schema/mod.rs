@@ -25,6 +25,6 @@ pub(crate) use file::{Extension, FieldIndex, FileField, FileSchema, Kind, Wanted
 pub use names::{parse_type, type_name};
 pub(crate) use nulls::Nulls;
 pub(crate) use offsets::{lists_of, offset_layout, with_offsets};
-pub(crate) use table::{Names, Table};
+pub(crate) use table::Table;
 pub(crate) use unify::unify;
 pub(crate) use values::{Dictionary, Layout, Nested, Values, as_bytes, is_bytes, slot_bytes};

@@ -11,18 +11,9 @@ pub(crate) struct Table {
     pub case_sensitive: bool,
 }
 
-/// Looks up the names that a query uses.
-pub(crate) struct Names<'a> {
-    table: &'a Table,
-}
-
 impl Table {
     pub fn from_arrow(schema: &Schema, case_sensitive: bool) -> Self {
         Self { columns: Column::siblings(schema.fields(), case_sensitive).into(), case_sensitive }
-    }
-
-    pub fn names(&self) -> Names<'_> {
-        Names { table: self }
     }
 
     /// The columns along `path`, from the top.
@@ -55,21 +46,19 @@ impl Table {
         *column = Column { exact_name: column.exact_name, ..cast };
         mark(column);
     }
-}
 
-impl Names<'_> {
     /// The column called `name`, or else the struct field that its dots lead to. A conflict on the way ends the path.
     pub fn find(&self, name: &str) -> Option<Vec<usize>> {
-        self.find_among(&self.table.columns, name, false)
+        self.find_among(&self.columns, name, false)
     }
 
-    /// Like [`Names::find`], but also into lists (`item`) and maps (`key`, `value`).
+    /// Like [`Table::find`], but also into lists (`item`) and maps (`key`, `value`).
     pub fn find_part(&self, name: &str) -> Option<Vec<usize>> {
-        self.find_among(&self.table.columns, name, true)
+        self.find_among(&self.columns, name, true)
     }
 
     fn find_among(&self, columns: &Siblings, name: &str, parts: bool) -> Option<Vec<usize>> {
-        let find = |name| columns.find(name, self.table.case_sensitive);
+        let find = |name| columns.find(name, self.case_sensitive);
         find(name).map(|position| vec![position]).or_else(|| {
             name.rmatch_indices('.').find_map(|(dot, _)| {
                 let position = find(&name[..dot])?;
@@ -95,7 +84,7 @@ impl Names<'_> {
             }
         }
         let mut names = Vec::new();
-        collect(&self.table.columns, "", &mut names);
+        collect(&self.columns, "", &mut names);
         let head = |name: &str| name.chars().take(100).collect::<String>().to_lowercase();
         let typed = head(name);
         match names.iter().min_by_key(|known| strsim::osa_distance(&head(known), &typed)) {

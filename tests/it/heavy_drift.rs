@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use parquet::file::properties::WriterProperties;
 use unionscan::arrow::array::{Array, AsArray, RecordBatch};
-use unionscan::rayon::{ThreadPool, ThreadPoolBuilder, Yield, yield_now};
 use unionscan::{ErrorKind, Result, Rule, Scan};
 
-use crate::support::{Files, batches, parquet_with, rows, spec, stats, text_of};
+use crate::support::{Files, batches, one_thread, parquet_with, rows, settle, spec, stats, text_of};
 
 /// With every file read before the first batch is asked for, so that time has no say in what is joined.
 fn read_ahead(files: &Files, narrow: impl Fn(Scan) -> Scan) -> Vec<Result<RecordBatch>> {
-    let pool: Arc<ThreadPool> = ThreadPoolBuilder::new().num_threads(1).build().unwrap().into();
+    let pool = one_thread();
     let running = narrow(files.with(|options| options.thread_pool(pool.clone())).scan()).run().unwrap();
-    pool.install(|| while yield_now() == Some(Yield::Executed) {});
+    settle(&pool);
     running.collect()
 }
 

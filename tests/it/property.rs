@@ -7,7 +7,6 @@ pub mod types;
 use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
-use unionscan::arrow::array::RecordBatch;
 use unionscan::arrow::datatypes::DataType;
 use unionscan::rayon::{ThreadPool, ThreadPoolBuilder};
 use unionscan::{AdaptedFilter, ErrorKind, Filter, Result, Scan, Split, adapt_filter_for_file_with_types};
@@ -15,7 +14,7 @@ use unionscan::{AdaptedFilter, ErrorKind, Filter, Result, Scan, Split, adapt_fil
 use self::filters::{Column, Condition, Generator};
 use self::table::{Returned, Table};
 use self::types::{families, unified};
-use crate::support::value::{Value, values_of};
+use crate::support::value::{Value, rows_of, values_of};
 use crate::support::{Files, batches, number_from_environment};
 
 static POOLS: LazyLock<[Arc<ThreadPool>; 3]> =
@@ -69,12 +68,6 @@ impl Way {
         let sent = |split: &Split| Split::from_bytes(&split.to_bytes()).unwrap().scan(files.options.clone());
         self.splits.map_or(vec![scan.clone()], |count| scan.plan().unwrap().splits(count).iter().map(sent).collect())
     }
-}
-
-fn rows_of(batch: &RecordBatch) -> Vec<Vec<Value>> {
-    batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
-    let columns: Vec<_> = batch.columns().iter().map(|column| values_of(column)).collect();
-    (0..batch.num_rows()).map(|row| columns.iter().map(|column| column[row].clone()).collect()).collect()
 }
 
 fn passing(condition: &Condition) -> impl Iterator<Item = usize> {

@@ -13,7 +13,7 @@ use unionscan::rayon::ThreadPoolBuilder;
 use unionscan::{Cancellation, Dataset, ErrorKind, Options, Scan};
 
 use crate::support::orc::{Layout, Orc};
-use crate::support::{Files, batches, parquet_with, spec, text_of};
+use crate::support::{Files, batches, one_thread, parquet_with, settle, spec, text_of};
 
 const ROWS: i64 = 20_000;
 const TEXT_BYTES: usize = 200;
@@ -64,7 +64,7 @@ fn sixteen_scans_at_once_give_the_same_rows() {
 
 #[test]
 fn a_scan_can_run_from_inside_its_own_pool() {
-    let pool = Arc::new(ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+    let pool = one_thread();
     let files = files(4).with(|options| options.thread_pool(pool.clone()).memory_limit(1));
     pool.install(|| unionscan::rayon::join(|| check_sevens(files.scan()), || check_sevens(files.dataset().scan())));
 }
@@ -119,15 +119,14 @@ fn cancelling_stops_the_opening_of_a_dataset_but_not_its_scans() {
 
 #[test]
 fn cancelling_stops_a_scan_that_nobody_is_waiting_for() {
-    let (pool, cancellation) =
-        (Arc::new(ThreadPoolBuilder::new().num_threads(1).build().unwrap()), Cancellation::new());
+    let (pool, cancellation) = (one_thread(), Cancellation::new());
     let (release, held) = std::sync::mpsc::channel::<()>();
     pool.spawn(move || _ = held.recv());
     let stream =
         files(4).with(|options| options.thread_pool(pool.clone())).scan().cancel_on(cancellation.clone()).stream();
     cancellation.cancel();
     drop(release);
-    pool.install(|| while unionscan::rayon::yield_now() == Some(unionscan::rayon::Yield::Executed) {});
+    settle(&pool);
     assert_eq!((stream.stats().bytes_read(), stream.stats().rows_scanned()), (0, 0));
 }
 
@@ -142,8 +141,7 @@ fn public_types_cross_threads() {
 
 #[test]
 fn cancelling_wakes_a_caller_that_waits() {
-    let (pool, cancellation) =
-        (Arc::new(ThreadPoolBuilder::new().num_threads(1).build().unwrap()), Cancellation::new());
+    let (pool, cancellation) = (one_thread(), Cancellation::new());
     let (release, held) = std::sync::mpsc::channel::<()>();
     pool.spawn(move || _ = held.recv());
     let scan = files(1).with(|options| options.thread_pool(pool.clone())).scan().cancel_on(cancellation.clone());
@@ -195,12 +193,11 @@ fn sixty_four_descriptors_are_enough() {
 
 #[test]
 fn a_scan_reads_only_so_far_ahead_of_its_consumer() {
-    let pool = Arc::new(ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+    let pool = one_thread();
     let mut running =
         files(20).with(|options| options.thread_pool(pool.clone()).memory_limit(2 << 20)).scan().run().unwrap();
     running.next().unwrap().unwrap();
-    // Run by the pool's only thread, this returns once the scan has nothing left that it may do.
-    pool.install(|| while unionscan::rayon::yield_now() == Some(unionscan::rayon::Yield::Executed) {});
+    settle(&pool);
     assert!(running.stats().rows_scanned() < 2 * ROWS as u64, "{:?}", running.stats());
     assert!(running.map(|batch| batch.unwrap().num_rows()).sum::<usize>() > 19 * ROWS as usize);
 }

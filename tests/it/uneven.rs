@@ -10,7 +10,7 @@ use unionscan::arrow::array::{Array, ArrayRef, FixedSizeBinaryArray, Int64Array,
 use unionscan::{Limits, Verification};
 
 use crate::support::orc::{Layout, Orc};
-use crate::support::value::{Value, array_of, values_of};
+use crate::support::value::{Value, array_of, rows_of, values_of};
 use crate::support::{Files, assert_fails, batches, number_from_environment, parquet_with, spec};
 
 const ROWS: usize = 1500;
@@ -70,11 +70,6 @@ fn in_every_layout(rng: &mut Rng, table: &RecordBatch) -> Vec<Vec<u8>> {
             .to_bytes()
     });
     parquet.into_iter().chain(orc).collect()
-}
-
-fn rows_of(batch: &RecordBatch) -> Vec<Vec<Value>> {
-    let columns: Vec<_> = batch.columns().iter().map(|column| values_of(column)).collect();
-    (0..batch.num_rows()).map(|row| columns.iter().map(|column| column[row].clone()).collect()).collect()
 }
 
 #[test]

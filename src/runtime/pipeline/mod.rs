@@ -117,7 +117,11 @@ impl Shared {
             let ((position, job), shared) = (entry.remove_entry(), self.clone());
             let task = self.executor.spawn(position, async move {
                 let outlet = Outlet { shared: shared.clone(), position };
-                let outcome = catching_panics(async { check_cancelled().map(|()| job(outlet))?.await }).await;
+                let outcome = catching_panics(async {
+                    check_cancelled()?;
+                    job(outlet).await
+                })
+                .await;
                 shared.finish(position, outcome);
             });
             state.started.insert(position, Slot { queue: VecDeque::new(), task: Some(task) });

@@ -5,11 +5,14 @@ pub mod spec;
 pub mod thrift;
 pub mod value;
 
+use std::sync::Arc;
+
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use unionscan::arrow::array::{Array, RecordBatch, make_array};
 use unionscan::arrow::datatypes::{DataType, Schema};
 use unionscan::arrow::util::display::{ArrayFormatter, FormatOptions};
+use unionscan::rayon::{ThreadPool, ThreadPoolBuilder, Yield, yield_now};
 use unionscan::{Dataset, Error, ErrorKind, Options, Result, Scan, Stats, type_name};
 
 pub fn parquet_with(batch: &RecordBatch, properties: WriterPropertiesBuilder) -> Vec<u8> {
@@ -142,4 +145,13 @@ pub fn assert_fails(scan: &Scan, kind: ErrorKind, words: &[&str]) {
 
 pub fn number_from_environment(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect(name))
+}
+
+pub fn one_thread() -> Arc<ThreadPool> {
+    ThreadPoolBuilder::new().num_threads(1).build().unwrap().into()
+}
+
+/// Run by a pool's only thread, this returns once its scans have nothing left that they may do.
+pub fn settle(pool: &ThreadPool) {
+    pool.install(|| while yield_now() == Some(Yield::Executed) {});
 }

@@ -189,3 +189,9 @@ pub fn values_of(array: &dyn Array) -> Vec<Value> {
         |(row, value)| if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) { Value::Null } else { value };
     values.into_iter().enumerate().map(or_null).collect()
 }
+
+pub fn rows_of(batch: &RecordBatch) -> Vec<Vec<Value>> {
+    batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
+    let columns: Vec<_> = batch.columns().iter().map(|column| values_of(column)).collect();
+    (0..batch.num_rows()).map(|row| columns.iter().map(|column| column[row].clone()).collect()).collect()
+}

@@ -1,7 +1,7 @@
 //! One row group of a Parquet file that is being written.
 //!
-//! An encoder takes tens of kilobytes before it has seen a value, and then megabytes. So only the first columns of a wide table are encoded
-//! as their rows come. The others wait for the end of the row group, and are then encoded one by one.
+//! An encoder takes tens of kilobytes before it has seen a value, and then megabytes. So only the first columns of a
+//! wide table are encoded as their rows come. The others wait for the end of the row group, and are then encoded one by one.
 
 use std::io::{self, Write};
 use std::sync::Arc;

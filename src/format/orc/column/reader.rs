@@ -210,8 +210,8 @@ impl Node {
                     continue;
                 }
                 _ => {
-                    let nothing = Allowance::new(1, 0, stripe.footer().limits);
-                    self.read_stored(stripe, file, &Picks::none(stored), &mut nothing.meter()).map(|_| 0)?
+                    let allowance = Allowance::only_limits(stripe.footer().limits);
+                    self.read_stored(stripe, file, &Picks::none(stored), &mut allowance.meter()).map(|_| 0)?
                 }
             };
             self.children.iter_mut().try_for_each(|child| child.skip(stripe, file, in_each_child))?;

@@ -189,8 +189,7 @@ fn entries(data: Buffer, count: usize, chunk: &Pages) -> Result<ArrayRef> {
         PageValues::Prefixed(data) if data.len() / 4 < count => Err(ends_early()),
         mut values => {
             let no_dictionary = |_| Err(Error::corrupt("a dictionary refers to itself"));
-            // One page has been checked against the limits, and draws on no allowance.
-            let allowance = Allowance::new(1, 0, chunk.limits);
+            let allowance = Allowance::only_limits(chunk.limits);
             let meter = &mut allowance.meter();
             let mut entries = Collector::new(&chunk.leaf_type, &no_dictionary, count, meter);
             values.pick(&Picks::all(count), &mut entries)?;
