@@ -1,10 +1,11 @@
-"""The benchmark datasets: seeded, written by pyarrow, so that no reader under test wrote its own input."""
+"""The benchmark datasets. They are seeded, and unionscan wrote none of them.
+
+Those that drift are made here, with pyarrow. The others are named `SHAPE_WRITER_CODEC_FORMAT`.
+"""
 
 import argparse
 import shutil
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,8 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.orc as orc
 import pyarrow.parquet as pq
+import writers
+from shapes import SHAPES, hex_keys, pick, tpch
 
-ROOT = Path(tempfile.gettempdir()) / "unionscan-yardstick" / "data"
+ROOT = writers.HOME / "data"
 EVENT_FILES = 48
 EVENT_ROWS_PER_FILE = 250_000
 ROW_GROUP_ROWS = 125_000
@@ -48,17 +51,6 @@ DEVICES = ["desktop", "phone", "tablet", "tv", "watch"]
 SECTIONS = ["account", "cart", "category", "help", "item", "search"]
 
 
-def request_ids(event_ids: np.ndarray) -> pa.Array:
-    """A 16-digit hex key per event, scattered so that min/max bounds cannot prune it."""
-    mixed = (event_ids.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)).astype(">u8")
-    digits = np.frombuffer(mixed.tobytes().hex().encode(), dtype="S16")
-    return pa.array(digits).cast(pa.binary()).cast(pa.string())
-
-
-def pick(rng: np.random.Generator, words: list[str], rows: int, weights: list[float] | None = None) -> pa.Array:
-    return pa.array(words).take(rng.choice(len(words), rows, p=weights))
-
-
 def events(first_id: int, rows: int, generation: int) -> pa.Table:
     """Generation 0 has narrow types, 1 widens them and adds `device`, 2 adds `score` and `request_id`."""
     rng = np.random.default_rng(first_id)
@@ -82,7 +74,7 @@ def events(first_id: int, rows: int, generation: int) -> pa.Table:
         columns["device"] = pick(rng, DEVICES, rows, [0.35, 0.5, 0.13, 0.01, 0.01])
     if generation >= 2:
         columns["score"] = pa.array(rng.integers(0, 1000, rows), pa.int32())
-        columns["request_id"] = request_ids(ids)
+        columns["request_id"] = hex_keys(ids)
     return pa.table(columns)
 
 
@@ -143,29 +135,14 @@ def wide_parquet(folder: Path) -> None:
         pq.write_table(pa.table(columns), folder / f"part-{i:05}.parquet", row_group_size=250)
 
 
-def lineitem_tables(folder: Path) -> Iterator[tuple[str, pa.Table]]:
-    scratch = folder / "_generated"
-    generator = Path(sys.executable).with_name("tpchgen-cli")
-    subprocess.run(
-        [generator, "parquet", "-s", "1", "--tables=lineitem", "--parts=12", f"--output-dir={scratch}"],
-        check=True,
-        capture_output=True,
-    )
-    for part in range(1, 13):
-        table = pq.read_table(scratch / "lineitem" / f"lineitem.{part}.parquet")
-        plain = pa.schema(f.with_type(pa.string()) if pa.types.is_string_view(f.type) else f for f in table.schema)
-        yield f"part-{part:05}", table.cast(plain)
-    shutil.rmtree(scratch)
-
-
 def lineitem_parquet(folder: Path) -> None:
-    for name, table in lineitem_tables(folder):
-        write_parquet(table, folder / f"{name}.parquet", "snappy")
+    for part, table in enumerate(tpch("lineitem", 1, 12), 1):
+        write_parquet(table, folder / f"part-{part:05}.parquet", "snappy")
 
 
 def lineitem_orc(folder: Path) -> None:
-    for name, table in lineitem_tables(folder):
-        write_orc(table, folder / f"{name}.orc")
+    for part, table in enumerate(tpch("lineitem", 1, 12), 1):
+        write_orc(table, folder / f"part-{part:05}.orc")
 
 
 WRITERS = {
@@ -181,7 +158,11 @@ def ensure(root: Path, name: str) -> Path:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
         print(f"writing {folder}", file=sys.stderr)
-        WRITERS[name](partial)
+        if name in WRITERS:
+            WRITERS[name](partial)
+        else:
+            shape, writer, codec, format = name.split("_")
+            writers.WRITERS[writer](SHAPES[shape](), partial, codec, format)
         partial.rename(folder)
     return folder
 
