@@ -119,7 +119,7 @@ impl Options {
         Self { row_number: Some(column.into()), ..self }
     }
 
-    /// How many threads a scan starts. The default, 0, is one for each core.
+    /// How many threads a scan starts for itself. With the default, 0, scans share one for each core.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, pool: None, ..self }
     }

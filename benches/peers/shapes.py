@@ -70,7 +70,7 @@ def trips(first: int, rows: int) -> pa.Table:
 
 
 def logs(first: int, rows: int) -> pa.Table:
-    """Text, a struct and a map."""
+    """Text, a struct and a map. Spark stores its times as INT96."""
     rng = np.random.default_rng(first)
     ids = np.arange(first, first + rows)
 
@@ -90,7 +90,7 @@ def logs(first: int, rows: int) -> pa.Table:
     values = pc.binary_join_element_wise(keys, numbers(40, len(keys)), "-")
     return pa.table(
         {
-            "ts": pa.array(START_US + ids * 1000 + rng.integers(0, 1000, rows), pa.timestamp("us")),
+            "ts": pa.array(START_US + ids * 1000 + rng.integers(0, 1000, rows), pa.timestamp("us", "UTC")),
             "level": pick(rng, ["DEBUG", "INFO", "WARN", "ERROR"], rows, [0.2, 0.7, 0.08, 0.02]),
             "service": pick(rng, [f"service-{number:02}" for number in range(40)], rows),
             "trace": hex_keys(ids),

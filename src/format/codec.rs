@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::io::{Cursor, Read};
 
 use unionscan_kernels::decompress::{Decoder, SLACK};
+use unionscan_kernels::recycle;
 use zstd::zstd_safe::{self, DCtx};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -23,15 +24,13 @@ pub(super) enum Codec {
 
 thread_local! {
     static ZSTD: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
-    #[cfg(feature = "orc")]
-    static INFLATER: RefCell<flate2::Decompress> = RefCell::new(flate2::Decompress::new(false));
+    static INFLATER: RefCell<libdeflater::Decompressor> = RefCell::default();
 }
 
 /// Like `Vec::reserve`, but running out of memory is an error.
-pub(super) fn reserve<T>(buffer: &mut Vec<T>, additional: usize) -> Result<()> {
+pub(super) fn reserve<T: Send + 'static>(buffer: &mut Vec<T>, additional: usize) -> Result<()> {
     let bytes = additional.saturating_mul(size_of::<T>());
-    buffer
-        .try_reserve(additional)
+    recycle::try_reserve(buffer, additional)
         .map_err(|_| Error::new(ErrorKind::LimitExceeded, format!("there is no memory for {bytes} bytes of its data")))
 }
 
@@ -101,17 +100,20 @@ impl Codec {
                 ZSTD.with_borrow_mut(|context| context.decompress(&mut cursor, input).is_ok())
             }
             #[cfg(feature = "orc")]
-            Self::Deflate => INFLATER.with_borrow_mut(|inflater| {
-                inflater.reset(false);
-                matches!(
-                    inflater.decompress_vec(input, out, flate2::FlushDecompress::Finish),
-                    Ok(flate2::Status::StreamEnd)
-                )
-            }),
-            Self::Gzip if input.starts_with(&[0x1f, 0x8b]) => {
-                read_all(flate2::bufread::MultiGzDecoder::new(input), out, most)
+            Self::Deflate => {
+                into_slice(&|out| INFLATER.with_borrow_mut(|inflater| inflater.deflate_decompress(input, out).ok()))
             }
-            Self::Gzip => read_all(flate2::bufread::ZlibDecoder::new(input), out, most),
+            Self::Gzip if input.starts_with(&[0x1f, 0x8b]) => {
+                // libdeflate reads only the first member, which is all that most writers make.
+                let first = |out: &mut [u8]| INFLATER.with_borrow_mut(|inflater| inflater.gzip_decompress(input, out));
+                into_slice(&|out| first(out).ok().filter(|&len| len == most)) || {
+                    out.truncate(start);
+                    read_all(flate2::bufread::MultiGzDecoder::new(input), out, most)
+                }
+            }
+            Self::Gzip => {
+                into_slice(&|out| INFLATER.with_borrow_mut(|inflater| inflater.zlib_decompress(input, out).ok()))
+            }
             Self::Brotli => read_all(brotli_decompressor::Decompressor::new(input, 1 << 16), out, most),
         };
         if succeeded && out.len() - start <= most {

@@ -3,7 +3,7 @@
 use arrow::array::ArrayRef;
 use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, TimeUnit};
-use unionscan_kernels::vectorized;
+use unionscan_kernels::{recycle, vectorized};
 
 use super::calendar::{FIRST_GREGORIAN_DAY, rebase_day};
 use crate::error::{Error, Result};
@@ -67,7 +67,7 @@ pub(super) fn large_decimals(values: Vec<i128>, data_type: &DataType) -> Result<
         DataType::Decimal256(..) => {
             array(data_type, values.into_iter().map(arrow::datatypes::i256::from_i128).collect::<Vec<_>>())
         }
-        _ => array(data_type, values),
+        _ => array(data_type, recycle::scalars(values)),
     }
 }
 

@@ -7,7 +7,7 @@ use super::mapping::{Input, Mapping, Supply};
 use super::query::Query;
 use crate::error::Result;
 use crate::format::{ColumnSummaries, Footer, NativePredicate, Target, Trust, Weight};
-use crate::predicate::{Bounds, BySlot, Leaf, Predicate, Summary, Verdict};
+use crate::predicate::{Bounds, BySlot, Leaf, Predicate, Summary};
 use crate::runtime::check_cancelled;
 use crate::schema::Conversion;
 use crate::schema::keys::key;
@@ -75,13 +75,11 @@ impl FilePlan {
         let native = footer.lower(&by_path, &inputs.filter_map(Input::summarized));
         // Only for the columns that the others leave undecided.
         let summaries: BySlot<OnceCell<ColumnSummaries>> = inputs.map(|_| OnceCell::new());
-        let summaries_of = |leaf: &Leaf| {
-            let target = inputs[leaf.column.slot].summarized().filter(|_| pushdown)?;
-            Some(summaries[leaf.column.slot].get_or_init(|| footer.summaries(target)))
+        let summaries_of = |slot: usize| {
+            let target = inputs[slot].summarized().filter(|_| pushdown)?;
+            Some(summaries[slot].get_or_init(|| footer.summaries(target)))
         };
-        let by_file = by_path.reduce(mapping.effort(footer.rows()), |leaf| {
-            summaries_of(leaf).map_or(Verdict::Maybe, |known| leaf.judge(&known.file))
-        });
+        let by_file = by_path.reduce_by(mapping.effort(footer.rows()), |slot| Some(&summaries_of(slot)?.file));
         let levels =
             [(&mapping.predicate, Rule::Schema), (&by_path, Rule::Partition), (&by_file, Rule::FileStatistics)];
         let emptied_by = levels
@@ -100,15 +98,13 @@ impl FilePlan {
             }
             stats.row_groups += 1;
             stats.rows = stats.rows.saturating_add(rows);
-            let judge = |leaf: &Arc<Leaf>| match inputs[leaf.column.slot].supply {
-                _ if !pushdown => Verdict::Maybe,
-                Supply::RowNumber => {
-                    let bounds = Some(Bounds::Keys(key(first_row), key(next_row - 1)));
-                    leaf.judge(&Summary { bounds, nulls: Some(0), is_vouched: true, ..Summary::unknown(rows) })
-                }
-                _ => summaries_of(leaf).map_or(Verdict::Maybe, |known| leaf.judge(&known.row_groups[number])),
+            let bounds = Some(Bounds::Keys(key(first_row), key(next_row.saturating_sub(1))));
+            let row_numbers = Summary { bounds, nulls: Some(0), is_vouched: true, ..Summary::unknown(rows) };
+            let summary_of = |slot: usize| match inputs[slot].supply {
+                Supply::RowNumber if pushdown => Some(&row_numbers),
+                _ => Some(&summaries_of(slot)?.row_groups[number]),
             };
-            match (rows > 0).then(|| by_file.reduce(mapping.effort(rows), judge)) {
+            match (rows > 0).then(|| by_file.reduce_by(mapping.effort(rows), summary_of)) {
                 Some(predicate) if !pushdown || predicate.as_constant() != Some(false) => {
                     let bytes = predicate.own_bytes();
                     let fits = bytes == 0 || predicate_bytes < OWN_PREDICATES;

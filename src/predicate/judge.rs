@@ -107,13 +107,27 @@ fn spend(effort: &mut u64) -> bool {
 
 impl Predicate {
     /// What is left to check in some rows, given each leaf's verdict on them. It visits no more than `effort` parts.
-    pub fn reduce(&self, mut effort: u64, mut verdict: impl FnMut(&Arc<Leaf>) -> Verdict) -> Self {
-        self.rewrite_where(&mut |_| spend(&mut effort), &mut |part| {
-            let Self::Leaf(leaf) = part else { return part.clone() };
-            match verdict(leaf) {
-                Verdict::Maybe => part.clone(),
-                verdict => Self::Constant(verdict == Verdict::Always),
+    pub fn reduce(&self, effort: u64, mut verdict: impl FnMut(&Arc<Leaf>) -> Verdict) -> Self {
+        self.reduce_parts(effort, |part| if let Self::Leaf(leaf) = part { verdict(leaf) } else { Verdict::Maybe })
+    }
+
+    /// Like [`Predicate::reduce`], by the summary of each slot's column.
+    pub fn reduce_by<'a>(&self, effort: u64, summary_of: impl Fn(usize) -> Option<&'a Summary>) -> Self {
+        let verdict = |part: &Self| match part {
+            Self::Leaf(leaf) => Some(leaf.judge(summary_of(leaf.column.slot)?)),
+            Self::Compare(comparison) => {
+                let [left, right] = comparison.columns().map(|column| column.slot);
+                Some(comparison.judge([summary_of(left)?, summary_of(right)?]))
             }
+            _ => None,
+        };
+        self.reduce_parts(effort, |part| verdict(part).unwrap_or(Verdict::Maybe))
+    }
+
+    fn reduce_parts(&self, mut effort: u64, mut verdict: impl FnMut(&Self) -> Verdict) -> Self {
+        self.rewrite_where(&mut |_| spend(&mut effort), &mut |part| match verdict(part) {
+            Verdict::Maybe => part.clone(),
+            verdict => Self::Constant(verdict == Verdict::Always),
         })
     }
 

@@ -1,7 +1,7 @@
 //! A set of values in the form that is quickest to test, on a file's own types and on dictionary codes.
 
 use arrow::array::{Array, AsArray, BinaryViewArray};
-use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, i256};
 use foldhash::HashSet;
 use unionscan_kernels::bits::{self, every, test_each};
@@ -10,6 +10,7 @@ use unionscan_kernels::views;
 use super::condition::Test;
 use super::set::RangeSet;
 use crate::schema::keys::{Keys, Width, key, keys_of, raw_values};
+use crate::schema::small_integers;
 
 /// A leaf's set, in the form that is quickest to test.
 #[derive(Debug)]
@@ -110,10 +111,9 @@ impl Matcher {
     #[inline(always)]
     fn integers<T: ArrowNativeType, K: Copy + Ord + Into<i64> + TryFrom<i64>>(
         &self,
-        array: &dyn Array,
+        values: ScalarBuffer<T>,
         key_of: impl Fn(T) -> K,
     ) -> BooleanBuffer {
-        let values = raw_values::<T>(array);
         let passes = match &self.lookup {
             Lookup::Bitmap { first, bits } => {
                 test_each(&values, |value| has_bit(bits, key_of(value).into().wrapping_sub(*first) as u64))
@@ -146,15 +146,17 @@ impl Matcher {
         match (array.data_type(), array.data_type().primitive_width()) {
             (DataType::Boolean, _) if set.contains(&i256::ONE) => array.as_boolean().values().clone(),
             (DataType::Boolean, _) => !array.as_boolean().values(),
-            (DataType::Float32, _) => self.integers(array, |bits: i32| Width::Single.key_of_bits(bits.into()) as i32),
-            (DataType::Float64, _) => self.integers(array, |bits: i64| Width::Double.key_of_bits(bits)),
-            (DataType::UInt8, _) => self.integers::<u8, i32>(array, i32::from),
-            (DataType::UInt16, _) => self.integers::<u16, i32>(array, i32::from),
-            (DataType::UInt32, _) => self.integers::<u32, i64>(array, i64::from),
-            (DataType::Int8, _) => self.integers::<i8, i32>(array, i32::from),
-            (DataType::Int16, _) => self.integers::<i16, i32>(array, i32::from),
-            (_, Some(4)) => self.integers(array, |value: i32| value),
-            (data_type, Some(8)) if *data_type != DataType::UInt64 => self.integers(array, |value: i64| value),
+            (DataType::Float32, _) => {
+                self.integers(raw_values(array), |bits: i32| Width::Single.key_of_bits(bits.into()) as i32)
+            }
+            (DataType::Float64, _) => self.integers(raw_values(array), |bits: i64| Width::Double.key_of_bits(bits)),
+            (DataType::UInt8, _) => self.integers::<u8, i32>(raw_values(array), i32::from),
+            (DataType::UInt16, _) => self.integers::<u16, i32>(raw_values(array), i32::from),
+            (DataType::UInt32, _) => self.integers::<u32, i64>(raw_values(array), i64::from),
+            (DataType::Int8, _) => self.integers::<i8, i32>(raw_values(array), i32::from),
+            (DataType::Int16, _) => self.integers::<i16, i32>(raw_values(array), i32::from),
+            (_, Some(4)) => self.integers(raw_values(array), |value: i32| value),
+            _ if let Some(values) = small_integers(array) => self.integers(values, |value: i64| value),
             (_, Some(16)) => test_each(&raw_values::<i128>(array), |value| set.contains(&key(value))),
             _ => test_each(&keys_of(array), |value| set.contains(&value)),
         }
@@ -165,6 +167,15 @@ impl Matcher {
             Lookup::OneString(value) => views::equal_to(array, value),
             Lookup::Strings(values) => {
                 BooleanBuffer::collect_bool(array.len(), |row| values.contains(array.value(row)))
+            }
+            _ if set.range_count() == 1 => {
+                let below = |bound: &Vec<u8>| views::less_than(array, bound);
+                match set.ranges().next() {
+                    Some((Some(start), Some(end))) => &!&below(start) & &below(end),
+                    Some((Some(start), None)) => !&below(start),
+                    Some((None, Some(end))) => below(end),
+                    _ => every(true, array.len()),
+                }
             }
             _ => BooleanBuffer::collect_bool(array.len(), |row| set.contains(array.value(row))),
         };

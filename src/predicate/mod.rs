@@ -16,6 +16,7 @@ mod judge;
 mod leaf;
 mod literal;
 mod matcher;
+mod pairs;
 mod pattern;
 mod set;
 mod slots;

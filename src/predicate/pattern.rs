@@ -3,7 +3,8 @@
 use arrow::array::BinaryViewArray;
 use arrow::buffer::BooleanBuffer;
 use memchr::memmem::Finder;
-use unionscan_kernels::views;
+use unionscan_kernels::bits::{every, retain};
+use unionscan_kernels::search::{AnyCase, Needle, containing};
 
 use super::set::RangeSet;
 
@@ -14,6 +15,50 @@ pub(crate) struct Pattern {
     ignore_case: bool,
     /// What lies between the `%`s. The first is anchored at the start, and the last at the end.
     segments: Vec<Vec<Token>>,
+    clue: Clue,
+    /// It has only `%` and ASCII text, so what other letters become in lower case hardly matters.
+    sees_only_ascii: bool,
+}
+
+/// Something that every match contains, and that whole pages can be searched for.
+#[derive(Debug)]
+enum Clue {
+    None,
+    Text(Box<Finder<'static>>),
+    AnyCase(AnyCase),
+    /// It has a `k`, which is also the lower case of the Kelvin sign.
+    AnyCaseOrKelvin(AnyCase),
+}
+
+impl Clue {
+    fn of(segments: &[Vec<Token>], ignore_case: bool) -> Self {
+        /// A value's start or end is quicker to test than to search for.
+        fn unanchored(segments: &[Vec<Token>]) -> &[Vec<Token>] {
+            segments.get(1..segments.len() - 1).unwrap_or_default()
+        }
+        let texts = if ignore_case { segments } else { unanchored(segments) }.iter().flatten();
+        let texts = texts.filter_map(|token| if let Token::Text(text) = token { Some(text) } else { None });
+        if !ignore_case {
+            return texts.max_by_key(|text| text.needle().len()).cloned().map_or(Self::None, Self::Text);
+        }
+        let stretches = texts.flat_map(|text| text.needle().split(|byte| !byte.is_ascii()));
+        // The lower case of `İ` is an `i` and a combining dot, so only an `i` before more ASCII is sure to be ASCII.
+        let longest = stretches.map(|text| text.strip_suffix(b"i").unwrap_or(text)).max_by_key(|text| text.len());
+        match longest.map(|text| &text[..text.len().min(AnyCase::LONGEST)]) {
+            None | Some([]) => Self::None,
+            Some(text) if text.contains(&b'k') => Self::AnyCaseOrKelvin(AnyCase::new(text)),
+            Some(text) => Self::AnyCase(AnyCase::new(text)),
+        }
+    }
+
+    fn candidates(&self, array: &BinaryViewArray) -> BooleanBuffer {
+        match self {
+            Self::None => every(true, array.views().len()),
+            Self::Text(text) => containing(array, &**text),
+            Self::AnyCase(text) => containing(array, text),
+            Self::AnyCaseOrKelvin(text) => &containing(array, text) | &containing(array, &Finder::new("\u{212a}")),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -53,6 +98,8 @@ impl Pattern {
         Some(Self {
             sql: format!("{}LIKE {}{escape}", if ignore_case { "I" } else { "" }, quoted(text)),
             ignore_case,
+            sees_only_ascii: text.is_ascii() && !text.contains('_'),
+            clue: Clue::of(&segments, ignore_case),
             segments,
         })
     }
@@ -84,15 +131,17 @@ impl Pattern {
     }
 
     pub fn test_all(&self, array: &BinaryViewArray) -> BooleanBuffer {
-        if let ([first, middle, last], false) = (&self.segments[..], self.ignore_case)
-            && let ([], [Token::Text(needle)], []) = (&first[..], &middle[..], &last[..])
+        let candidates = self.clue.candidates(array);
+        if let [first, middle, last] = &self.segments[..]
+            && let ([], [Token::Text(text)], []) = (&first[..], &middle[..], &last[..])
+            && (!self.ignore_case || matches!(&self.clue, Clue::AnyCase(clue) if clue.width() == text.needle().len()))
         {
-            return views::containing(array, needle);
+            return candidates;
         }
         let mut lowered = Vec::new();
-        BooleanBuffer::collect_bool(array.views().len(), |row| match array.value(row) {
+        retain(&candidates, |row| match array.value(row) {
             value if !self.ignore_case => self.matches(value),
-            value if value.is_ascii() => {
+            value if value.is_ascii() || self.sees_only_ascii && !may_lower_to_ascii(value) => {
                 lowered.clear();
                 lowered.extend(value.iter().map(u8::to_ascii_lowercase));
                 self.matches(&lowered)
@@ -121,6 +170,11 @@ impl RangeSet<Vec<u8>> {
         let longest = self.ranges().flat_map(|(start, end)| [start, end]).flatten().last().cloned().unwrap_or_default();
         self.preimage(&Vec::new(), &longest, Vec::clone)
     }
+}
+
+/// The lower case of `İ` and of the Kelvin sign has an ASCII letter. These are their last bytes.
+fn may_lower_to_ascii(value: &[u8]) -> bool {
+    memchr::memchr2(0xb0, 0xaa, value).is_some()
 }
 
 fn starts_character(byte: u8) -> bool {

@@ -10,7 +10,7 @@ use super::window_size::WindowSize;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Allowance, Picks};
 use crate::plan::{Mapping, Output, Query};
-use crate::runtime::Parcel;
+use crate::runtime::{Parcel, on_any_thread};
 use crate::schema::{Conversion, Values, slot_bytes, with_offsets};
 use crate::storage::OpenFile;
 
@@ -93,7 +93,8 @@ impl<'a> BatchBuilder<'a> {
         };
         let saved = self.readers.clone();
         let columns: Vec<_> = if in_parallel {
-            self.readers.par_iter_mut().enumerate().with_max_len(1 + mapping.outputs.len() / 64).map(column).collect()
+            let readers = self.readers.par_iter_mut().enumerate().with_max_len(1 + mapping.outputs.len() / 64);
+            readers.map(on_any_thread(column)).collect()
         } else {
             let mut readers: Vec<_> = self.readers.iter_mut().enumerate().collect();
             readers.rotate_left(self.first_column);

@@ -90,6 +90,15 @@ impl Stop {
     }
 }
 
+/// Makes `work` a part of the running task, although another thread may run it in the midst of another scan's.
+pub(crate) fn on_any_thread<A, T>(work: impl Fn(A) -> T) -> impl Fn(A) -> T {
+    let stop = CURRENT.with_borrow(Clone::clone);
+    move |argument| match &stop {
+        Some(stop) => stop.governing(|| work(argument)),
+        None => work(argument),
+    }
+}
+
 /// Fails if nobody wants the outcome of the running task any more. Every loop that grows with the input calls it, as a
 /// task that never waits cannot be stopped in any other way.
 pub(crate) fn check_cancelled() -> Result<()> {

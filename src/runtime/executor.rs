@@ -18,7 +18,8 @@ use rayon::ThreadPool;
 
 use super::cancel::{Cancellation, Stop, Watch, check_cancelled};
 use super::lock::lock;
-use crate::error::{Error, ErrorKind, Result};
+use super::shared::Shared;
+use crate::error::{Error, Result};
 
 /// A job's place in scan order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,13 @@ pub(crate) struct Executor {
     pool: Arc<ThreadPool>,
     ready: Mutex<Ready>,
     stop: Arc<Stop>,
+    shared: Arc<Shared>,
+}
+
+impl Drop for Executor {
+    fn drop(&mut self) {
+        self.shared.note_use();
+    }
 }
 
 #[derive(Default)]
@@ -57,23 +65,11 @@ pub(crate) async fn catching_panics<T>(future: impl Future<Output = Result<T>>) 
 }
 
 impl Executor {
-    /// On `pool`, or else on so many threads of its own. With 0, it takes one for each core.
+    /// On `pool`, or else on so many threads of its own. With 0, it takes those that scans share.
     pub fn new(pool: Option<Arc<ThreadPool>>, threads: usize, cancellation: Option<Cancellation>) -> Result<Arc<Self>> {
-        let start = || {
-            let threads =
-                if threads > 0 { threads } else { std::thread::available_parallelism().map_or(1, usize::from) };
-            // The stack has room for the deepest schema and filter that the limits allow.
-            let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.min(1024)).stack_size(32 << 20);
-            let failed = |error| {
-                Error::new(
-                    ErrorKind::Io,
-                    format!("cannot start {threads} threads: {error}. Ask for fewer with --threads"),
-                )
-            };
-            builder.thread_name(|index| format!("unionscan-{index}")).build().map(Arc::new).map_err(failed)
-        };
-        let stop = Arc::new(Stop { cancellation, is_abandoned: false.into() });
-        Ok(Arc::new(Self { pool: pool.map_or_else(start, Ok)?, ready: Mutex::default(), stop }))
+        let (shared, stop) = (Shared::get(), Arc::new(Stop { cancellation, is_abandoned: false.into() }));
+        let pool = pool.map_or_else(|| shared.threads(threads), Ok)?;
+        Ok(Arc::new(Self { pool, ready: Mutex::default(), stop, shared }))
     }
 
     /// For a caller that waits for the tasks, and must wake when they are cancelled.

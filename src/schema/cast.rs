@@ -6,11 +6,11 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, FixedSizeBinaryArr
 use arrow::buffer::Buffer;
 use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, TimeUnit, i256};
 use unionscan_kernels::gather::gather_array;
-use unionscan_kernels::{vectorized, views};
+use unionscan_kernels::{recycle, search};
 
 use super::calendar::days_from_civil;
 use super::column::cast_option;
-use super::copying::widen;
+use super::copying::{widen, within};
 use super::file::Kind;
 use super::keys::{Clock, Domain, Keys, NANOS_PER_DAY, array_of, key, keys_of, raw_values, typed_array};
 use super::names::type_name;
@@ -163,14 +163,18 @@ impl FlatConversion {
             match (source.primitive_width().filter(|_| !source.is_unsigned_integer())?, target, self.factor, to.domain)
             {
                 (8, 8, None, Domain::Float(_)) if from.is_integer() => {
-                    within::<i64, f64>(array, -(1 << 53), 1 << 53, |value| value as f64)?
+                    mapped::<i64, f64>(array, -(1 << 53), 1 << 53, |value| value as f64)?
                 }
                 (8, 8, None, Domain::Temporal(Clock::Instant, 1000))
                     if from.domain == Domain::Temporal(Clock::Instant, 1) =>
                 {
                     let nanos = raw_values::<i64>(array);
-                    (self.explicit || nanos.iter().all(|nanos| nanos % 1000 == 0))
-                        .then(|| nanos.iter().map(|nanos| nanos.div_euclid(1000)).collect())?
+                    let mut rests = 0;
+                    let micros = recycle::collect(nanos.iter().map(|nanos| {
+                        rests |= nanos.rem_euclid(1000);
+                        nanos.div_euclid(1000)
+                    }));
+                    (self.explicit || rests == 0).then(|| recycle::buffer(micros))?
                 }
                 (width, _, Some(factor), _) => {
                     let (low, high) = (to.min.to_i128()? / factor, to.max.to_i128()? / factor);
@@ -180,12 +184,12 @@ impl FlatConversion {
                         _ if width == target && factor == 1 && to.contains(from.min) && to.contains(from.max) => {
                             array.to_data().buffers()[0].clone()
                         }
-                        (4, 8) => within(array, low32, high32, |value| i64::from(value).wrapping_mul(factor as i64))?,
-                        (8, 8) => within(array, low64, high64, |value| value.wrapping_mul(factor as i64))?,
-                        (4, 16) => within(array, low32, high32, |value| i128::from(value).wrapping_mul(factor))?,
-                        (8, 16) if factor == 1 => within::<i64, i128>(array, low64, high64, i128::from)?,
-                        (8, 16) => within(array, low64, high64, |value| i128::from(value).wrapping_mul(factor))?,
-                        (16, 16) => within(array, low, high, |value: i128| value.wrapping_mul(factor))?,
+                        (4, 8) => mapped(array, low32, high32, |value| i64::from(value).wrapping_mul(factor as i64))?,
+                        (8, 8) => mapped(array, low64, high64, |value| value.wrapping_mul(factor as i64))?,
+                        (4, 16) => mapped(array, low32, high32, |value| i128::from(value).wrapping_mul(factor))?,
+                        (8, 16) if factor == 1 => mapped::<i64, i128>(array, low64, high64, i128::from)?,
+                        (8, 16) => mapped(array, low64, high64, |value| i128::from(value).wrapping_mul(factor))?,
+                        (16, 16) => mapped(array, low, high, |value: i128| value.wrapping_mul(factor))?,
                         _ => return None,
                     }
                 }
@@ -240,7 +244,7 @@ impl FlatConversion {
 
     fn relabel(&self, bytes: BinaryViewArray) -> Result<ArrayRef> {
         Ok(match self.to {
-            DataType::Utf8View => Arc::new(views::to_text(&bytes).map_err(|row| {
+            DataType::Utf8View => Arc::new(search::to_text(&bytes).map_err(|row| {
                 let message = format!(
                     "the value {} is not UTF-8. Read its bytes with {}",
                     quoted(bytes.value(row)),
@@ -287,21 +291,12 @@ fn counts_time(integer: Keys, time: Keys) -> bool {
     integer.is_integer() && matches!(time.domain, Domain::Temporal(..))
 }
 
-/// Maps every slot, if all lie in `low..=high`.
-fn within<F: ArrowNativeType, T: ArrowNativeType>(
+/// [`within`], from an array to its buffer.
+fn mapped<F: ArrowNativeType, T: ArrowNativeType>(
     array: &dyn Array,
     low: F,
     high: F,
     map: impl Fn(F) -> T,
 ) -> Option<Buffer> {
-    let values = raw_values::<F>(array);
-    let values: &[F] = &values;
-    vectorized(
-        #[inline(always)]
-        || {
-            let fits = values.iter().fold(true, |fits, value| fits & (low <= *value) & (*value <= high));
-            // In a closure of its own, the loop would be compiled without AVX2.
-            if fits { Some(Buffer::from_vec(values.iter().map(|&value| map(value)).collect::<Vec<T>>())) } else { None }
-        },
-    )
+    within(&raw_values::<F>(array), low, high, map).map(Buffer::from)
 }

@@ -6,21 +6,27 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, GenericByteBuilder, GenericByteViewArray, MutableArrayData, make_array,
+    Array, ArrayData, ArrayRef, AsArray, GenericByteBuilder, GenericByteViewArray, MutableArrayData, PrimitiveArray,
+    make_array,
 };
+use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::{
-    ArrowPrimitiveType, ByteArrayType, ByteViewType, DataType, Float16Type, Float32Type, Float64Type, Int8Type,
-    Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
+    ArrowNativeType, ArrowPrimitiveType, ByteArrayType, ByteViewType, DataType, Float16Type, Float32Type, Float64Type,
+    Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
 };
 use arrow::error::ArrowError;
+use unionscan_kernels::{recycle, vectorized};
+
+use super::keys::raw_values;
 
 /// Numbers in a type that holds every value of theirs. `None` for any other pair of types.
-pub(super) fn widen(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
+pub(crate) fn widen(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
     // A pair that could change a value has no `From`, and would not compile.
     macro_rules! widenings {
         ($($from:ty => $($to:ty),+;)+) => {$($(
             if *array.data_type() == <$from>::DATA_TYPE && *to == <$to>::DATA_TYPE {
-                return Some(Arc::new(array.as_primitive::<$from>().unary::<_, $to>(From::from)));
+                let wide = recycle::collect(array.as_primitive::<$from>().values().iter().map(|&value| value.into()));
+                return Some(Arc::new(PrimitiveArray::<$to>::new(recycle::scalars(wide), array.nulls().cloned())));
             }
         )+)+};
     }
@@ -35,6 +41,43 @@ pub(super) fn widen(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
         Float32Type => Float64Type;
     }
     (array.data_type() == to).then(|| array.clone())
+}
+
+/// Maps every value, if all lie in `low..=high`.
+pub(crate) fn within<F: ArrowNativeType, T: ArrowNativeType>(
+    values: &[F],
+    low: F,
+    high: F,
+    map: impl Fn(F) -> T,
+) -> Option<ScalarBuffer<T>> {
+    vectorized(
+        #[inline(always)]
+        || {
+            let fits = values.iter().fold(true, |fits, value| fits & (low <= *value) & (*value <= high));
+            // In a closure of its own, the loop would be compiled without AVX2.
+            if fits { Some(recycle::scalars(recycle::collect(values.iter().map(|&value| map(value))))) } else { None }
+        },
+    )
+}
+
+/// The integers that an array of integers, decimals or times holds, if 64 bits hold every one.
+pub(crate) fn small_integers(array: &dyn Array) -> Option<ScalarBuffer<i64>> {
+    fn widened<T: ArrowNativeType + Into<i64>>(array: &dyn Array) -> Option<ScalarBuffer<i64>> {
+        Some(recycle::scalars(recycle::collect(raw_values::<T>(array).iter().map(|&value| value.into()))))
+    }
+    let data_type = array.data_type();
+    match (data_type.primitive_width().filter(|_| !data_type.is_floating())?, data_type.is_unsigned_integer()) {
+        (1, true) => widened::<u8>(array),
+        (2, true) => widened::<u16>(array),
+        (4, true) => widened::<u32>(array),
+        (8, true) => within(&raw_values::<u64>(array), 0, i64::MAX as u64, |value| value as i64),
+        (1, _) => widened::<i8>(array),
+        (2, _) => widened::<i16>(array),
+        (4, _) => widened::<i32>(array),
+        (8, _) => Some(raw_values(array)),
+        (16, _) => within(&raw_values::<i128>(array), i64::MIN.into(), i64::MAX.into(), |value| value as i64),
+        _ => None,
+    }
 }
 
 /// The same strings or bytes, back to back behind 32-bit offsets.

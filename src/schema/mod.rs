@@ -20,7 +20,7 @@ mod values;
 pub(crate) use cast::FlatConversion;
 pub(crate) use column::{Column, Shape, Siblings, cast_option};
 pub(crate) use convert::Conversion;
-pub(crate) use copying::concat;
+pub(crate) use copying::{concat, small_integers, widen, within};
 pub(crate) use file::{Extension, FieldIndex, FileField, FileSchema, Kind, Wanted};
 pub use names::{parse_type, type_name};
 pub(crate) use nulls::Nulls;

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::DataType;
-use unionscan_kernels::bits;
 use unionscan_kernels::gather::{Codes, Positions, gather, gather_array, spread_array};
+use unionscan_kernels::{bits, lanes, views};
 
 use super::copying::concat;
 use super::keys::{array_of, keys_of};
@@ -53,6 +53,8 @@ pub(crate) struct Dictionary {
     pub entries: ArrayRef,
     /// The entries in the unified type, if all of them convert.
     pub(super) converted: OnceLock<Option<ArrayRef>>,
+    /// The length of its longest text.
+    longest: OnceLock<u32>,
     /// By the address of what each was computed for.
     memos: Mutex<foldhash::HashMap<usize, Memo>>,
 }
@@ -89,7 +91,7 @@ pub(crate) fn slot_bytes(data_type: &DataType) -> usize {
 
 impl Dictionary {
     pub fn new(entries: ArrayRef) -> Arc<Self> {
-        Arc::new(Self { entries, converted: OnceLock::new(), memos: Mutex::default() })
+        Arc::new(Self { entries, converted: OnceLock::new(), longest: OnceLock::new(), memos: Mutex::default() })
     }
 
     /// Computes something once for each `subject`. `None` if there is no room for another result of a byte an entry.
@@ -210,11 +212,11 @@ impl Values {
             Self::Plain(array) if inner.is_none() => Self::Plain(spread_array(&array, nulls).map_err(unexpected)?),
             Self::Plain(array) => {
                 let in_order: Vec<u32> = (0..array.len() as u32).collect();
-                let positions = bits::spread(&in_order, valid);
+                let positions = lanes::spread(&in_order, valid);
                 Self::Plain(gather_array(&array, Positions::of(&positions), Some(nulls)).map_err(unexpected)?)
             }
             Self::Coded { dictionary, codes, .. } => {
-                Self::Coded { dictionary, codes: Codes::new(bits::spread(&codes, valid)), nulls: Some(nulls) }
+                Self::Coded { dictionary, codes: Codes::new(lanes::spread(&codes, valid)), nulls: Some(nulls) }
             }
             Self::Nested(Nested { layout, children, .. }) => {
                 let spread_all = |children: Vec<Self>| {
@@ -222,8 +224,8 @@ impl Values {
                 };
                 let (layout, children) = match layout {
                     Layout::Struct => (Layout::Struct, spread_all(children)?),
-                    Layout::Lengths(lengths) => (Layout::Lengths(bits::spread(&lengths, valid)), children),
-                    Layout::Union(tags) => (Layout::Union(bits::spread(&tags, valid)), spread_all(children)?),
+                    Layout::Lengths(lengths) => (Layout::Lengths(lanes::spread(&lengths, valid)), children),
+                    Layout::Union(tags) => (Layout::Union(lanes::spread(&tags, valid)), spread_all(children)?),
                 };
                 Self::Nested(Nested { len: valid.len(), nulls: Some(nulls), layout, children })
             }
@@ -251,9 +253,9 @@ impl Values {
     pub fn text_bytes(&self) -> u64 {
         /// Where no entry is longer, counting each as the longest is near enough.
         const SHORT: u32 = 64;
-        let (entries, codes) = match self {
+        let (entries, coded) = match self {
             Self::Plain(array) => (array, None),
-            Self::Coded { dictionary, codes, .. } => (&dictionary.entries, Some(codes)),
+            Self::Coded { dictionary, codes, .. } => (&dictionary.entries, Some((dictionary, codes))),
             Self::Nested(_) => return 0,
         };
         if let DataType::FixedSizeBinary(width) = entries.data_type() {
@@ -263,9 +265,9 @@ impl Values {
         let Some(entries) = entries.as_binary_view_opt().filter(|entries| !entries.data_buffers().is_empty()) else {
             return 0;
         };
-        let Some(codes) = codes else { return entries.lengths().map(u64::from).sum() };
-        let longest = if entries.len() <= codes.len() { entries.lengths().max() } else { None };
-        match longest {
+        let Some((dictionary, codes)) = coded else { return views::total_len(entries) };
+        let find_longest = || *dictionary.longest.get_or_init(|| entries.lengths().max().unwrap_or(0));
+        match (entries.len() <= codes.len() * 4).then(find_longest) {
             Some(longest @ ..=SHORT) => u64::from(longest) * codes.len() as u64,
             _ => {
                 let length = |row: usize| u64::from(entries.views()[codes[row] as usize] as u32);

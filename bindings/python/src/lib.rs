@@ -7,6 +7,10 @@ mod scan;
 mod verify;
 mod wait;
 
+/// It takes huge pages, which a result that is kept, such as a table, fills at a fraction of the cost.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]

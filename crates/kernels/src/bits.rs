@@ -13,25 +13,42 @@ pub fn every(set: bool, len: usize) -> BooleanBuffer {
 /// Bit `i` says whether `values[i]` passes.
 #[inline]
 pub fn test_each<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
-    let mut words = vec![0u64; values.len().div_ceil(64)];
+    test_pairs(values, values, |value, _| test(value))
+}
+
+/// Bit `i` says whether `left[i]` and `right[i]` pass. The two are as long.
+#[inline]
+pub fn test_pairs<T: Copy>(left: &[T], right: &[T], test: impl Fn(T, T) -> bool) -> BooleanBuffer {
+    assert_eq!(left.len(), right.len());
+    let mut words = vec![0u64; left.len().div_ceil(64)];
     vectorized(
         #[inline(always)]
         || {
-            let (chunks, rest) = values.as_chunks::<64>();
-            for (chunk, word) in chunks.iter().zip(&mut words) {
+            let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<64>(), right.as_chunks::<64>());
+            for ((left, right), word) in left.iter().zip(right).zip(&mut words) {
                 // Bytes first, because the compiler vectorizes that loop and not one that shifts bits into place.
                 let mut bytes = [0u8; 64];
-                for (byte, &value) in bytes.iter_mut().zip(chunk) {
-                    *byte = (test(value) as u8).wrapping_neg();
+                for ((byte, &left), &right) in bytes.iter_mut().zip(left).zip(right) {
+                    *byte = (test(left, right) as u8).wrapping_neg();
                 }
                 *word = pack(&bytes);
             }
-            for (i, &value) in rest.iter().enumerate() {
-                words[chunks.len()] |= (test(value) as u64) << i;
+            for (i, (&a, &b)) in left_rest.iter().zip(right_rest).enumerate() {
+                words[left.len()] |= (test(a, b) as u64) << i;
             }
         },
     );
-    BooleanBuffer::new(Buffer::from_vec(words), 0, values.len())
+    BooleanBuffer::new(Buffer::from_vec(words), 0, left.len())
+}
+
+/// Those of the set `bits` whose positions pass.
+#[inline]
+pub fn retain(bits: &BooleanBuffer, mut test: impl FnMut(usize) -> bool) -> BooleanBuffer {
+    let mut words = vec![0u64; bits.len().div_ceil(64)];
+    for position in bits.set_indices() {
+        words[position / 64] |= u64::from(test(position)) << (position % 64);
+    }
+    BooleanBuffer::new(Buffer::from_vec(words), 0, bits.len())
 }
 
 /// The top bit of each byte.
@@ -63,7 +80,7 @@ pub fn count(bits: &BooleanBuffer) -> usize {
 }
 
 #[inline(always)]
-fn words(bits: &BooleanBuffer) -> impl Iterator<Item = u64> {
+pub(super) fn words(bits: &BooleanBuffer) -> impl Iterator<Item = u64> {
     let chunks = bits.bit_chunks();
     chunks.iter().chain((chunks.remainder_len() > 0).then(|| chunks.remainder_bits()))
 }
@@ -92,6 +109,15 @@ pub fn positions(bits: &BooleanBuffer) -> Vec<u32> {
     );
     out.truncate(total);
     out
+}
+
+/// The position of the last set bit.
+pub fn last_position(bits: &BooleanBuffer) -> Option<usize> {
+    let word_at = |start: usize| bits.inner().bit_chunks(bits.offset() + start, (bits.len() - start).min(64));
+    (0..bits.len()).step_by(64).rev().find_map(|start| {
+        let word = word_at(start).iter_padded().next()?;
+        Some(start + word.checked_ilog2()? as usize)
+    })
 }
 
 /// For each set position of `starts`, how many of `bits` are set from there up to the next one, or to the end.
@@ -123,9 +149,18 @@ pub fn compress(bits: &BooleanBuffer, mask: &BooleanBuffer) -> BooleanBuffer {
         // SAFETY: the processor has BMI2.
         return compress_with(bits, mask, |word, mask| unsafe { std::arch::x86_64::_pext_u64(word, mask) });
     }
-    compress_with(bits, mask, |word, mask| {
-        set_bits(mask).enumerate().fold(0, |out, (to, from)| out | (word >> from & 1) << to)
-    })
+    compress_with(bits, mask, compress_word)
+}
+
+/// [`compress`], for one word.
+#[inline]
+pub fn compress_word(word: u64, mask: u64) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    if super::has_avx2() {
+        // SAFETY: the processor has BMI2.
+        return unsafe { std::arch::x86_64::_pext_u64(word, mask) };
+    }
+    set_bits(mask).enumerate().fold(0, |out, (to, from)| out | (word >> from & 1) << to)
 }
 
 /// The inverse of [`compress`]: `bits`, one for each set position of `mask`, moved to those positions.
@@ -188,23 +223,4 @@ pub fn append_or_set(builder: &mut BooleanBufferBuilder, bits: Option<&BooleanBu
         Some(bits) => builder.append_buffer(bits),
         None => builder.append_n(len, true),
     }
-}
-
-/// `dense`, moved to the set positions of `valid`. The other positions hold the default value.
-pub fn spread<T: Copy + Default>(dense: &[T], valid: &BooleanBuffer) -> Vec<T> {
-    let mut out = vec![T::default(); valid.len()];
-    let mut rest = dense;
-    for (slots, mut word) in out.chunks_mut(64).zip(words(valid)) {
-        let values;
-        (values, rest) = rest.split_at(word.count_ones() as usize);
-        if values.len() == slots.len() {
-            slots.copy_from_slice(values);
-            continue;
-        }
-        for &value in values {
-            slots[word.trailing_zeros() as usize] = value;
-            word &= word - 1;
-        }
-    }
-    out
 }

@@ -12,7 +12,7 @@ use arrow_array::{
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow_schema::{ArrowError, DataType};
 
-use super::{bits, vectorized};
+use super::{bits, lanes, recycle, vectorized};
 
 /// Positions, with a length that all of them are below.
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ impl<'a> Positions<&'a [u32]> {
 impl Codes {
     #[inline]
     pub fn new(codes: Vec<u32>) -> Self {
-        Self { bound: bound_of(&codes), positions: codes.into() }
+        Self { bound: bound_of(&codes), positions: recycle::scalars(codes) }
     }
 
     #[inline]
@@ -62,15 +62,35 @@ fn bound_of(positions: &[u32]) -> usize {
     if positions.is_empty() { 0 } else { (largest(positions) as usize).saturating_add(1) }
 }
 
-pub fn gather<T: Copy + 'static>(values: &[T], positions: &[u32]) -> Vec<T> {
+pub fn gather<T: Copy + Send + 'static>(values: &[T], positions: &[u32]) -> Vec<T> {
     gather_bounded(values, Positions::of(positions))
 }
 
-fn gather_bounded<T: Copy + 'static>(values: &[T], Positions { positions, bound }: Positions<&[u32]>) -> Vec<T> {
+/// Appends the values at `positions`, each of `width` bytes.
+pub fn append_fixed_at(values: &[u8], width: usize, positions: &[u32], out: &mut Vec<u8>) {
+    fn of_width<const WIDTH: usize>(values: &[u8], positions: &[u32], out: &mut Vec<u8>) {
+        let (values, len) = (values.as_chunks::<WIDTH>().0, positions.len() * WIDTH);
+        recycle::reserve(out, len);
+        for (slot, &position) in out.spare_capacity_mut()[..len].as_chunks_mut::<WIDTH>().0.iter_mut().zip(positions) {
+            slot.write_copy_of_slice(&values[position as usize]);
+        }
+        // SAFETY: the loop wrote a value for each position.
+        unsafe { out.set_len(out.len() + len) };
+    }
+    match width {
+        4 => of_width::<4>(values, positions, out),
+        8 => of_width::<8>(values, positions, out),
+        12 => of_width::<12>(values, positions, out),
+        16 => of_width::<16>(values, positions, out),
+        _ => positions.iter().for_each(|&at| out.extend_from_slice(&values[at as usize * width..][..width])),
+    }
+}
+
+fn gather_bounded<T: Copy + Send + 'static>(values: &[T], Positions { positions, bound }: Positions<&[u32]>) -> Vec<T> {
     // A bound saturates where `usize` has 32 bits. Only a slice of values without size could be that long.
     const { assert!(size_of::<T>() > 0) };
     assert!(bound <= values.len(), "a position lies outside its values");
-    let mut out = Vec::with_capacity(positions.len());
+    let mut out = recycle::with_capacity(positions.len());
     // SAFETY: the positions are below their bound, and there is room for them.
     let rest = &positions[unsafe { gather_pairs(values, positions, &mut out) }..];
     // SAFETY: as above.
@@ -87,7 +107,7 @@ fn gather_bounded<T: Copy + 'static>(values: &[T], Positions { positions, bound 
 /// Each position must lie in `values`, and `out` be empty with room for all.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables, clippy::ptr_arg))]
-unsafe fn gather_pairs<T: Copy + 'static>(values: &[T], positions: &[u32], out: &mut Vec<T>) -> usize {
+unsafe fn gather_pairs<T: Copy + Send + 'static>(values: &[T], positions: &[u32], out: &mut Vec<T>) -> usize {
     #[cfg(target_arch = "x86_64")]
     if is_128_bit_integer::<T>() && super::has_avx2() {
         use std::arch::x86_64::{__m128i, __m256i, _mm256_loadu2_m128i, _mm256_storeu_si256};
@@ -159,11 +179,11 @@ pub fn gather_array(
 /// The values of `dense`, which has no NULLs, moved to the valid slots of `nulls`.
 pub fn spread_array(dense: &dyn Array, nulls: NullBuffer) -> Result<ArrayRef, ArrowError> {
     Ok(downcast_primitive_array! {
-        dense => like(dense, bits::spread(dense.values(), nulls.inner()), Some(nulls)),
+        dense => like(dense, lanes::spread(dense.values(), nulls.inner()), Some(nulls)),
         DataType::Boolean => Arc::new(BooleanArray::new(bits::expand(dense.as_boolean().values(), nulls.inner()), Some(nulls))),
         _ => {
             let in_order: Vec<u32> = (0..dense.len() as u32).collect();
-            gather_array(dense, Positions::of(&bits::spread(&in_order, nulls.inner())), Some(nulls))?
+            gather_array(dense, Positions::of(&lanes::spread(&in_order, nulls.inner())), Some(nulls))?
         }
     })
 }
@@ -173,7 +193,7 @@ fn like<T: ArrowPrimitiveType>(
     values: Vec<T::Native>,
     nulls: Option<NullBuffer>,
 ) -> ArrayRef {
-    Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(model.data_type().clone()))
+    Arc::new(PrimitiveArray::<T>::new(recycle::scalars(values), nulls).with_data_type(model.data_type().clone()))
 }
 
 fn gather_views<T: ByteViewType>(
@@ -184,5 +204,7 @@ fn gather_views<T: ByteViewType>(
     assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == positions.len()));
     let views = gather_bounded(array.views(), positions);
     // SAFETY: every view comes from a valid array with the same buffers, and `nulls` has the right length.
-    Arc::new(unsafe { GenericByteViewArray::<T>::new_unchecked(views.into(), array.data_buffers().clone(), nulls) })
+    Arc::new(unsafe {
+        GenericByteViewArray::<T>::new_unchecked(recycle::scalars(views), array.data_buffers().clone(), nulls)
+    })
 }

@@ -8,6 +8,9 @@
 pub mod bits;
 pub mod decompress;
 pub mod gather;
+pub mod lanes;
+pub mod recycle;
+pub mod search;
 pub mod unpack;
 pub mod varint;
 pub mod views;

@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 
 use super::unpack::{LSB_FIRST, MSB_FIRST, append_unpacked, unpack, value_at};
 use super::views::ViewBuilder;
-use super::{PORTABLE_ONLY, bits, gather, views};
+use super::{PORTABLE_ONLY, bits, gather, lanes, search, views};
 
 fn on_both_paths(check: impl Fn(&mut Rng)) {
     for portable in [false, true] {
@@ -59,12 +59,24 @@ fn bitmap_kernels_equal_naive_loops() {
         let compressed = bits::compress(&values, &mask);
         assert_eq!(compressed, kept.iter().map(|&i| values.value(i as usize)).collect());
         assert_eq!(bits::expand(&compressed, &mask), &values & &mask);
-        let spread = bits::spread(&kept, &mask);
+        let spread = lanes::spread(&kept, &mask);
         assert_eq!(spread, (0..len as u32).map(|i| if mask.value(i as usize) { i } else { 0 }).collect::<Vec<_>>());
         assert_eq!(bits::test_each(&spread, |i| i % 3 == 1), spread.iter().map(|i| i % 3 == 1).collect());
         let ends = kept.iter().skip(1).copied().chain([len as u32]);
         let between = |(&start, end)| (start..end).filter(|&i| values.value(i as usize)).count() as u32;
         assert_eq!(bits::count_between(&values, &mask), kept.iter().zip(ends).map(between).collect::<Vec<_>>());
+        assert_eq!(bits::last_position(&mask), kept.last().map(|&last| last as usize));
+        let long: Vec<u64> = kept.iter().map(|&i| u64::from(i) << 31 | 1).collect();
+        let spread_long = spread.iter().zip(&mask).map(|(&i, is_set)| u64::from(i) << 31 | u64::from(is_set));
+        assert_eq!(lanes::spread(&long, &mask), spread_long.collect::<Vec<_>>());
+        for width in [1, 4, 8, 12] {
+            let bytes: Vec<u8> = (0..len * width).map(|_| rng.u8(..)).collect();
+            let expected = kept.iter().flat_map(|&i| &bytes[i as usize * width..][..width]);
+            let (mut by_mask, mut by_position) = (vec![7], vec![7]);
+            lanes::append_kept(&bytes, width, &mask, &mut by_mask);
+            gather::append_fixed_at(&bytes, width, &kept, &mut by_position);
+            assert!(by_mask == by_position && by_mask.iter().eq([7].iter().chain(expected)));
+        }
         let wide: Vec<i128> = (0..len).map(|_| rng.i128(..)).collect();
         assert_eq!(gather::gather(&wide, &kept), kept.iter().map(|&i| wide[i as usize]).collect::<Vec<_>>());
         assert_eq!(gather::Positions::of(&kept).bound(), kept.last().map_or(0, |&last| last as usize + 1));
@@ -111,9 +123,19 @@ fn views_hold_find_and_validate_their_values() {
         for needle in values.iter().take(20) {
             let contains = |value: &&[u8]| needle.is_empty() || value.windows(needle.len()).any(|part| part == *needle);
             assert_eq!(views::equal_to(&array, needle), values.iter().map(|value| value == needle).collect());
-            assert_eq!(views::containing(&array, &Finder::new(needle)), values.iter().map(contains).collect());
+            assert_eq!(search::containing(&array, &Finder::new(needle)), values.iter().map(contains).collect());
+            assert_eq!(views::less_than(&array, needle), values.iter().map(|value| value < needle).collect());
+            if !needle.is_empty() {
+                let any_case = search::AnyCase::new(&needle.to_ascii_uppercase());
+                assert_eq!(search::containing(&array, &any_case), values.iter().map(contains).collect());
+            }
         }
-        assert_eq!(views::to_text(&array).err(), values.iter().position(|value| str::from_utf8(value).is_err()));
+        let others: Vec<_> =
+            values.iter().map(|&value| if rng.bool() { value } else { values[rng.usize(..60)] }).collect();
+        let (pairs, other_array) = (|| values.iter().zip(&others), BinaryViewArray::from(others.clone()));
+        assert_eq!(views::equal_pairs(&array, &other_array), pairs().map(|(a, b)| a == b).collect());
+        assert_eq!(views::ascending_pairs(&array, &other_array), pairs().map(|(a, b)| a < b).collect());
+        assert_eq!(search::to_text(&array).err(), values.iter().position(|value| str::from_utf8(value).is_err()));
 
         let valid: BooleanBuffer = (0..120).map(|i| i % 2 == 1).collect();
         let spread = gather::spread_array(&array, NullBuffer::new(valid)).unwrap();

@@ -2,15 +2,14 @@
 
 use std::hint::select_unpredictable;
 
-use arrow_array::{Array, BinaryViewArray, StringViewArray};
+use arrow_array::BinaryViewArray;
 use arrow_buffer::{BooleanBuffer, Buffer};
-use memchr::memmem::Finder;
 
-use super::bits::test_each;
-use super::vectorized;
+use super::bits::{retain, test_each, test_pairs};
+use super::{recycle, vectorized};
 
 /// The longest value that a view holds in itself.
-const INLINE: usize = 12;
+pub(crate) const INLINE: usize = 12;
 
 /// For each length, the bytes of a view that hold the value or its prefix. The last entry serves all longer ones.
 static CONTENT: [u128; INLINE + 2] = {
@@ -46,7 +45,7 @@ impl ViewBuilder {
 
     #[inline]
     pub fn reserve(&mut self, values: usize) {
-        self.views.reserve(values);
+        recycle::reserve(&mut self.views, values);
     }
 
     /// Adds `count` values, each the (offset, length) in `buffer` that `next` gives, and keeps as much of the buffer as
@@ -56,7 +55,7 @@ impl ViewBuilder {
     pub fn extend(&mut self, buffer: &Buffer, count: usize, mut next: impl FnMut() -> (usize, usize)) -> bool {
         let data = &buffer[..buffer.len().min(i32::MAX as usize)];
         let (index, mut reach) = (self.buffers.len() as u64, 0);
-        self.views.reserve(count);
+        self.reserve(count);
         // A plain loop, because an iterator chain keeps its state in memory and takes three times as long.
         for slot in &mut self.views.spare_capacity_mut()[..count] {
             let (offset, len) = next();
@@ -97,7 +96,7 @@ impl ViewBuilder {
         }
         // Where none is inline, a view takes a third of the work.
         let index = self.buffers.len() as u64;
-        self.views.reserve(lengths.len());
+        self.reserve(lengths.len());
         for (slot, (start, len)) in self.views.spare_capacity_mut().iter_mut().zip(places) {
             let prefix = data[start..].first_chunk().map_or(0, |prefix| u32::from_le_bytes(*prefix));
             slot.write(
@@ -115,7 +114,7 @@ impl ViewBuilder {
     pub fn extend_prefixed(&mut self, buffer: &Buffer, count: usize) -> Option<usize> {
         let data = &buffer[..buffer.len().min(i32::MAX as usize)];
         let (index, mut at, mut longest) = (self.buffers.len() as u64, 0_u64, 0);
-        self.views.reserve(count);
+        self.reserve(count);
         for slot in &mut self.views.spare_capacity_mut()[..count] {
             // `at` has 64 bits, as a length from the file could wrap a 32-bit `usize` back into the buffer.
             let from = usize::try_from(at).ok()?;
@@ -144,42 +143,13 @@ impl ViewBuilder {
     pub fn finish(self) -> BinaryViewArray {
         // SAFETY: those that extend keep only views that lie inside their buffer, with the prefix or the zero-padded value
         // copied from it.
-        unsafe { BinaryViewArray::new_unchecked(self.views.into(), self.buffers.into(), None) }
+        unsafe { BinaryViewArray::new_unchecked(recycle::scalars(self.views), self.buffers.into(), None) }
     }
 }
 
 #[cold]
 fn padded(bytes: &[u8]) -> u128 {
     u128::from_le_bytes(std::array::from_fn(|i| bytes.get(i).copied().unwrap_or(0)))
-}
-
-/// The same values as text, or the position of one that is not UTF-8.
-pub fn to_text(array: &BinaryViewArray) -> Result<StringViewArray, usize> {
-    let buffered: usize = array.data_buffers().iter().map(Buffer::len).sum();
-    // An inline value is padded with zeros, and a long one's prefix is checked with its buffer.
-    let inline_bits = |view: u128| if view as u32 as usize <= INLINE { view as u64 | (view >> 64) as u64 } else { 0 };
-    // Checking whole buffers is much quicker per byte, unless the values use little of them.
-    let ascii = buffered <= array.len() * 512
-        && vectorized(
-            #[inline(always)]
-            || {
-                let mut all = array.views().iter().fold(0, |all, &view| all | inline_bits(view));
-                for buffer in array.data_buffers().iter() {
-                    all |= u64::from(buffer.iter().fold(0, |all, byte| all | byte));
-                }
-                all & 0x8080_8080_8080_8080 == 0
-            },
-        );
-    let is_text = |bytes: &[u8]| bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok();
-    if !ascii && let Some(invalid) = array.bytes_iter().position(|bytes| !is_text(bytes)) {
-        if array.is_valid(invalid) {
-            return Err(invalid);
-        }
-        // What lies under a NULL must be text too, so blank it.
-        return to_text(&array.iter().collect());
-    }
-    // SAFETY: every value, NULL or not, is ASCII or was validated as UTF-8.
-    Ok(unsafe { array.clone().to_string_view_unchecked() })
 }
 
 /// Which values equal `needle`.
@@ -191,34 +161,44 @@ pub fn equal_to(array: &BinaryViewArray, needle: &[u8]) -> BooleanBuffer {
     test_each(array.views(), |view| view as u64 == wanted as u64 && long_value(array.data_buffers(), view) == needle)
 }
 
-fn long_value(buffers: &[Buffer], view: u128) -> &[u8] {
+#[inline]
+pub(crate) fn long_value(buffers: &[Buffer], view: u128) -> &[u8] {
     &buffers[(view >> 64) as u32 as usize][(view >> 96) as usize..][..view as u32 as usize]
 }
 
-/// Which values contain the finder's needle. Where values lie in order, each buffer is searched once, as a whole.
-pub fn containing(array: &BinaryViewArray, finder: &Finder<'_>) -> BooleanBuffer {
-    let (views, buffers, needle) = (array.views(), array.data_buffers(), finder.needle().len());
-    let mut words = vec![0u64; views.len().div_ceil(64)];
-    // Places are a buffer's index and an offset in it. No match starts in `from..hit`.
-    let (mut from, mut hit) = (0, 0);
-    for (row, &view) in views.iter().enumerate() {
-        let (len, place) = (view as u32 as usize, ((view >> 64) as u64).rotate_left(32));
-        if len < needle || len > INLINE && from <= place && place + ((len - needle) as u64) < hit {
-            continue;
-        }
-        let matches = if len <= INLINE {
-            finder.find(&view.to_le_bytes()[4..4 + len]).is_some()
-        } else if place < from {
-            finder.find(long_value(buffers, view)).is_some()
-        } else {
-            if place >= hit {
-                let rest = &buffers[(place >> 32) as usize][place as u32 as usize..];
-                (from, hit) =
-                    (place, finder.find(rest).map_or(place | u64::from(u32::MAX), |found| place + found as u64));
-            }
-            hit <= place + (len - needle) as u64
-        };
-        words[row / 64] |= u64::from(matches) << (row % 64);
-    }
-    BooleanBuffer::new(Buffer::from_vec(words), 0, views.len())
+/// The first four bytes of a value, padded with zeros, as a number. Values whose numbers differ sort as those do.
+#[inline(always)]
+fn prefix(view: u128) -> u32 {
+    ((view >> 32) as u32).swap_bytes()
+}
+
+/// Which values sort before `bound`.
+pub fn less_than(array: &BinaryViewArray, bound: &[u8]) -> BooleanBuffer {
+    let wanted = prefix(padded(bound) << 32);
+    let less = test_each(array.views(), |view| prefix(view) < wanted);
+    let ties = test_each(array.views(), |view| prefix(view) == wanted);
+    &less | &retain(&ties, |row| array.value(row) < bound)
+}
+
+/// The rows in which the two values are equal.
+pub fn equal_pairs(left: &BinaryViewArray, right: &BinaryViewArray) -> BooleanBuffer {
+    let is_inline = |view: u128| view as u32 as usize <= INLINE;
+    let may_be =
+        test_pairs(left.views(), right.views(), |a, b| if is_inline(a) { a == b } else { a as u64 == b as u64 });
+    retain(&may_be, |row| is_inline(left.views()[row]) || left.value(row) == right.value(row))
+}
+
+/// The rows in which the left value sorts before the right one.
+pub fn ascending_pairs(left: &BinaryViewArray, right: &BinaryViewArray) -> BooleanBuffer {
+    let less = test_pairs(left.views(), right.views(), |a, b| prefix(a) < prefix(b));
+    let ties = test_pairs(left.views(), right.views(), |a, b| prefix(a) == prefix(b));
+    &less | &retain(&ties, |row| left.value(row) < right.value(row))
+}
+
+/// Of all values together, those under a NULL too.
+pub fn total_len(array: &BinaryViewArray) -> u64 {
+    vectorized(
+        #[inline(always)]
+        || array.views().iter().map(|&view| u64::from(view as u32)).sum(),
+    )
 }

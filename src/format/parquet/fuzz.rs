@@ -88,9 +88,10 @@ fn check_hybrid(data: &Buffer, count: usize, width: usize, shape: u8) -> bool {
     let Ok(codes) = pick(&mut open(), &Picks::all(count)) else { return false };
     let mut hybrid = open();
     check_picking(&codes, shape, |picks| pick(&mut hybrid, picks));
-    if width == 1 {
-        let bits = open().bits(count).expect("the codes were read");
-        assert!((0..count).all(|row| bits.as_ref().is_none_or(|bits| bits.value(row)) == (codes[row] == 1)));
+    for bit in 0..width {
+        let bits = open().bit_of_each(bit, count).expect("the codes were read");
+        let is_set = |row| bits.as_ref().is_none_or(|bits| bits.value(row));
+        assert!((0..count).all(|row| is_set(row) == (codes[row] >> bit & 1 == 1)));
     }
     if has_valid_run_lengths(data, count, width)
         && let Some(theirs) = by_library(|| codes_by_library(data, count, width))

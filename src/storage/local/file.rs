@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
+use unionscan_kernels::recycle;
 
 use super::{descriptor_limit, failure, is_missing};
 use crate::error::{Error, Result};
@@ -129,19 +130,20 @@ impl LocalFile {
     pub fn read(&self, range: Range<u64>, io: &IoCounters) -> Result<Bytes> {
         let cannot_read = |error: io::Error| failure("read the file", &error);
         let wanted = usize::try_from(range.end - range.start).unwrap_or(usize::MAX);
-        let mut buffer = Vec::new();
-        buffer.try_reserve_exact(wanted).map_err(|error| cannot_read(error.into()))?;
-        while buffer.len() < wanted {
-            let offset = range.start + buffer.len() as u64;
-            match append_at(&self.handle, &mut buffer, offset) {
+        let mut buffer = recycle::bytes_to_overwrite(wanted).map_err(|error| cannot_read(error.into()))?;
+        let mut filled = 0;
+        while filled < wanted {
+            match read_at(&self.handle, &mut buffer[filled..], range.start + filled as u64) {
                 Ok(0) => return Err(changed()),
-                Ok(count) => io.add(1, count),
+                Ok(count) => {
+                    io.add(1, count);
+                    filled += count;
+                }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(cannot_read(error)),
             }
         }
-        buffer.truncate(wanted);
-        Ok(buffer.into())
+        Ok(recycle::shared_bytes(buffer))
     }
 }
 
@@ -158,17 +160,12 @@ fn open_without_waiting(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
-/// Reads into the spare capacity of `buffer`.
 #[cfg(unix)]
-fn append_at(file: &File, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize> {
-    Ok(rustix::io::pread(file, rustix::buffer::spare_capacity(buffer), offset)?)
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    std::os::unix::fs::FileExt::read_at(file, buffer, offset)
 }
 
 #[cfg(windows)]
-fn append_at(file: &File, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize> {
-    let filled = buffer.len();
-    buffer.resize(buffer.capacity(), 0);
-    let count = std::os::windows::fs::FileExt::seek_read(file, &mut buffer[filled..], offset);
-    buffer.truncate(filled + count.as_ref().map_or(0, |count| *count));
-    count
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    std::os::windows::fs::FileExt::seek_read(file, buffer, offset)
 }

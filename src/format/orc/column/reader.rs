@@ -4,10 +4,11 @@
 use std::sync::Arc;
 
 use arrow::array::{BooleanArray, BooleanBufferBuilder, NullArray};
+use arrow::buffer::Buffer;
 use arrow::datatypes::DataType;
 use orc_rust::proto::stream::Kind as StreamKind;
 use orc_rust::proto::r#type::Kind as OrcKind;
-use unionscan_kernels::bits;
+use unionscan_kernels::{bits, lanes, recycle};
 
 use super::stripe::Stripe;
 use crate::error::{Error, Result};
@@ -20,6 +21,7 @@ use crate::format::orc::encoding::strings::Strings;
 use crate::format::orc::encoding::timestamps::Timestamps;
 use crate::format::{Allowance, ColumnReader, Meter, Picks, Target, values};
 use crate::runtime::check_cancelled;
+use crate::schema::keys::typed_array;
 use crate::schema::{FileField, Layout, Nested, Values, slot_bytes};
 use crate::storage::OpenFile;
 
@@ -243,17 +245,17 @@ impl Node {
             Body::Booleans(values) => Arc::new(BooleanArray::new(picks.keep_bits(&values.read(file, span)?), None)),
             Body::Bytes(values) => values::array(data_type, picks.keep(values.read(file, span)?))?,
             Body::Narrow(values) if *data_type == DataType::Date32 => {
-                values::dates(values.pick(file, picks)?.into(), stripe.footer().hybrid_calendar)?
+                values::dates(recycle::scalars(values.pick(file, picks)?), stripe.footer().hybrid_calendar)?
             }
-            Body::Narrow(values) => values::narrowed(values.pick(file, picks)?.into(), data_type)?,
+            Body::Narrow(values) => values::narrowed(recycle::scalars(values.pick(file, picks)?), data_type)?,
             Body::Long(values) if data_type.is_decimal() => {
-                values::small_decimals(values.pick(file, picks)?.into(), data_type)?
+                values::small_decimals(recycle::scalars(values.pick(file, picks)?), data_type)?
             }
-            Body::Long(values) => values::array(data_type, values.pick(file, picks)?)?,
-            Body::Floats(values) if *data_type == DataType::Float32 => {
-                values::array(data_type, pick_fixed(values, file, picks, u32::from_le_bytes)?)?
+            Body::Long(values) => values::array(data_type, recycle::scalars(values.pick(file, picks)?))?,
+            Body::Floats(values) => {
+                let bytes = pick_fixed(values, file, picks, slot_bytes(data_type))?;
+                typed_array(data_type, bytes, picks.count(), None)?
             }
-            Body::Floats(values) => values::array(data_type, pick_fixed(values, file, picks, u64::from_le_bytes)?)?,
             Body::Strings(values) => Arc::new(values.pick(file, picks, Some(meter))?),
             Body::Codes(codes) => {
                 let codes = codes.pick(file, picks)?;
@@ -300,10 +302,10 @@ fn total(lengths: &[u32]) -> u64 {
 
 /// The items of the picked lists, among the `total` of all.
 fn picked_items(lengths: &[u32], total: usize, picks: &Picks) -> Picks {
-    match picks.positions() {
-        None => Picks::all(total),
-        Some([]) => Picks::none(total),
-        Some(_) => {
+    match picks.count() {
+        0 => Picks::none(total),
+        count if count == picks.span() => Picks::all(total),
+        _ => {
             let mut mask = BooleanBufferBuilder::new(total);
             lengths
                 .iter()
@@ -314,31 +316,28 @@ fn picked_items(lengths: &[u32], total: usize, picks: &Picks) -> Picks {
     }
 }
 
-fn pick_fixed<T: Copy, const WIDTH: usize>(
-    stream: &mut Stream,
-    file: &OpenFile,
-    picks: &Picks,
-    read: impl Fn([u8; WIDTH]) -> T,
-) -> Result<Vec<T>> {
-    match picks.positions() {
-        // Few enough to leave whole chunks compressed.
-        Some(positions) if positions.len() * 1024 < picks.span() => {
-            let (mut out, mut passed) = (Vec::new(), 0);
-            for &position in positions {
-                stream.skip((position as usize - passed) * WIDTH);
-                out.push(read(stream.take(file, WIDTH)?.as_chunks().0[0]));
-                passed = position as usize + 1;
-            }
-            stream.skip((picks.span() - passed) * WIDTH);
-            Ok(out)
+fn pick_fixed(stream: &mut Stream, file: &OpenFile, picks: &Picks, width: usize) -> Result<Buffer> {
+    let mut out = Vec::new();
+    // So few that whole chunks may stay compressed.
+    if let Some(positions) = picks.positions_if_rarer_than(1024) {
+        let mut passed = 0;
+        for &position in positions {
+            stream.skip((position as usize - passed) * width);
+            out.extend_from_slice(&stream.take(file, width)?);
+            passed = position as usize + 1;
         }
-        positions => {
-            let bytes = stream.take(file, picks.span() * WIDTH)?;
-            let values = bytes.as_chunks::<WIDTH>().0;
-            Ok(match positions {
-                Some(positions) => positions.iter().map(|&position| read(values[position as usize])).collect(),
-                None => values.iter().map(|&value| read(value)).collect(),
-            })
-        }
+        stream.skip((picks.span() - passed) * width);
+        return Ok(out.into());
     }
+    // A chunk at a time, as joining them first would copy each once more.
+    let mut done = 0;
+    while done < picks.span() {
+        stream.fill(file, width)?;
+        let count = (stream.available().len() / width).min(picks.span() - done);
+        let room = picks.count().min(1 << 20) * width;
+        recycle::reserve(&mut out, if done == 0 { room + lanes::VECTOR_BYTES } else { 0 });
+        picks.slice(done, count).append_fixed(&stream.take(file, count * width)?, width, &mut out);
+        done += count;
+    }
+    Ok(recycle::buffer(out))
 }

@@ -1,6 +1,6 @@
 //! A stream of run-length encoded integers. A run that is skipped is measured, not decoded.
 
-use unionscan_kernels::gather::gather;
+use unionscan_kernels::recycle;
 
 use super::runs::{Encoding, Integer, LONGEST_RUN, Run, SLACK, Stop, decode_runs};
 use super::stream::{Positions, Stream, next_position};
@@ -36,11 +36,8 @@ impl<T: Integer> Integers<T> {
     }
 
     pub fn pick(&mut self, file: &OpenFile, picks: &Picks) -> Result<Vec<T>> {
-        match picks.positions() {
-            None => self.read(file, picks.span()),
-            Some(positions) if positions.len() * LONGEST_RUN > picks.span() => {
-                Ok(gather(&self.read(file, picks.span())?, positions))
-            }
+        match picks.positions_if_rarer_than(LONGEST_RUN) {
+            None => self.read(file, picks.span()).map(|values| picks.keep(values)),
             Some(positions) => {
                 let (mut out, mut passed) = (Vec::with_capacity(positions.len()), 0);
                 for &position in positions {
@@ -114,7 +111,7 @@ impl<T: Integer> Integers<T> {
             self.used += count;
             return Ok(values.to_vec());
         }
-        let (mut out, mut done) = (Vec::with_capacity(count.min(1 << 18) + SLACK), pending.len());
+        let (mut out, mut done) = (recycle::with_capacity(count.min(1 << 18) + SLACK), pending.len());
         out.extend_from_slice(pending);
         while done < count {
             // `count` comes from the file, so memory grows only as the values turn out to be there.

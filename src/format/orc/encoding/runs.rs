@@ -12,7 +12,7 @@ const WIDTHS: [u8; 32] = [
 ];
 
 /// What a stream decodes to. The narrower it is, the more values fit a vector.
-pub(crate) trait Integer: Copy + Default + PartialEq + Send + 'static {
+pub(crate) trait Integer: arrow::datatypes::ArrowNativeType {
     fn truncate(value: i64) -> Self;
     /// From up to 32 unpacked bits.
     fn widen(bits: u32, signed: bool) -> Self;

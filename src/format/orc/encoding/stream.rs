@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrow::buffer::Buffer;
 use bytes::Bytes;
 use unionscan_kernels::decompress::SLACK;
+use unionscan_kernels::recycle;
 
 use crate::error::{Error, Result};
 use crate::format::codec::{Codec, reserve};
@@ -161,7 +162,7 @@ impl Stream {
             let dropped = self.skipped.min(joined.len() - start);
             (start, self.skipped) = (start + dropped, self.skipped - dropped);
         }
-        let joined = Buffer::from_vec(joined);
+        let joined = recycle::buffer(joined);
         self.last_chunk = last.map(|(offset, start)| (offset, joined.slice(start)));
         self.buffer = joined.slice(start);
         Ok(())

@@ -2,6 +2,7 @@
 
 use arrow::array::BinaryViewArray;
 use arrow::buffer::Buffer;
+use unionscan_kernels::recycle;
 use unionscan_kernels::views::ViewBuilder;
 
 use super::integers::Integers;
@@ -79,7 +80,7 @@ impl Strings {
             passed = position as usize;
         }
         self.data.skip(total(&lengths[passed..]));
-        self.add(views, &bytes.into(), &picked)
+        self.add(views, &recycle::buffer(bytes), &picked)
     }
 
     fn add(&self, views: &mut ViewBuilder, bytes: &Buffer, lengths: &[u32]) -> Result<()> {

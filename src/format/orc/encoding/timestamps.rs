@@ -1,7 +1,7 @@
 //! Timestamps: seconds from 2015 in the writer's zone, and nanoseconds without their trailing zeros.
 
 use arrow::array::ArrayRef;
-use unionscan_kernels::vectorized;
+use unionscan_kernels::{recycle, vectorized};
 
 use super::integers::Integers;
 use super::stream::Positions;
@@ -70,7 +70,7 @@ impl Timestamps {
                     })
                 },
             );
-            return values::array(&values::NANOS, seconds);
+            return values::array(&values::NANOS, recycle::scalars(seconds));
         }
         let wall = seconds.iter().zip(&nanos).map(|(&second, &nanos)| {
             let second = borrowed(second + epoch, nanos);

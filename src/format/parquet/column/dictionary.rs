@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::ArrayRef;
 use arrow::buffer::{BooleanBuffer, Buffer};
-use unionscan_kernels::gather::largest;
+use unionscan_kernels::gather::{append_fixed_at, largest};
+use unionscan_kernels::recycle;
 
 use super::pages::Pages;
 use crate::error::{Error, Result};
@@ -15,7 +16,7 @@ use crate::format::parquet::encoding::collector::Collector;
 use crate::format::parquet::encoding::gradual::Gradual;
 use crate::format::parquet::encoding::hybrid::ends_early;
 use crate::format::parquet::encoding::page::{Header, gradual_body};
-use crate::format::parquet::encoding::values::{PageValues, pick_fixed};
+use crate::format::parquet::encoding::values::PageValues;
 use crate::format::parquet::metadata::numbers::{DICTIONARY_PAGE, PLAIN, PLAIN_DICTIONARY};
 use crate::format::parquet::metadata::physical::Physical;
 use crate::format::{Allowance, Lazy, Picks, force};
@@ -54,7 +55,7 @@ impl ColumnChunk {
             return self.look_up_categories(file, codes);
         }
         if let Some(bytes) = self.dictionary.copy_entries(&self.pages, file, &codes, values_end)? {
-            return entries(bytes.into(), codes.len(), &self.pages).map(Values::Plain);
+            return entries(recycle::buffer(bytes), codes.len(), &self.pages).map(Values::Plain);
         }
         Values::coded(self.whole_dictionary(file)?, codes)
     }
@@ -159,9 +160,9 @@ impl DictionaryPage {
         let page = bytes.reach(end)?.get(..end).ok_or_else(ends_early)?;
         let mut out = Vec::new();
         match physical.width() {
-            Some(width) => pick_fixed(page, width, codes, &mut out),
+            Some(width) => append_fixed_at(page, width, codes, &mut out),
             None => {
-                out.reserve(len);
+                recycle::reserve(&mut out, len);
                 codes.iter().for_each(|&code| out.extend_from_slice(&page[place(ends, code as usize)]));
             }
         }

@@ -4,64 +4,20 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::BooleanBufferBuilder;
-use arrow::buffer::{BooleanBuffer, Buffer};
+use arrow::buffer::BooleanBuffer;
 use unionscan_kernels::bits;
-use unionscan_kernels::gather::largest;
-use unionscan_kernels::unpack::{MSB_FIRST, value_at};
 
 use super::dictionary::ColumnChunk;
 use super::pages::Pages;
 use crate::error::{Error, Result};
 use crate::format::parquet::encoding::collector::Collector;
-use crate::format::parquet::encoding::hybrid::{Hybrid, ends_early};
-use crate::format::parquet::encoding::page::{DEFINITION, Page};
-use crate::format::parquet::encoding::values::{PageValues, split_prefixed};
+use crate::format::parquet::encoding::levels::LevelBits;
+use crate::format::parquet::encoding::page::DEFINITION;
+use crate::format::parquet::encoding::values::PageValues;
 use crate::format::parquet::metadata::index::PageLocation;
-use crate::format::parquet::metadata::numbers::{BIT_PACKED, DATA_PAGE_V2, RLE};
 use crate::format::{ColumnReader, Meter, Picks};
 use crate::schema::Values;
 use crate::storage::OpenFile;
-
-/// A page's repetition or definition levels, as stored.
-pub(crate) enum StoredLevels {
-    /// The column has none.
-    Absent,
-    Hybrid(Hybrid),
-    BitPacked(Buffer, usize),
-}
-
-impl StoredLevels {
-    /// Takes them off the front of the page, repetition levels first.
-    pub fn take(page: &mut Page, which: usize, max: u16) -> Result<Self> {
-        let (header, width) = (&page.header, (u16::BITS - max.leading_zeros()) as usize);
-        match header.level_encodings[which] {
-            _ if max == 0 => Ok(Self::Absent),
-            _ if header.kind == DATA_PAGE_V2 => Hybrid::new(
-                page.levels.slice_with_length(header.level_bytes[..which].iter().sum(), header.level_bytes[which]),
-                width,
-            )
-            .map(Self::Hybrid),
-            RLE => Hybrid::new(split_prefixed(&mut page.body)?, width).map(Self::Hybrid),
-            BIT_PACKED if header.values * width <= page.body.len() * 8 => {
-                let packed = page.body.clone();
-                page.body.advance((header.values * width).div_ceil(8));
-                Ok(Self::BitPacked(packed, width))
-            }
-            _ => Err(ends_early()),
-        }
-    }
-
-    pub fn decode(self, count: usize, max: u16) -> Result<Vec<u16>> {
-        let levels = match self {
-            Self::Absent => return Ok(vec![0; count]),
-            Self::Hybrid(mut hybrid) => hybrid.levels(count)?,
-            Self::BitPacked(packed, width) => {
-                (0..count).map(|index| value_at::<MSB_FIRST>(&packed, width, index) as u16).collect()
-            }
-        };
-        if largest(&levels) <= max { Ok(levels) } else { Err(Error::corrupt("a level is deeper than its column")) }
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct FlatReader {
@@ -94,15 +50,8 @@ impl OpenPage {
         if count as u64 != location.rows.end - location.rows.start {
             return Err(Error::corrupt("a page does not have as many rows as its index says"));
         }
-        chunk.limits.check_page(count as u64 / 8)?;
-        let valid = match StoredLevels::take(&mut page, DEFINITION, max)? {
-            StoredLevels::Absent => None,
-            StoredLevels::Hybrid(mut levels) if max == 1 => levels.bits(count)?,
-            levels => {
-                chunk.limits.check_page(count as u64 * 2)?;
-                Some(bits::test_each(&levels.decode(count, max)?, |level| level == max))
-            }
-        };
+        chunk.limits.check_page(if max > 1 { count as u64 * 2 } else { count as u64 / 8 })?;
+        let valid = LevelBits::take(&mut page, DEFINITION, max)?.reaching(max);
         let present = valid.as_ref().map_or(count, bits::count);
         let values =
             PageValues::new(page.header.encoding, page.body, present, chunk.leaf_type.physical, &chunk.limits)?;

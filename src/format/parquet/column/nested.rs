@@ -1,7 +1,6 @@
 //! Reading structs, lists and maps: each leaf's levels and values for the picked rows, then the nesting that the levels
 //! describe. The leaves go through the same decoders as flat columns, and so get the same checks and conversions.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::BooleanBufferBuilder;
@@ -9,9 +8,9 @@ use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use unionscan_kernels::bits;
 
 use super::dictionary::ColumnChunk;
-use super::flat::StoredLevels;
 use crate::error::{Error, Result};
 use crate::format::parquet::encoding::collector::Collector;
+use crate::format::parquet::encoding::levels::{LevelBits, LevelCollector};
 use crate::format::parquet::encoding::page::{DEFINITION, REPETITION};
 use crate::format::parquet::encoding::values::PageValues;
 use crate::format::parquet::metadata::index::PageLocation;
@@ -40,19 +39,19 @@ struct LeafReader {
     has_jumped: bool,
 }
 
-/// A repetition level and a definition level.
+/// The most that a repetition level and a definition level take.
 const LEVEL_BYTES: u64 = 4;
 
 #[derive(Clone)]
 struct OpenPage {
-    repetitions: ScalarBuffer<u16>,
-    definitions: ScalarBuffer<u16>,
+    repetitions: LevelBits,
+    definitions: LevelBits,
     /// What each level takes with its value once it is picked. 0 outside lists, where the number of rows tells that.
     item_bytes: u64,
-    /// Which levels have a value.
-    present: BooleanBuffer,
-    /// The level at which each row begins, and lastly the number of levels.
-    row_starts: ScalarBuffer<u32>,
+    /// Which levels have a value. `None` if all do.
+    present: Option<BooleanBuffer>,
+    /// The level at which each row begins, and lastly the number of levels. `None` outside lists, where each is a row.
+    row_starts: Option<ScalarBuffer<u32>>,
     /// The first level and the first row start that have not been passed.
     next: usize,
     next_row: usize,
@@ -61,30 +60,34 @@ struct OpenPage {
 
 /// One leaf's part of some rows.
 struct Shredded {
-    levels: PickedLevels,
+    repetitions: LevelBits,
+    definitions: LevelBits,
     values: Values,
 }
 
-#[derive(Default)]
-struct PickedLevels {
-    repetitions: Vec<u16>,
-    definitions: Vec<u16>,
-}
-
-impl PickedLevels {
-    /// Which of them open a slot at this depth.
+impl Shredded {
+    /// Which levels open a slot at this depth.
     fn opening(&self, at: Levels) -> BooleanBuffer {
-        &bits::test_each(&self.repetitions, |level| level <= at.repetition) & &self.reaching(at.definition)
-    }
-
-    fn reaching(&self, definition: u16) -> BooleanBuffer {
-        bits::test_each(&self.definitions, |level| level >= definition)
+        &!&self.repetitions.above(at.repetition) & &self.definitions.at_least(at.definition)
     }
 }
+
+/// Repetitions, then definitions.
+type PickedLevels = [LevelCollector; 2];
 
 impl OpenPage {
     fn is_exhausted(&self) -> bool {
-        self.next == self.repetitions.len()
+        self.next == self.repetitions.len
+    }
+
+    /// How many rows begin in it.
+    fn rows(&self) -> usize {
+        self.row_starts.as_ref().map_or(self.repetitions.len, |starts| starts.len() - 1)
+    }
+
+    /// The level at which one of those begins.
+    fn start_of(&self, row: usize) -> usize {
+        self.row_starts.as_ref().map_or(row, |starts| starts[row] as usize)
     }
 
     /// Passes over the end of a row that began on an earlier page, which is wanted if `continued` is, and then over the
@@ -96,25 +99,35 @@ impl OpenPage {
         levels: &mut PickedLevels,
         out: &mut Collector<'_, '_>,
     ) -> Result<()> {
-        let starts = &self.row_starts[self.next_row..=self.next_row + picks.span()];
-        let (first, span) = (self.next, starts[picks.span()] as usize - self.next);
-        let continued = first..if continued { starts[0] as usize } else { first };
-        let mut items = continued.len();
-        picks.for_each_run(|rows| items += (starts[rows.end] - starts[rows.start]) as usize);
-        out.meter.take(items as u64 * self.item_bytes)?;
-        let (mut wanted, mut passed) = (BooleanBufferBuilder::new(span), first);
-        let mut keep = |range: Range<usize>| {
-            levels.repetitions.extend_from_slice(&self.repetitions[range.clone()]);
-            levels.definitions.extend_from_slice(&self.definitions[range.clone()]);
-            wanted.append_n(range.start - passed, false);
-            wanted.append_n(range.len(), true);
-            passed = range.end;
-        };
-        keep(continued);
-        picks.for_each_run(|rows| keep(starts[rows.start] as usize..starts[rows.end] as usize));
-        keep(first + span..first + span);
-        (self.next, self.next_row) = (first + span, self.next_row + picks.span());
-        self.values.pick(&Picks::from_mask(wanted.build()).among(&self.present.slice(first, span)), out)
+        let (first, wanted) = (self.next, self.levels_of(continued, picks));
+        out.meter.take(wanted.count() as u64 * self.item_bytes)?;
+        levels[REPETITION].add(&self.repetitions, first, &wanted);
+        levels[DEFINITION].add(&self.definitions, first, &wanted);
+        self.next += wanted.span();
+        self.next_row += picks.span();
+        match &self.present {
+            Some(present) => self.values.pick(&wanted.among(&present.slice(first, wanted.span())), out),
+            None => self.values.pick(&wanted, out),
+        }
+    }
+
+    fn levels_of(&self, continued: bool, picks: &Picks) -> Picks {
+        if self.row_starts.is_none() {
+            return picks.clone();
+        }
+        let start_of = |row: usize| self.start_of(self.next_row + row) - self.next;
+        let (rest_of_row, span) = (start_of(0), start_of(picks.span()));
+        if picks.count() == picks.span() && (continued || rest_of_row == 0) {
+            return Picks::all(span);
+        }
+        let mut wanted = BooleanBufferBuilder::new(span);
+        wanted.append_n(rest_of_row, continued);
+        picks.for_each_run(|rows| {
+            wanted.append_n(start_of(rows.start) - wanted.len(), false);
+            wanted.append_n(start_of(rows.end) - wanted.len(), true);
+        });
+        wanted.append_n(span - wanted.len(), false);
+        Picks::from_mask(wanted.build())
     }
 }
 
@@ -126,20 +139,18 @@ impl LeafReader {
         check_cancelled()?;
         let mut page = chunk.page(file, location)?;
         let count = page.header.values;
-        let (repetitions, definitions) = (
-            StoredLevels::take(&mut page, REPETITION, chunk.max.repetition)?,
-            StoredLevels::take(&mut page, DEFINITION, chunk.max.definition)?,
-        );
         chunk.limits.check_page(count as u64 * LEVEL_BYTES)?;
-        let definitions = definitions.decode(count, chunk.max.definition)?;
-        let repetitions = repetitions.decode(count, chunk.max.repetition)?;
-        let present = bits::test_each(&definitions, |level| level == chunk.max.definition);
-        let mut row_starts = bits::positions(&bits::test_each(&repetitions, |level| level == 0));
-        row_starts.push(count as u32);
-        let (physical, stored) = (chunk.leaf_type.physical, bits::count(&present));
+        let repetitions = LevelBits::take(&mut page, REPETITION, chunk.max.repetition)?;
+        let definitions = LevelBits::take(&mut page, DEFINITION, chunk.max.definition)?;
+        let present = definitions.reaching(chunk.max.definition);
+        let row_starts = (chunk.max.repetition > 0).then(|| {
+            let mut starts = bits::positions(&!&repetitions.above(0));
+            starts.push(count as u32);
+            starts.into()
+        });
+        let (physical, stored) = (chunk.leaf_type.physical, present.as_ref().map_or(count, bits::count));
         let values = PageValues::new(page.header.encoding, page.body, stored, physical, &chunk.limits)?;
         let item_bytes = if chunk.max.repetition > 0 { physical.decoded_width() + LEVEL_BYTES } else { 0 };
-        let (repetitions, definitions, row_starts) = (repetitions.into(), definitions.into(), row_starts.into());
         self.page =
             Some(OpenPage { repetitions, definitions, item_bytes, present, row_starts, next: 0, next_row: 0, values });
         self.next_page += 1;
@@ -178,10 +189,7 @@ impl LeafReader {
         self.rows_begun = location.rows.start;
         self.open_next(file)?;
         let rows = location.rows.end - location.rows.start;
-        Ok(self
-            .page
-            .as_ref()
-            .is_some_and(|page| page.repetitions.first() == Some(&0) && page.row_starts.len() as u64 - 1 == rows))
+        Ok(self.page.as_ref().is_some_and(|page| rows > 0 && page.rows() as u64 == rows && page.start_of(0) == 0))
     }
 
     fn read(&mut self, file: &OpenFile, start: u64, picks: &Picks, meter: &mut Meter<'_>) -> Result<Shredded> {
@@ -189,7 +197,8 @@ impl LeafReader {
         let chunk = &column.pages;
         let file = chunk.view(file)?;
         let look_up = |codes| column.look_up(file, codes, u64::MAX);
-        let (mut out, mut levels) = (Collector::new(&chunk.leaf_type, &look_up, 0, meter), PickedLevels::default());
+        let mut out = Collector::new(&chunk.leaf_type, &look_up, self.expected_values(picks.count()), meter);
+        let mut levels = [chunk.max.repetition, chunk.max.definition].map(LevelCollector::new);
         // Whether the latest row that has begun is picked, and how many picked ones have.
         let (end, mut picked, mut found) = (start + picks.span() as u64, false, 0);
         loop {
@@ -207,7 +216,7 @@ impl LeafReader {
             }
             let Some(page) = self.page.as_mut() else { continue };
             let rows = |page: &OpenPage, from: u64, to: u64| {
-                to.saturating_sub(from).min((page.row_starts.len() - 1 - page.next_row) as u64) as usize
+                to.saturating_sub(from).min((page.rows() - page.next_row) as u64) as usize
             };
             let before = rows(page, self.rows_begun, start);
             page.pick(picked, &Picks::none(before), &mut levels, &mut out)?;
@@ -225,7 +234,16 @@ impl LeafReader {
         if found != picks.count() {
             return Err(Error::corrupt("a column does not have as many rows as its row group"));
         }
-        Ok(Shredded { levels, values: out.finish()? })
+        let [repetitions, definitions] = levels.map(LevelCollector::finish);
+        Ok(Shredded { repetitions, definitions, values: out.finish()? })
+    }
+
+    /// By the chunk's average, as far as that is safe to believe.
+    fn expected_values(&self, rows: usize) -> usize {
+        const MOST_BYTES: u64 = 16 << 20;
+        let chunk = &self.column.pages;
+        let values = chunk.values.div_ceil(chunk.rows.max(1)).saturating_mul(rows as u64);
+        values.min(MOST_BYTES / chunk.leaf_type.physical.decoded_width()) as usize
     }
 }
 
@@ -244,8 +262,8 @@ impl NestedReader {
         let Some(first) = leaves.first().filter(|_| !node.leaves.is_empty()) else {
             return Values::none().spread(Some(&BooleanBuffer::new_unset(slots)));
         };
-        let opening = first.levels.opening(slot);
-        let valid = bits::compress(&first.levels.reaching(node.defined), &opening);
+        let opening = first.opening(slot);
+        let valid = bits::compress(&first.definitions.at_least(node.defined), &opening);
         if valid.len() != slots {
             return Err(Error::corrupt("the parts of a nested column disagree on its shape"));
         }
@@ -259,7 +277,7 @@ impl NestedReader {
         let (layout, inner, inner_slots) = if field.kind == Kind::Struct {
             (Layout::Struct, slot, slots)
         } else {
-            let lengths = bits::count_between(&first.levels.opening(node.items), &opening);
+            let lengths = bits::count_between(&first.opening(node.items), &opening);
             let items = lengths.iter().map(|&length| length as usize).sum();
             (Layout::Lengths(lengths), node.items, items)
         };

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, BooleanBufferBuilder};
 use arrow::buffer::Buffer;
+use unionscan_kernels::lanes::VECTOR_BYTES;
+use unionscan_kernels::recycle;
 use unionscan_kernels::views::ViewBuilder;
 
 use crate::error::Result;
-use crate::format::Meter;
 use crate::format::parquet::metadata::leaf::LeafType;
 use crate::format::parquet::metadata::physical::Physical;
+use crate::format::{Meter, Picks};
 use crate::schema::Values;
 
 /// A chunk may give up its dictionary on the way.
@@ -24,7 +26,9 @@ pub(crate) struct Collector<'a, 'm> {
     parts: Vec<Values>,
     pub(super) coded: bool,
     pub(super) codes: Vec<u32>,
-    pub(super) fixed: Vec<u8>,
+    fixed: Vec<u8>,
+    /// In place of `fixed`, while all values are one stretch of a page.
+    fixed_in_page: Option<Buffer>,
     pub(super) booleans: BooleanBufferBuilder,
     pub(super) views: ViewBuilder,
 }
@@ -49,9 +53,35 @@ impl<'a, 'm> Collector<'a, 'm> {
             coded: true,
             codes: Vec::new(),
             fixed: Vec::new(),
+            fixed_in_page: None,
             booleans,
             views,
         }
+    }
+
+    pub(super) fn make_room_for_codes(&mut self) {
+        if self.codes.is_empty() {
+            recycle::reserve(&mut self.codes, self.expected + VECTOR_BYTES);
+        }
+    }
+
+    /// Adds the picked ones of `values`, which are a part of a page.
+    pub(super) fn add_fixed(&mut self, values: &Buffer, width: usize, picks: &Picks) {
+        /// A stretch keeps its whole page in memory, so one that is a smaller part of it than this is copied.
+        const LEAST_SHARE: usize = 32;
+        if picks.count() == 0 {
+            return;
+        }
+        if self.fixed.is_empty() {
+            let is_stretch = picks.count() == picks.span() && values.len() >= values.capacity() / LEAST_SHARE;
+            if is_stretch && self.fixed_in_page.is_none() {
+                self.fixed_in_page = Some(values.clone());
+                return;
+            }
+            recycle::reserve(&mut self.fixed, self.expected * width + VECTOR_BYTES);
+            self.fixed.extend_from_slice(self.fixed_in_page.take().as_deref().unwrap_or_default());
+        }
+        picks.append_fixed(values, width, &mut self.fixed);
     }
 
     /// Before views into `rest`, which is what is left of a page.
@@ -77,8 +107,10 @@ impl<'a, 'm> Collector<'a, 'm> {
             Physical::Bytes if !self.views.is_empty() => {
                 Some(self.leaf_type.variable_values(std::mem::take(&mut self.views).finish())?)
             }
-            _ if !self.fixed.is_empty() => Some(self.leaf_type.fixed_values(std::mem::take(&mut self.fixed).into())?),
-            _ => None,
+            _ if !self.fixed.is_empty() => {
+                Some(self.leaf_type.fixed_values(recycle::buffer(std::mem::take(&mut self.fixed)))?)
+            }
+            _ => self.fixed_in_page.take().map(|values| self.leaf_type.fixed_values(values)).transpose()?,
         };
         self.parts.extend(plain.map(Values::Plain));
         if !self.codes.is_empty() {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use arrow::buffer::Buffer;
 use unionscan_kernels::decompress::{Decoder, LONGEST_HEADER, SLACK, STEP};
+use unionscan_kernels::recycle;
 
 use crate::error::{Error, Result};
 use crate::format::codec::{Codec, reserve};
@@ -89,7 +90,7 @@ impl Gradual {
         {
             match begun.step(wanted) {
                 Ok(None) => {}
-                Ok(Some(whole)) => *self = Self::Done(whole.into()),
+                Ok(Some(whole)) => *self = Self::Done(recycle::buffer(whole)),
                 Err(error) => *self = Self::Failed { len: begun.len, error },
             }
         }

@@ -1,9 +1,8 @@
 //! The RLE and bit-packing hybrid, which holds dictionary codes, levels and some booleans.
 
 use arrow::buffer::{BooleanBuffer, Buffer};
-use unionscan_kernels::gather::gather;
-use unionscan_kernels::unpack::{LSB_FIRST, append_unpacked, value_at};
-use unionscan_kernels::vectorized;
+use unionscan_kernels::bits::compress_word;
+use unionscan_kernels::unpack::{LSB_FIRST, append_unpacked, load, value_at};
 
 use crate::error::{Error, Result};
 use crate::format::Picks;
@@ -119,13 +118,13 @@ impl Hybrid {
     /// Appends the picked ones of the next values.
     pub fn pick(&mut self, picks: &Picks, out: &mut Vec<u32>) -> Result<()> {
         let width = self.width;
-        match picks.positions() {
-            None => self.append(picks.span(), out),
-            // Unpacking everything is so quick that it pays unless few values are wanted.
-            Some(positions) if positions.len() * 16 > picks.span() => {
+        // Unpacking everything is so quick that it pays unless few values are wanted.
+        match picks.positions_if_rarer_than(16) {
+            None if picks.count() == picks.span() => self.append(picks.span(), out),
+            None => {
                 let mut all = Vec::new();
                 self.append(picks.span(), &mut all)?;
-                out.extend_from_slice(&gather(&all, positions));
+                picks.append(&all, out);
                 Ok(())
             }
             Some(mut positions) => self.advance(picks.span(), |data, run, range| {
@@ -142,40 +141,46 @@ impl Hybrid {
         }
     }
 
-    /// The next `count` values of one bit each. `None` if all are set.
-    pub fn bits(&mut self, count: usize) -> Result<Option<BooleanBuffer>> {
-        self.next_run()?;
-        if matches!(self.run, Run::Repeated(1)) && self.left >= count {
+    /// Bit number `bit` of each of the first `count` values. `None` if all are set.
+    pub fn bit_of_each(mut self, bit: usize, count: usize) -> Result<Option<BooleanBuffer>> {
+        if count == 0 {
             return Ok(None);
         }
-        let mut words = vec![0u64; count / 64 + 2];
-        self.advance(count, |data, run, range| {
-            for at in range.clone().step_by(56) {
-                let bits = match run {
-                    Run::Repeated(value) => u64::from(value == 1).wrapping_neg(),
-                    Run::Packed { start, index } => {
-                        value_at::<LSB_FIRST>(&data[start + (index + at - range.start) / 8..], 56, 0)
-                    }
-                };
-                let placed = u128::from(bits & ((1 << (range.end - at).min(56)) - 1)) << (at % 64);
-                words[at / 64] |= placed as u64;
-                words[at / 64 + 1] = (placed >> 64) as u64;
-            }
-        })?;
-        Ok(Some(BooleanBuffer::new(Buffer::from_vec(words), 0, count)))
+        self.next_run()?;
+        if matches!(self.run, Run::Repeated(value) if value >> bit & 1 == 1) && self.left >= count {
+            return Ok(None);
+        }
+        let words = if self.width == 1 {
+            self.bit_words(0, count, 1, |word| word)
+        } else {
+            let wanted = (bit..64).step_by(self.width).map(|place| 1 << place).sum();
+            self.bit_words(bit, count, self.width, |word| compress_word(word, wanted))
+        };
+        Ok(Some(BooleanBuffer::new(Buffer::from_vec(words?), 0, count)))
     }
 
-    /// The next `count` levels. Memory grows only as they turn out to be there.
-    pub fn levels(&mut self, count: usize) -> Result<Vec<u16>> {
-        let (mut levels, mut block) = (Vec::with_capacity(count.min(1 << 20)), Vec::new());
-        while levels.len() < count {
-            block.clear();
-            self.append((count - levels.len()).min(2048), &mut block)?;
-            vectorized(
-                #[inline(always)]
-                || levels.extend(block.iter().map(|&level| level as u16)),
-            );
-        }
-        Ok(levels)
+    /// `extract` takes that bit of each value in a word. `width` is given so that it can be a constant.
+    #[inline(always)]
+    fn bit_words(&mut self, bit: usize, count: usize, width: usize, extract: impl Fn(u64) -> u64) -> Result<Vec<u64>> {
+        /// A load of eight bytes holds at least so many, wherever in its first byte they start.
+        const WHOLE_BITS: usize = 56;
+        let (mut words, step) = (vec![0u64; count / 64 + 2], WHOLE_BITS / width);
+        self.advance(count, |data, run, range| {
+            let mut at = range.start;
+            while at < range.end {
+                let (bits, len) = match run {
+                    Run::Repeated(value) => (u64::from(value >> bit & 1).wrapping_neg(), WHOLE_BITS),
+                    Run::Packed { start, index } => {
+                        let place = (index + at - range.start) * width;
+                        (extract(u64::from_le_bytes(load(data, start + place / 8)) >> (place % 8)), step)
+                    }
+                };
+                let placed = u128::from(bits & ((1 << (range.end - at).min(len)) - 1)) << (at % 64);
+                words[at / 64] |= placed as u64;
+                words[at / 64 + 1] = (placed >> 64) as u64;
+                at += len;
+            }
+        })?;
+        Ok(words)
     }
 }

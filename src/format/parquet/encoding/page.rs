@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use arrow::buffer::Buffer;
+use unionscan_kernels::decompress::SLACK;
+use unionscan_kernels::recycle;
 
 use super::gradual::{Compressed, Gradual};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::codec::{Codec, read_all};
+use crate::format::codec::{Codec, read_all, reserve};
 use crate::format::parquet::metadata::numbers::{
     DATA_PAGE, DATA_PAGE_V2, compression_codec, data_page_header, data_page_header_v2, dictionary_page_header,
     page_header,
@@ -164,7 +166,7 @@ impl StoredPage {
 
     pub fn decompress(self, compression: Compression) -> Result<Page> {
         let body = match self.len {
-            len if self.is_compressed(compression) => decompress(compression.codec, &self.page.body, len)?.into(),
+            len if self.is_compressed(compression) => decompress(compression.codec, &self.page.body, len)?,
             0 => Buffer::default(),
             _ => self.page.body,
         };
@@ -225,22 +227,27 @@ fn codec_of(code: i64) -> Result<Codec> {
     })
 }
 
-fn decompress(code: i64, input: &[u8], len: usize) -> Result<Vec<u8>> {
+fn decompress(code: i64, input: &[u8], len: usize) -> Result<Buffer> {
     let (codec, mut out) = (codec_of(code)?, Vec::new());
     // LZO and the deprecated LZ4 usually have Hadoop's framing, but some writers used bare blocks or LZ4 frames.
     if matches!(code, compression_codec::LZO | compression_codec::LZ4) {
         if hadoop_blocks(codec, input, &mut out, len).is_some() {
-            return Ok(out);
+            return Ok(recycle::buffer(out));
         }
         out.clear();
         if input.starts_with(&[0x04, 0x22, 0x4d, 0x18])
             && read_all(lz4_flex::frame::FrameDecoder::new(input), &mut out, len)
         {
-            return Ok(out);
+            return Ok(recycle::buffer(out));
         }
         out.clear();
     }
-    codec.decompress(input, &mut out, len).map(|()| out)
+    // Plain values end where their page does. If that is aligned, so are they, and they need no copy.
+    let padding = len.wrapping_neg() % align_of::<u64>();
+    reserve(&mut out, padding + len.min(codec.most_from(input.len())) + SLACK)?;
+    out.resize(padding, 0);
+    codec.decompress(input, &mut out, len)?;
+    Ok(recycle::buffer(out).slice(padding))
 }
 
 /// Each block is its decompressed length, then parts with their compressed lengths, all big-endian.

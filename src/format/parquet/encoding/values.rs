@@ -2,7 +2,6 @@
 
 use arrow::buffer::{BooleanBuffer, Buffer, ScalarBuffer};
 use parquet::data_type::{DoubleType, FloatType};
-use unionscan_kernels::gather::gather;
 use unionscan_kernels::vectorized;
 
 use super::collector::Collector;
@@ -86,7 +85,7 @@ impl PageValues {
             (PLAIN, _) => fixed(data),
             (RLE, Physical::Boolean) => Ok(Self::Booleans(
                 Hybrid::new(split_prefixed(&mut data)?, 1)?
-                    .bits(count)?
+                    .bit_of_each(0, count)?
                     .unwrap_or_else(|| BooleanBuffer::new_set(count)),
             )),
             (DELTA_BINARY_PACKED, Physical::Int32) => {
@@ -131,18 +130,15 @@ impl PageValues {
         }
         match self {
             Self::Codes(codes) => {
-                out.codes.reserve(out.expected.saturating_sub(out.codes.len()) * usize::from(picks.count() > 0));
+                if picks.count() > 0 {
+                    out.make_room_for_codes();
+                }
                 codes.pick(picks, &mut out.codes)?;
             }
             Self::Fixed { data, width } => {
-                let (values, width) = (data.get(..span * *width).ok_or_else(ends_early)?, *width);
-                out.fixed
-                    .reserve((out.expected * width).saturating_sub(out.fixed.len()) * usize::from(picks.count() > 0));
-                match picks.positions() {
-                    None => out.fixed.extend_from_slice(values),
-                    Some(positions) => pick_fixed(values, width, positions, &mut out.fixed),
-                }
-                data.advance(span * width);
+                let len = Some(span * *width).filter(|&len| len <= data.len()).ok_or_else(ends_early)?;
+                out.add_fixed(&data.slice_with_length(0, len), *width, picks);
+                data.advance(len);
             }
             Self::Booleans(bits) => {
                 out.booleans.append_buffer(&picks.keep_bits(&bits.slice(0, span)));
@@ -190,19 +186,6 @@ fn pick_expanding(values: &mut SharedPrefixes, picks: &Picks, out: &mut Collecto
         stretch.pick(&picks.slice(first, done - first), out)?;
     }
     values.skip(picks.span() - done)
-}
-
-/// Appends the values at `positions`.
-pub(crate) fn pick_fixed(values: &[u8], width: usize, positions: &[u32], out: &mut Vec<u8>) {
-    fn of_width<const WIDTH: usize>(values: &[u8], positions: &[u32], out: &mut Vec<u8>) {
-        let picked = gather(values.as_chunks::<WIDTH>().0, positions).into_flattened();
-        if out.capacity() == 0 { *out = picked } else { out.extend_from_slice(&picked) }
-    }
-    match width {
-        4 => of_width::<4>(values, positions, out),
-        8 => of_width::<8>(values, positions, out),
-        _ => positions.iter().for_each(|&at| out.extend_from_slice(&values[at as usize * width..][..width])),
-    }
 }
 
 /// `length_at` is called once for each value, in order, with where its prefix starts.

@@ -6,6 +6,7 @@ use arrow::array::{Array, ArrayRef, BinaryViewArray, FixedSizeBinaryArray, NullA
 use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, i256};
 use bytes::Bytes;
+use unionscan_kernels::recycle;
 use unionscan_kernels::unpack::load;
 
 use super::hints::Conventions;
@@ -19,7 +20,8 @@ use crate::format::values::{self, array, out_of_range};
 use crate::format::writers::Stored;
 use crate::predicate::{Bounds, Point};
 use crate::schema::Kind;
-use crate::schema::keys::{Domain, Keys, NANOS_PER_SECOND, Width, array_of, key, nanos_in, typed_array};
+use crate::schema::calendar::days_from_civil;
+use crate::schema::keys::{Domain, Keys, NANOS_PER_DAY, NANOS_PER_SECOND, Width, array_of, key, nanos_in, typed_array};
 
 #[derive(Clone, Debug)]
 pub(crate) struct LeafType {
@@ -50,17 +52,33 @@ fn big_endian(bytes: &[u8]) -> Option<i256> {
     (padding.iter().all(|&byte| byte == sign) && (wide[0] ^ sign) < 0x80).then(|| i256::from_be_bytes(wide))
 }
 
+/// The days since 1970, and the nanoseconds after them.
+fn int96_parts(bytes: &[u8; 12]) -> (i64, i64) {
+    const JULIAN_DAY_OF_1970: i64 = 2_440_588;
+    let day = i32::from_le_bytes(load(bytes, 8));
+    (i64::from(day) - JULIAN_DAY_OF_1970, i64::from_le_bytes(load(bytes, 0)))
+}
+
 /// Spark's own arithmetic wraps for far dates, so only wrapping the same way gets its value back.
 pub(crate) fn int96_nanos(bytes: &[u8; 12], spark: bool) -> i128 {
     const MICROS_PER_DAY: i64 = 86_400_000_000;
-    let (nanos, day) = bytes.split_at(8);
-    let nanos = i64::from_le_bytes(nanos.try_into().expect("8 bytes"));
-    let days = i64::from(i32::from_le_bytes(day.try_into().expect("4 bytes"))) - 2_440_588;
+    let (days, nanos) = int96_parts(bytes);
     if spark {
         return i128::from(days.wrapping_mul(MICROS_PER_DAY).wrapping_add(nanos / 1000)) * 1000
             + i128::from(nanos % 1000);
     }
     i128::from(days) * i128::from(MICROS_PER_DAY) * 1000 + i128::from(nanos)
+}
+
+/// `None` unless all are times of days from 1901 to 2261, which need no rebasing and which 64 bits hold.
+fn recent_int96_nanos(bytes: &[u8]) -> Option<Vec<i64>> {
+    const DAYS: std::ops::Range<i64> = days_from_civil(1901, 1, 1)..days_from_civil(2262, 1, 1);
+    let mut are_recent = true;
+    let nanos = recycle::collect(bytes.as_chunks().0.iter().map(int96_parts).map(|(days, nanos)| {
+        are_recent &= DAYS.contains(&days) & (0..NANOS_PER_DAY).contains(&nanos);
+        days.wrapping_mul(NANOS_PER_DAY).wrapping_add(nanos)
+    }));
+    are_recent.then_some(nanos)
 }
 
 fn native<T: ArrowNativeType>(bytes: Buffer) -> ScalarBuffer<T> {
@@ -131,7 +149,11 @@ impl LeafType {
                 )
             }
             (Physical::Fixed(width @ ..=8), _) if logical.is_decimal() => {
-                values::small_decimals(short_big_endian(&bytes, width).into(), logical)
+                values::small_decimals(recycle::scalars(short_big_endian(&bytes, width)), logical)
+            }
+            (Physical::Fixed(width @ ..=16), _) if logical.is_decimal() => {
+                let value = |index| i128::from_be_bytes(load(&bytes, index * width)) >> (128 - 8 * width);
+                values::large_decimals(recycle::collect((0..len).map(value)), logical)
             }
             (Physical::Fixed(width), _) if logical.is_decimal() => self.decimals(bytes.chunks_exact(width)),
             (_, DataType::FixedSizeBinary(width)) => {
@@ -142,6 +164,12 @@ impl LeafType {
     }
 
     fn int96_values(&self, bytes: &[u8]) -> Result<ArrayRef> {
+        if !self.has_null_marker
+            && self.hive_zone.is_none()
+            && let Some(nanos) = recent_int96_nanos(bytes)
+        {
+            return array(&values::NANOS, recycle::scalars(nanos));
+        }
         let stored: Vec<i128> = bytes.as_chunks().0.iter().map(|bytes| int96_nanos(bytes, self.spark)).collect();
         let valid: Option<NullBuffer> =
             self.has_null_marker.then(|| stored.iter().map(|&nanos| nanos != NAT.into()).collect());
@@ -290,7 +318,7 @@ fn short_big_endian(bytes: &[u8], width: usize) -> Vec<i64> {
     fn of_width<const WIDTH: usize>(bytes: &[u8]) -> Vec<i64> {
         // Each is the top of a word, as far as whole words reach.
         let value = |word: [u8; 8]| i64::from_be_bytes(word) >> (64 - 8 * WIDTH);
-        let mut values: Vec<i64> = Vec::with_capacity(bytes.len() / WIDTH);
+        let mut values: Vec<i64> = recycle::with_capacity(bytes.len() / WIDTH);
         let whole_words = bytes.len().checked_sub(8).map_or(0, |last| last / WIDTH + 1);
         values.extend((0..whole_words).map(|index| value(*bytes[index * WIDTH..].first_chunk().expect("a word"))));
         values.extend((values.len()..bytes.len() / WIDTH).map(|index| value(load(bytes, index * WIDTH))));

@@ -1,0 +1,92 @@
+//! Comparing two arrays row by row, in the machine's own numbers where those hold every value exactly.
+
+use arrow::array::{Array, AsArray, BinaryViewArray};
+use arrow::buffer::{BooleanBuffer, ScalarBuffer};
+use arrow::datatypes::{DataType, Float64Type};
+use unionscan_kernels::bits::test_pairs;
+use unionscan_kernels::views;
+
+use crate::filter::expr::Op;
+use crate::schema::keys::{Width, raw_values};
+use crate::schema::{small_integers, widen, within};
+
+/// Every operator is one of these two, perhaps swapped or negated.
+fn by_op<A: ?Sized>(
+    op: Op,
+    [left, right]: [&A; 2],
+    less: impl Fn(&A, &A) -> BooleanBuffer,
+    equal: impl Fn(&A, &A) -> BooleanBuffer,
+) -> BooleanBuffer {
+    match op {
+        Op::Eq => equal(left, right),
+        Op::NotEq => !&equal(left, right),
+        Op::Lt => less(left, right),
+        Op::GtEq => !&less(left, right),
+        Op::Gt => less(right, left),
+        Op::LtEq => !&less(right, left),
+    }
+}
+
+pub(super) fn integers<T: Copy + Ord>(op: Op, left: &[T], right: &[T]) -> BooleanBuffer {
+    by_op(op, [left, right], |a, b| test_pairs(a, b, |a, b| a < b), |a, b| test_pairs(a, b, |a, b| a == b))
+}
+
+/// NaN equals itself and lies above infinity.
+pub(super) fn doubles(op: Op, left: &[f64], right: &[f64]) -> BooleanBuffer {
+    let less = |a: f64, b: f64| (a < b) | (b.is_nan() & !a.is_nan());
+    let equal = |a: f64, b: f64| (a == b) | (a.is_nan() & b.is_nan());
+    by_op(op, [left, right], |a, b| test_pairs(a, b, less), |a, b| test_pairs(a, b, equal))
+}
+
+pub(super) fn bytes(op: Op, left: &BinaryViewArray, right: &BinaryViewArray) -> BooleanBuffer {
+    by_op(op, [left, right], views::ascending_pairs, views::equal_pairs)
+}
+
+pub(super) fn booleans(op: Op, left: &dyn Array, right: &dyn Array) -> BooleanBuffer {
+    by_op(op, [left, right].map(|array| array.as_boolean().values()), |a, b| &!a & b, |a, b| !&(a ^ b))
+}
+
+/// Arrays of counts, each first multiplied by its factor. `None` unless 64 bits hold them, or they need no change.
+pub(super) fn counts(op: Op, arrays: [&dyn Array; 2], factors: [i128; 2]) -> Option<BooleanBuffer> {
+    let [left, right] = arrays;
+    let signed_width =
+        |array: &dyn Array| array.data_type().primitive_width().filter(|_| !array.data_type().is_unsigned_integer());
+    match (signed_width(left), signed_width(right)) {
+        _ if factors[0] != factors[1] => {}
+        (Some(4), Some(4)) => return Some(integers(op, &raw_values::<i32>(left), &raw_values::<i32>(right))),
+        (Some(16), Some(16)) => return Some(integers(op, &raw_values::<i128>(left), &raw_values::<i128>(right))),
+        _ => {}
+    }
+    // Of two units, the finer always divides the coarser.
+    let finest = factors[0].min(factors[1]);
+    let scaled = |array, factor: i128| match (small_integers(array)?, i64::try_from(factor / finest).ok()?) {
+        (values, 1) => Some(values),
+        (values, factor) => within(&values, i64::MIN / factor, i64::MAX / factor, |value| value * factor),
+    };
+    Some(integers(op, &scaled(left, factors[0])?, &scaled(right, factors[1])?))
+}
+
+/// Floats as doubles.
+pub(super) fn widened(array: &dyn Array) -> Option<ScalarBuffer<f64>> {
+    match array.data_type() {
+        DataType::Float64 => Some(array.as_primitive::<Float64Type>().values().clone()),
+        _ => widen(&array.slice(0, array.len()), &DataType::Float64).map(|wide| raw_values(&wide)),
+    }
+}
+
+/// The floats of `width` that are nearest to some decimals. `None` unless one division finds them, as it does where that
+/// width holds both the digits and the power of ten exactly.
+pub(super) fn nearest_floats(array: &dyn Array, scale: i8, width: Width) -> Option<ScalarBuffer<f64>> {
+    let digits = small_integers(array)?;
+    match (width, scale) {
+        (Width::Double, 0..=22) => {
+            let divisor = 10u128.pow(scale as u32) as f64;
+            within(&digits, -(1 << f64::MANTISSA_DIGITS), 1 << f64::MANTISSA_DIGITS, |value| value as f64 / divisor)
+        }
+        (Width::Single, 0..=10) => {
+            let (divisor, most) = (10u64.pow(scale as u32) as f32, 1 << f32::MANTISSA_DIGITS);
+            within(&digits, -most, most, |value| f64::from(value as f32 / divisor))
+        }
+        _ => None,
+    }
+}
