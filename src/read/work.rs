@@ -12,6 +12,9 @@ use crate::runtime::{Budget, Executor, Job, Outlet, Pipeline, Position};
 use crate::stats::Stats;
 use crate::storage::OpenFile;
 
+/// For each thread. Local files keep nobody waiting, so reading further ahead would only take new memory.
+const LOCAL_LEAD: usize = 32 << 20;
+
 pub(crate) async fn start(query: Arc<Query>, executor: Arc<Executor>) -> Result<Pipeline> {
     let (files, opener, mut jobs) = (&query.catalog.files, &query.catalog.opener, Vec::new());
     if query.request.limit != Some(0) {
@@ -25,9 +28,9 @@ pub(crate) async fn start(query: Arc<Query>, executor: Arc<Executor>) -> Result<
             }
         }
     }
-    let halves = 1 + usize::from(query.catalog.has_remote_files());
+    let limit = opener.options.memory_limit;
     let budget = Budget {
-        bytes: opener.options.memory_limit / halves,
+        bytes: if query.catalog.has_remote_files() { limit / 2 } else { limit.min(LOCAL_LEAD * executor.threads()) },
         jobs: opener.concurrency(files, &executor),
         rows: query.request.limit,
     };

@@ -20,14 +20,17 @@ const fn days_before(month: i64) -> i64 {
 }
 
 /// The year, month and day.
+#[inline]
 pub(crate) fn civil_from_days(days: i64) -> (i64, i64, i64) {
     let days = days + DAYS_BEFORE_1970;
-    let (cycles, day) = (days.div_euclid(DAYS_IN_CYCLE), days.rem_euclid(DAYS_IN_CYCLE));
+    // Unsigned 32-bit divisions are the quickest.
+    let (cycles, day, cycle) =
+        (days.div_euclid(DAYS_IN_CYCLE), days.rem_euclid(DAYS_IN_CYCLE) as u32, DAYS_IN_CYCLE as u32);
     // Counted in quarters of a day, all centuries of a cycle are as long, and so are all years of a century.
-    let (centuries, day) = ((4 * day + 3) / DAYS_IN_CYCLE, (4 * day + 3) % DAYS_IN_CYCLE / 4);
+    let (centuries, day) = ((4 * day + 3) / cycle, (4 * day + 3) % cycle / 4);
     let (years, day) = ((4 * day + 3) / 1461, (4 * day + 3) % 1461 / 4);
-    let month = (5 * day + 2) / 153;
-    let (year, day) = (400 * cycles + 100 * centuries + years, day - days_before(month) + 1);
+    let month = i64::from((5 * day + 2) / 153);
+    let (year, day) = (400 * cycles + i64::from(100 * centuries + years), i64::from(day) - days_before(month) + 1);
     if month < 10 { (year, month + 3, day) } else { (year + 1, month - 9, day) }
 }
 

@@ -6,6 +6,8 @@ mod cli;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod cli_terminal;
 #[cfg(feature = "orc")]
+mod comparing;
+#[cfg(feature = "orc")]
 mod damage;
 #[cfg(feature = "orc")]
 mod decoding;
@@ -17,8 +19,12 @@ mod layers;
 mod layouts;
 #[cfg(feature = "orc")]
 mod limits;
+#[cfg(feature = "orc")]
+mod long_pages;
 #[cfg(feature = "cli")]
 mod output;
+#[cfg(all(feature = "cli", feature = "orc"))]
+mod output_parquet;
 mod parser;
 #[cfg(feature = "orc")]
 mod property;

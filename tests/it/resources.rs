@@ -95,6 +95,23 @@ fn a_dropped_scan_ends_its_own_threads() {
 }
 
 #[test]
+fn dropping_scans_does_not_stop_another_on_the_shared_threads() {
+    let files = files(4);
+    std::thread::scope(|scope| {
+        scope.spawn(|| (0..30).for_each(|_| drop(files.scan().run().unwrap().next())));
+        (0..3).for_each(|_| check_sevens(files.scan()));
+    });
+}
+
+#[test]
+fn batches_that_are_kept_do_not_change_while_memory_is_used_again() {
+    let kept = batches(&files(2).scan()).unwrap();
+    let before = text_of(&kept);
+    (0..3).for_each(|_| check_sevens(files(4).scan()));
+    assert!(text_of(&kept) == before);
+}
+
+#[test]
 fn cancelling_ends_a_running_scan_and_refuses_later_ones() {
     let cancellation = Cancellation::new();
     let scan = files(4).scan().cancel_on(cancellation.clone());

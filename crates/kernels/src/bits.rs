@@ -54,21 +54,20 @@ pub fn retain(bits: &BooleanBuffer, mut test: impl FnMut(usize) -> bool) -> Bool
 /// The top bit of each byte.
 #[inline(always)]
 pub(super) fn pack(bytes: &[u8; 64]) -> u64 {
+    bytes.as_chunks().0.iter().enumerate().fold(0, |word, (i, part)| word | u64::from(top_bits(part)) << (16 * i))
+}
+
+#[inline(always)]
+pub(super) fn top_bits(bytes: &[u8; 16]) -> u32 {
     #[cfg(target_arch = "x86_64")]
     if super::has_sse2() {
         use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
-        // SAFETY: every x86-64 processor has SSE2, and each part is 16 bytes long.
-        let top_bits = |part: &[u8; 16]| unsafe { _mm_movemask_epi8(_mm_loadu_si128(part.as_ptr().cast())) };
-        return bytes
-            .as_chunks()
-            .0
-            .iter()
-            .enumerate()
-            .fold(0, |word, (i, part)| word | (top_bits(part) as u64) << (16 * i));
+        // SAFETY: every x86-64 processor has SSE2, and there are 16 bytes.
+        return unsafe { _mm_movemask_epi8(_mm_loadu_si128(bytes.as_ptr().cast())) } as u32;
     }
-    let top_bits =
-        |part: &[u8; 8]| (u64::from_le_bytes(*part) & 0x8080_8080_8080_8080).wrapping_mul(0x0002_0408_1020_4081) >> 56;
-    bytes.as_chunks().0.iter().enumerate().fold(0, |word, (i, part)| word | top_bits(part) << (8 * i))
+    let of_word = |word: u64| ((word & 0x8080_8080_8080_8080).wrapping_mul(0x0002_0408_1020_4081) >> 56) as u32;
+    let bytes = u128::from_le_bytes(*bytes);
+    of_word(bytes as u64) | of_word((bytes >> 64) as u64) << 8
 }
 
 #[inline]

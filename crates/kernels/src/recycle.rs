@@ -13,6 +13,8 @@ use bytes::Bytes;
 /// Every allocator reuses less than this by itself.
 const LEAST_BYTES: usize = 16 << 10;
 const MOST_BYTES: usize = 128 << 20;
+/// The allocator can grow a larger vector without holding it twice.
+const LARGEST_COPIED: usize = 4 << 20;
 const MOST_VECTORS: usize = 2048;
 /// Beyond this many spare bytes, a new vector takes the place of old ones that did not fit.
 const UNFITTING_BYTES: usize = 16 << 20;
@@ -105,11 +107,19 @@ fn used<T: Send + 'static>(capacity: usize) -> Result<Vec<T>, TryReserveError> {
 
 /// Like `Vec::try_reserve`.
 pub fn try_reserve<T: Send + 'static>(vector: &mut Vec<T>, additional: usize) -> Result<(), TryReserveError> {
-    if vector.capacity() == 0 {
-        *vector = used(additional)?;
-        vector.clear();
+    if vector.capacity() - vector.len() >= additional {
+        return Ok(());
     }
-    vector.try_reserve(additional)
+    // A vector that grew by itself would be kept without having taken a spare one's place, and those would pile up.
+    let capacity = vector.len().saturating_add(additional).max(vector.capacity() * 2);
+    if !(LEAST_BYTES..=LARGEST_COPIED).contains(&capacity.saturating_mul(size_of::<T>())) && vector.capacity() > 0 {
+        return vector.try_reserve(additional);
+    }
+    let mut larger = used(capacity)?;
+    larger.clear();
+    larger.append(vector);
+    *vector = larger;
+    Ok(())
 }
 
 /// Like `Vec::reserve`.

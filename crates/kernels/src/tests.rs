@@ -1,7 +1,7 @@
 //! Each kernel against a naive loop, on the vector path and on the portable one.
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, BinaryViewArray};
+use arrow_array::{Array, BinaryViewArray, StringViewArray};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use fastrand::Rng;
 use memchr::memmem::Finder;
@@ -136,6 +136,12 @@ fn views_hold_find_and_validate_their_values() {
         assert_eq!(views::equal_pairs(&array, &other_array), pairs().map(|(a, b)| a == b).collect());
         assert_eq!(views::ascending_pairs(&array, &other_array), pairs().map(|(a, b)| a < b).collect());
         assert_eq!(search::to_text(&array).err(), values.iter().position(|value| str::from_utf8(value).is_err()));
+        let texts: StringViewArray = values.iter().map(|value| Some(String::from_utf8_lossy(value))).collect();
+        for (row, text) in texts.iter().flatten().enumerate() {
+            let mut out = vec![1];
+            let found = views::append_and_search(&texts, row, &mut out, |byte| byte < b'b');
+            assert_eq!((found, &out[1..]), (text.contains('a'), text.as_bytes()));
+        }
 
         let valid: BooleanBuffer = (0..120).map(|i| i % 2 == 1).collect();
         let spread = gather::spread_array(&array, NullBuffer::new(valid)).unwrap();

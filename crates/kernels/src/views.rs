@@ -2,10 +2,11 @@
 
 use std::hint::select_unpredictable;
 
-use arrow_array::BinaryViewArray;
+use arrow_array::{BinaryViewArray, StringViewArray};
 use arrow_buffer::{BooleanBuffer, Buffer};
 
-use super::bits::{retain, test_each, test_pairs};
+use super::bits::{retain, test_each, test_pairs, top_bits};
+use super::unpack::load;
 use super::{recycle, vectorized};
 
 /// The longest value that a view holds in itself.
@@ -168,7 +169,7 @@ pub(crate) fn long_value(buffers: &[Buffer], view: u128) -> &[u8] {
 
 /// The first four bytes of a value, padded with zeros, as a number. Values whose numbers differ sort as those do.
 #[inline(always)]
-fn prefix(view: u128) -> u32 {
+pub fn prefix(view: u128) -> u32 {
     ((view >> 32) as u32).swap_bytes()
 }
 
@@ -193,6 +194,35 @@ pub fn ascending_pairs(left: &BinaryViewArray, right: &BinaryViewArray) -> Boole
     let less = test_pairs(left.views(), right.views(), |a, b| prefix(a) < prefix(b));
     let ties = test_pairs(left.views(), right.views(), |a, b| prefix(a) == prefix(b));
     &less | &retain(&ties, |row| left.value(row) < right.value(row))
+}
+
+/// Appends the value in `row`, and tells whether any of its bytes is special. It takes 16 bytes at a time.
+#[inline(always)]
+pub fn append_and_search(
+    array: &StringViewArray,
+    row: usize,
+    out: &mut Vec<u8>,
+    is_special: impl Fn(u8) -> bool,
+) -> bool {
+    let (view, start) = (array.views()[row], out.len());
+    let len = view as u32 as usize;
+    let mut append = |block: &[u8; 16], wanted: usize| {
+        let mut flags = [0u8; 16];
+        for (flag, &byte) in flags.iter_mut().zip(block) {
+            *flag = u8::from(is_special(byte)).wrapping_neg();
+        }
+        out.extend_from_slice(block);
+        top_bits(&flags) & ((1 << wanted) - 1)
+    };
+    let found = if len <= INLINE {
+        append(&(view >> 32).to_le_bytes(), len)
+    } else {
+        let rest = &array.data_buffers()[(view >> 64) as u32 as usize][(view >> 96) as usize..];
+        let whole = rest[..len].as_chunks().0.iter().fold(0, |found, block| found | append(block, 16));
+        whole | append(&load(rest, len / 16 * 16), len % 16)
+    };
+    out.truncate(start + len);
+    found != 0
 }
 
 /// Of all values together, those under a NULL too.

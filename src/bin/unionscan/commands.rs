@@ -19,8 +19,8 @@ pub fn scan(args: &ScanArgs) -> Outcome {
     let file = args.output.as_deref().filter(|&path| path != "-" && path != "/dev/stdout");
     let destination = file.map_or_else(Destination::stdout, Destination::file)?;
     let settings = output::Settings::new(args, file, destination.screen())?;
-    // Parquet stores the Arrow types that it was written from, and many of its readers know no views.
-    let views = !args.no_string_views && settings.format != Format::Parquet;
+    // Parquet has only one layout for text, and its writer takes views.
+    let views = !args.no_string_views || settings.format == Format::Parquet;
     let scan = query::scan(&args.query, &args.files)?.ordered(!args.unordered).string_views(views);
     // One row more than is shown tells whether there are more.
     let scan = settings.preview_rows.into_iter().fold(scan, |scan, rows| scan.limit(rows as u64 + 1));
@@ -48,11 +48,15 @@ fn write_rows(batches: &mut Batches, to: &Destination, settings: &output::Settin
     let mut sink = output::open(settings, batches.schema(), to.writer())?;
     let mut bar = Some(bar);
     for batch in batches {
-        let batch = batch?;
+        // The rows before an error are written.
+        let batch = batch.inspect_err(|_| _ = sink.flush())?;
         if settings.prints_on_screen_as_it_goes() {
             bar = None;
         }
         sink.write(&batch).map_err(failed)?;
+        if bar.is_none() {
+            sink.flush().map_err(failed)?;
+        }
     }
     drop(bar);
     sink.finish().map_err(failed)

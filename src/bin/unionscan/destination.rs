@@ -67,7 +67,10 @@ impl Destination {
     pub fn commit(self) -> Outcome {
         let Some(Staged { target, temporary }) = self.staged else { return Ok(()) };
         let commit = || {
-            self.file.sync_all()?;
+            // A crash must not cost an earlier file, and the file systems without unnamed files may report errors late.
+            if temporary.is_some() || target.exists() {
+                self.file.sync_all()?;
+            }
             let temporary = temporary.map_or_else(|| unnamed::link(&self.file, folder(&target)), Ok)?;
             Ok(temporary.persist(&target)?)
         };

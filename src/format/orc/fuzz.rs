@@ -18,7 +18,7 @@ use crate::storage::OpenFile;
 /// Takes `data` as `count` bytes, and as `count` integers in both versions. Returns whether ours accepted any.
 pub(crate) fn check_orc_runs(data: &[u8], count: usize, shape: u8) -> bool {
     let file = OpenFile::of_bytes(data);
-    let stream = || Stream::new(0..file.len(), None);
+    let stream = || Stream::new(0..file.len(), None, None);
     let mut is_accepted = false;
     if let Ok(ours) = ByteRuns::new(stream()).read(&file, count) {
         let theirs = by_library(|| values_by_library(data, count, OrcKind::Byte, EncodingKind::Direct));

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use orc_rust::proto::stream::Kind as StreamKind;
 
@@ -98,7 +99,8 @@ impl RowGroup for Stripe {
         Ok(self.can_seek(file, &ids_of(&self.rooted(target)))?.then_some(self.footer().stride))
     }
 
-    fn reader(self: Arc<Self>, target: &Target, _: Range<u64>) -> Result<Box<dyn ColumnReader>> {
+    fn reader(self: Arc<Self>, target: &Target, share: Range<u64>) -> Result<Box<dyn ColumnReader>> {
+        self.is_in_pieces.fetch_or(share.start > 0, Ordering::Relaxed);
         let target = self.rooted(target);
         Ok(Box::new(StripeReader::new(self, &target, ids_of(&target))?))
     }

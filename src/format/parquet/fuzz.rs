@@ -7,7 +7,7 @@ use parquet::data_type::{Int32Type, Int64Type};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter};
 
 use super::encoding::hybrid::{Hybrid, read_varint};
-use super::encoding::page::StoredPage;
+use super::encoding::page::{self, Compression};
 use super::encoding::{delta, stock};
 use super::metadata::chunk::Chunk;
 use super::metadata::footer::{ParquetFooter, Schemas};
@@ -22,7 +22,8 @@ use crate::storage::OpenFile;
 
 /// Takes `input` as a page, an offset index and a footer.
 pub(crate) fn check_thrift(input: &[u8]) -> bool {
-    _ = StoredPage::read(&OpenFile::of_bytes(input), 0..input.len() as u64, &Limits::new());
+    let stored_as_it_is = Compression { codec: 0, is_always_compressed: false };
+    _ = page::Page::read(&OpenFile::of_bytes(input), 0..input.len() as u64, stored_as_it_is, &Limits::new());
     _ = parse_offset_index(input, 4..1 << 20, 1000);
     let Ok(footer) = parse_footer(input) else { return false };
     for field in &footer.schema.fields {

@@ -79,6 +79,7 @@ impl Codec {
             let (wanted, step) = (out.len() + rng.usize(1..=room + 1), decoder.step_len(input).min(input.len()));
             let part = Box::<[u8]>::from(if rng.bool() { input } else { &input[..step] });
             let mut rest = &*part;
+            decoder.expect_more(part.len() < input.len());
             if decoder.run(&mut rest, &mut out, before..before + room, wanted)? {
                 // A decoder sees only its part, so the caller must refuse what follows the end.
                 return (part.len() == input.len()).then(|| out.split_off(before));

@@ -52,8 +52,15 @@ impl Decoder {
     /// How much input [`Decoder::run`] needs to go on and then to tell this again, given how the input starts.
     pub fn step_len(&self, input: &[u8]) -> usize {
         match &self.0 {
-            Kind::Snappy(_) => usize::MAX,
+            Kind::Snappy(_) => snappy::STEP_LEN,
             Kind::Zstd(_) => zstd::step_len(input).unwrap_or(usize::MAX),
+        }
+    }
+
+    /// Whether more input follows what [`Decoder::run`] is given next.
+    pub fn expect_more(&mut self, is_more: bool) {
+        if let Kind::Snappy(decoder) = &mut self.0 {
+            decoder.has_only_a_part = is_more;
         }
     }
 
@@ -94,6 +101,10 @@ impl Decoder {
 
     pub fn zstd(_: &mut &[u8]) -> Option<Self> {
         None
+    }
+
+    pub fn expect_more(&mut self, _: bool) {
+        match self.0 {}
     }
 
     pub fn is_quicker(&self, _: &[u8]) -> bool {

@@ -17,8 +17,14 @@ const REACH: usize = 32;
 /// Writing by words is tried again after this many stretches.
 const TRIAL_EVERY: usize = 15;
 
+/// How much of a long input is given at a time.
+pub(super) const STEP_LEN: usize = 1 << 20;
+/// More than the longest literal of the usual encoders, and a stretch before it.
+const STEP_MARGIN: usize = 72 << 10;
+
 pub(super) struct Decoder {
     pub len: usize,
+    pub has_only_a_part: bool,
 }
 
 /// Marks a sequence's length if its copy is not a short one, or needs bytes that the sequence itself writes.
@@ -245,7 +251,10 @@ fn write_element(input: &mut &[u8], out: &mut Output<'_>) -> Option<bool> {
 impl Decoder {
     pub fn new(input: &mut &[u8]) -> Option<Self> {
         let stated = input.split_off(..=input.iter().take(5).position(|&byte| byte < 0x80)?)?;
-        Some(Self { len: stated.iter().rfold(0, |len, &byte| len << 7 | usize::from(byte & 0x7f)) })
+        Some(Self {
+            len: stated.iter().rfold(0, |len, &byte| len << 7 | usize::from(byte & 0x7f)),
+            has_only_a_part: false,
+        })
     }
 
     #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
@@ -258,7 +267,9 @@ impl Decoder {
             misses: 0,
         };
         let mut until_trial = 0;
-        while out.len() < wanted && !input.is_empty() {
+        // A part may end within an element, so the next part starts before that.
+        let margin = if self.has_only_a_part { STEP_MARGIN } else { 0 };
+        while out.len() < wanted && input.len() > margin {
             let stretch = *input;
             let (count, mut at) = (sequences.find(stretch), 0);
             while at < count.max(1) {

@@ -7,23 +7,32 @@ use unionscan::arrow::array::{
     Array, ArrayAccessor, ArrowPrimitiveType, AsArray, GenericListArray, MapArray, OffsetSizeTrait, StructArray,
     UnionArray, downcast_integer_array,
 };
-use unionscan::arrow::datatypes::{self as types, DataType, DecimalType, TimeUnit};
+use unionscan::arrow::buffer::ScalarBuffer;
+use unionscan::arrow::datatypes::{self as types, ArrowNativeType, DataType, TimeUnit};
 use unionscan::arrow::util::display::{ArrayFormatter, FormatOptions};
 
 use super::cells::{Cells, Kind, Writer};
-use super::{json, times};
+use super::{json, numbers, times};
 
 pub fn cells(array: &dyn Array) -> io::Result<Cells<'_>> {
     let (kind, writer) = match array.data_type() {
         DataType::Boolean => (Kind::Bare, each(array.as_boolean(), boolean)),
         DataType::Float16 => {
             let values = array.as_primitive::<types::Float16Type>();
-            (Kind::Float, each(values, |value, out| float(value.to_f32(), out)))
+            (Kind::Float, each(values, |value, out| numbers::float(value.to_f32(), out)))
         }
-        DataType::Float32 => (Kind::Float, each(array.as_primitive::<types::Float32Type>(), float)),
-        DataType::Float64 => (Kind::Float, each(array.as_primitive::<types::Float64Type>(), float)),
-        DataType::Decimal128(..) => (Kind::Symbol, decimals::<types::Decimal128Type>(array)),
-        DataType::Decimal256(..) => (Kind::Symbol, decimals::<types::Decimal256Type>(array)),
+        DataType::Float32 => (Kind::Float, each(array.as_primitive::<types::Float32Type>(), numbers::float)),
+        DataType::Float64 => (Kind::Float, each(array.as_primitive::<types::Float64Type>(), numbers::double)),
+        &DataType::Decimal128(_, scale) => {
+            let values = array.as_primitive::<types::Decimal128Type>();
+            (Kind::Symbol, each(values, move |value, out| numbers::decimal(value, scale, out)))
+        }
+        &DataType::Decimal256(_, scale) => {
+            let values = array.as_primitive::<types::Decimal256Type>();
+            (Kind::Symbol, each(values, move |value, out| numbers::long_decimal(&value.to_string(), scale, out)))
+        }
+        DataType::Int32 => (Kind::Bare, signed::<types::Int32Type>(array)),
+        DataType::Int64 => (Kind::Bare, signed::<types::Int64Type>(array)),
         DataType::Utf8 => (Kind::Text, each(array.as_string::<i32>(), text)),
         DataType::Utf8View => (Kind::Text, each(array.as_string_view(), text)),
         DataType::Binary => (Kind::Text, each(array.as_binary::<i32>(), hex)),
@@ -33,13 +42,11 @@ pub fn cells(array: &dyn Array) -> io::Result<Cells<'_>> {
             let days = array.as_primitive::<types::Date32Type>();
             (Kind::Symbol, each(days, |days, out| times::date(days.into(), out)))
         }
-        &DataType::Time32(unit) => (Kind::Symbol, counts::<types::Int32Type>(array, unit, times::time)),
-        &DataType::Time64(unit) => (Kind::Symbol, counts::<types::Int64Type>(array, unit, times::time)),
-        &DataType::Duration(unit) => (Kind::Symbol, counts::<types::Int64Type>(array, unit, times::duration)),
-        DataType::Timestamp(unit, zone) => {
-            let write = if zone.is_some() { instant } else { times::timestamp };
-            (Kind::Symbol, counts::<types::Int64Type>(array, *unit, write))
-        }
+        &DataType::Time32(unit) => (Kind::Symbol, counts::<i32>(array, unit, times::time)),
+        &DataType::Time64(unit) => (Kind::Symbol, counts::<i64>(array, unit, times::time)),
+        &DataType::Duration(unit) => (Kind::Symbol, counts::<i64>(array, unit, times::duration)),
+        &DataType::Timestamp(unit, Some(_)) => (Kind::Symbol, counts::<i64>(array, unit, instant)),
+        &DataType::Timestamp(unit, None) => (Kind::Symbol, counts::<i64>(array, unit, times::timestamp)),
         DataType::List(_) => (Kind::Nested, lists(array.as_list::<i32>())?),
         DataType::LargeList(_) => (Kind::Nested, lists(array.as_list::<i64>())?),
         DataType::FixedSizeList(_, size) => {
@@ -54,7 +61,7 @@ pub fn cells(array: &dyn Array) -> io::Result<Cells<'_>> {
             _ => (Kind::Text, others(array)?),
         ),
     };
-    Ok(Cells::new(kind, array.logical_nulls(), writer))
+    Ok(Cells::new(kind, array.logical_nulls(), writer, array.as_string_view_opt()))
 }
 
 pub fn cells_of_each(arrays: &[impl AsRef<dyn Array>]) -> io::Result<Vec<Cells<'_>>> {
@@ -78,43 +85,38 @@ fn hex(value: &[u8], out: &mut Vec<u8>) {
     out.extend(value.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
 }
 
-/// The shortest digits that read back as the same float.
-fn float(value: impl ryu::Float, out: &mut Vec<u8>) {
-    match ryu::Buffer::new().format(value) {
-        "inf" => text("Infinity", out),
-        "-inf" => text("-Infinity", out),
-        digits => text(digits, out),
-    }
-}
-
-/// Unlike Arrow's formatter, keeps the digits of a value that is longer than its type's precision.
-fn decimals<T: DecimalType<Native: std::fmt::Display>>(array: &dyn Array) -> Writer<'_> {
-    let array = array.as_primitive::<T>();
-    let places = usize::from(array.scale().unsigned_abs());
-    each(array, move |value, out| {
-        let unscaled = value.to_string();
-        let (sign, digits) = unscaled.split_at(usize::from(unscaled.starts_with('-')));
-        text(sign, out);
-        if array.scale() > 0 {
-            out.resize(out.len() + (places + 1).saturating_sub(digits.len()), b'0');
-            text(digits, out);
-            out.insert(out.len() - places, b'.');
-        } else {
-            text(digits, out);
-            out.resize(out.len() + if digits == "0" { 0 } else { places }, b'0');
-        }
-    })
+fn signed<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> Writer<'_> {
+    each(array.as_primitive::<T>(), |value, out| numbers::signed(value.into(), out))
 }
 
 /// Times of any unit, read as the integers `T` that they are stored as.
-fn counts<T>(array: &dyn Array, unit: TimeUnit, write: fn(i64, TimeUnit, &mut Vec<u8>)) -> Writer<'static>
+fn counts<T>(
+    array: &dyn Array,
+    unit: TimeUnit,
+    write: impl Fn(i64, TimeUnit, &mut Vec<u8>) + 'static,
+) -> Writer<'static>
 where
-    T: ArrowPrimitiveType<Native: Into<i64>>,
+    T: ArrowNativeType + Into<i64>,
 {
-    let data = array.to_data();
-    Box::new(move |row, out| write(data.buffer::<T::Native>(0)[row].into(), unit, out))
+    let values = raw_values::<T>(array);
+    // With the unit as a constant, its divisions are multiplications.
+    macro_rules! in_unit {
+        ($($unit:ident),+) => {
+            match unit {
+                $(TimeUnit::$unit => Box::new(move |row, out| write(values[row].into(), TimeUnit::$unit, out)),)+
+            }
+        };
+    }
+    in_unit!(Second, Millisecond, Microsecond, Nanosecond)
 }
 
+/// A primitive array's values as numbers of their own width.
+pub fn raw_values<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
+    let data = array.to_data();
+    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+}
+
+#[inline(always)]
 fn instant(count: i64, unit: TimeUnit, out: &mut Vec<u8>) {
     times::timestamp(count, unit, out);
     out.push(b'Z');

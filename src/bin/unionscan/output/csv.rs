@@ -17,27 +17,40 @@ impl Csv {
         Self { schema, escape_formulas, on_terminal }
     }
 
-    /// Makes a field of the text from `start` on.
-    fn escape(&self, start: usize, out: &mut Vec<u8>) {
+    /// Makes a field of the text from `start` on, which `splits` if any of its bytes does.
+    #[inline(always)]
+    fn escape(&self, start: usize, mut splits: bool, out: &mut Vec<u8>) {
         if self.escape_formulas && is_formula(&out[start..]) {
             out.insert(start, b'\'');
         }
         if self.on_terminal {
             let raw = out.split_off(start);
             out.extend_from_slice(printable(&String::from_utf8_lossy(&raw)).as_bytes());
+            splits = out[start..].iter().any(|&byte| splits_cells(byte));
         }
-        // Spreadsheets in many locales also split at a semicolon or a tab, which would start a new cell.
-        let splits = |byte: &u8| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b';' | b'\t');
-        if out.len() == start || out[start..].iter().any(splits) {
-            let raw = out.split_off(start);
-            out.push(b'"');
-            for piece in raw.split_inclusive(|&byte| byte == b'"') {
-                out.extend_from_slice(piece);
-                out.extend(piece.ends_with(b"\"").then_some(b'"'));
-            }
-            out.push(b'"');
+        if splits || out.len() == start {
+            quote(start, out);
         }
     }
+}
+
+/// Spreadsheets in many locales also split at a semicolon or a tab, which would start a new cell.
+#[inline(always)]
+fn splits_cells(byte: u8) -> bool {
+    // The compiler vectorizes this form, and not a `match`.
+    b",\"\n\r;\t".iter().fold(u8::MAX, |least, special| least.min(byte ^ special)) == 0
+}
+
+fn quote(start: usize, out: &mut Vec<u8>) {
+    if memchr::memchr(b'"', &out[start..]).is_some() {
+        let raw = out.split_off(start);
+        for piece in raw.split_inclusive(|&byte| byte == b'"') {
+            out.extend_from_slice(piece);
+            out.extend(piece.ends_with(b"\"").then_some(b'"'));
+        }
+    }
+    out.insert(start, b'"');
+    out.push(b'"');
 }
 
 fn is_formula(text: &[u8]) -> bool {
@@ -51,7 +64,7 @@ impl LineFormat for Csv {
         for field in self.schema.fields() {
             let start = out.len();
             out.extend_from_slice(field.name().as_bytes());
-            self.escape(start, &mut out);
+            self.escape(start, field.name().bytes().any(splits_cells), &mut out);
             out.push(b',');
         }
         if let Some(last) = out.last_mut() {
@@ -65,12 +78,14 @@ impl LineFormat for Csv {
             if index > 0 {
                 out.push(b',');
             }
-            if !cells.is_null(row) {
-                let start = out.len();
-                cells.write(row, out);
-                if matches!(cells.kind, Kind::Text | Kind::Nested) {
-                    self.escape(start, out);
+            match cells.kind {
+                _ if cells.is_null(row) => {}
+                Kind::Text | Kind::Nested => {
+                    let start = out.len();
+                    let splits = cells.write_and_search(row, out, splits_cells);
+                    self.escape(start, splits, out);
                 }
+                _ => cells.write(row, out),
             }
         }
     }

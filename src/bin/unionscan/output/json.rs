@@ -1,6 +1,6 @@
 //! Values as JSON.
 
-use std::fmt::Write;
+use std::io::Write;
 use std::ops::Range;
 
 use unionscan::arrow::datatypes::Fields;
@@ -8,18 +8,27 @@ use unionscan::arrow::datatypes::Fields;
 use super::cells::{Cells, Kind};
 use crate::terminal::is_unprintable;
 
-pub fn keys(fields: &Fields) -> Vec<String> {
+/// A quoted name and its colon, in whole blocks, which are copied without a call.
+pub struct Key {
+    blocks: Vec<[u8; 16]>,
+    len: usize,
+}
+
+pub fn keys(fields: &Fields) -> Vec<Key> {
     fields.iter().map(|field| key(field.name())).collect()
 }
 
-/// The quoted name and its colon.
-pub fn key(name: &str) -> String {
-    quoted(name) + ":"
+pub fn key(name: &str) -> Key {
+    let text = quoted(name) + ":";
+    let block = |part: &[u8]| std::array::from_fn(|at| part.get(at).copied().unwrap_or(0));
+    Key { blocks: text.as_bytes().chunks(16).map(block).collect(), len: text.len() }
 }
 
-pub fn object(keys: &[String], columns: &[Cells], row: usize, out: &mut Vec<u8>) {
+pub fn object(keys: &[Key], columns: &[Cells], row: usize, out: &mut Vec<u8>) {
     enclose(*b"{}", 0..keys.len(), out, |column, out| {
-        out.extend_from_slice(keys[column].as_bytes());
+        let (key, start) = (&keys[column], out.len());
+        key.blocks.iter().for_each(|block| out.extend_from_slice(block));
+        out.truncate(start + key.len);
         value(&columns[column], row, out);
     });
 }
@@ -35,38 +44,55 @@ pub fn enclose(brackets: [u8; 2], items: Range<usize>, out: &mut Vec<u8>, write:
     out.push(brackets[1]);
 }
 
+#[inline(always)]
 pub fn value(cells: &Cells, row: usize, out: &mut Vec<u8>) {
     if cells.is_null(row) {
         return out.extend_from_slice(b"null");
     }
+    let is_quoted = matches!(cells.kind, Kind::Symbol | Kind::Text);
+    if is_quoted {
+        out.push(b'"');
+    }
     let start = out.len();
-    cells.write(row, out);
-    let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
-    match cells.kind {
-        Kind::Bare | Kind::Nested => {}
-        Kind::Float if out.last().is_some_and(u8::is_ascii_digit) => {}
-        Kind::Text if !out[start..].iter().all(is_plain) => {
-            let text = quoted(&String::from_utf8_lossy(&out[start..]));
-            out.truncate(start);
-            out.extend_from_slice(text.as_bytes());
-        }
-        Kind::Float | Kind::Symbol | Kind::Text => {
-            out.insert(start, b'"');
-            out.push(b'"');
+    if cells.kind != Kind::Text {
+        cells.write(row, out);
+    } else if cells.write_and_search(row, out, may_need_escape) {
+        let raw = out.split_off(start);
+        escape(&String::from_utf8_lossy(&raw), out);
+    }
+    if cells.kind == Kind::Float && !out.last().is_some_and(u8::is_ascii_digit) {
+        out.insert(start, b'"');
+        out.push(b'"');
+    }
+    if is_quoted {
+        out.push(b'"');
+    }
+}
+
+#[inline(always)]
+fn may_need_escape(byte: u8) -> bool {
+    !(b' '..=b'~').contains(&byte) | (byte == b'"') | (byte == b'\\')
+}
+
+/// It escapes more than JSON asks for, so that it is safe on a terminal.
+fn escape(mut text: &str, out: &mut Vec<u8>) {
+    loop {
+        let (plain, rest) = text.split_at(text.bytes().position(may_need_escape).unwrap_or(text.len()));
+        out.extend_from_slice(plain.as_bytes());
+        let Some(character) = rest.chars().next() else { return };
+        let own;
+        (own, text) = rest.split_at(character.len_utf8());
+        match character {
+            '"' | '\\' | '\n' | '\r' | '\t' => out.extend(own.as_bytes()[0].escape_ascii()),
+            _ if is_unprintable(character) => _ = write!(out, "\\u{:04x}", u32::from(character)),
+            _ => out.extend_from_slice(own.as_bytes()),
         }
     }
 }
 
-/// A JSON string. It escapes more than JSON asks for, so that it is safe on a terminal.
+/// A JSON string.
 pub fn quoted(text: &str) -> String {
-    let mut quoted = String::with_capacity(text.len() + 2);
-    quoted.push('"');
-    for character in text.chars() {
-        match character {
-            '"' | '\\' | '\n' | '\r' | '\t' => quoted.extend(character.escape_default()),
-            _ if is_unprintable(character) => drop(write!(quoted, "\\u{:04x}", u32::from(character))),
-            _ => quoted.push(character),
-        }
-    }
-    quoted + "\""
+    let mut escaped = Vec::new();
+    escape(text, &mut escaped);
+    format!("\"{}\"", String::from_utf8_lossy(&escaped))
 }

@@ -7,7 +7,7 @@ use super::json;
 use super::lines::LineFormat;
 
 pub struct JsonLines {
-    keys: Vec<String>,
+    keys: Vec<json::Key>,
 }
 
 impl JsonLines {

@@ -1,108 +1,139 @@
-//! Writes formats of one line a row. Turning values into text costs more than decoding them, so it runs in parallel.
+//! Writes formats of one line a row. Workers turn the rows into text, and the caller's thread writes that in order.
 
-use std::cell::OnceCell;
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
-use std::num::NonZeroUsize;
 use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, mpsc};
 
-use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use unionscan::arrow::array::RecordBatch;
 
 use super::arrays;
 use super::cells::Cells;
-use super::sink::{STACK_BYTES, Sink};
+use super::sink::Sink;
+use super::workers::Workers;
 
-const VALUES_PER_TASK: usize = 16_384;
+const VALUES_PER_TASK: usize = 65_536;
 /// What a task aims at, and where it stops if its rows are longer than those before.
 const TASK_BYTES: usize = 512 << 10;
 const MOST_TASK_BYTES: usize = 2 * TASK_BYTES;
 /// The text of so many is held before any is written.
-const TASKS_PER_THREAD: usize = 8;
+const TASKS_PER_THREAD: usize = 4;
+/// A batch with fewer values is not worth a task, and is written as soon as it comes.
+const FEW_VALUES: usize = 8192;
 
-pub trait LineFormat: Sync {
+pub trait LineFormat: Send + Sync + 'static {
     fn header(&self) -> Vec<u8>;
     /// Appends a row, without its line end.
     fn line(&self, columns: &[Cells], row: usize, out: &mut Vec<u8>);
 }
 
 pub struct Lines<'a, F> {
-    format: F,
+    format: Arc<F>,
     /// Held back until there are rows, so that a scan that fails at once prints nothing.
     header: Vec<u8>,
-    threads: usize,
+    workers: Workers,
     /// The average of the latest rows.
-    row_bytes: usize,
-    /// Started by the first large batch. Without threads to be had, the work is done in turn.
-    pool: OnceCell<Option<ThreadPool>>,
+    row_bytes: Option<usize>,
+    running: VecDeque<mpsc::Receiver<std::thread::Result<io::Result<Task>>>>,
+    /// Text that has been written, for its memory.
+    spare: Vec<Vec<u8>>,
     out: &'a File,
 }
 
-impl<'a, F: LineFormat> Lines<'a, F> {
-    pub fn new(format: F, threads: Option<NonZeroUsize>, out: &'a File) -> Self {
-        let threads = threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from).min(1024);
-        Self { header: format.header(), format, threads, row_bytes: 0, pool: OnceCell::new(), out }
-    }
+struct Task {
+    batch: RecordBatch,
+    /// Those that are not text yet.
+    rows: Range<usize>,
+    text: Vec<u8>,
+    rows_in_text: usize,
+}
 
-    fn pool(&self) -> Option<&ThreadPool> {
-        let builder = || ThreadPoolBuilder::new().num_threads(self.threads).stack_size(STACK_BYTES);
-        let start = || (self.threads > 1).then(|| builder().build().ok())?;
-        self.pool.get_or_init(start).as_ref()
-    }
-
-    /// The text of the first of `rows`, up to about [`MOST_TASK_BYTES`], and the rows that are left.
-    fn render(format: &F, batch: &RecordBatch, mut rows: Range<usize>) -> io::Result<(Vec<u8>, Range<usize>)> {
-        let (columns, mut text) = (arrays::cells_of_each(batch.columns())?, Vec::new());
-        while text.len() < MOST_TASK_BYTES
-            && let Some(row) = rows.next()
+impl Task {
+    /// Replaces its text by that of the next rows, up to about [`MOST_TASK_BYTES`].
+    fn render(mut self, format: &impl LineFormat) -> io::Result<Self> {
+        let (columns, first) = (arrays::cells_of_each(self.batch.columns())?, self.rows.start);
+        self.text.clear();
+        while self.text.len() < MOST_TASK_BYTES
+            && let Some(row) = self.rows.next()
         {
-            format.line(&columns, row, &mut text);
-            text.push(b'\n');
+            format.line(&columns, row, &mut self.text);
+            self.text.push(b'\n');
         }
-        Ok((text, rows))
+        drop(columns);
+        Ok(Self { rows_in_text: self.rows.start - first, ..self })
+    }
+}
+
+impl<'a, F: LineFormat> Lines<'a, F> {
+    pub fn new(format: F, workers: Workers, out: &'a File) -> Self {
+        let (header, format) = (format.header(), Arc::new(format));
+        Self { format, header, workers, row_bytes: None, running: VecDeque::new(), spare: Vec::new(), out }
     }
 
-    /// Writes `rows`, in tasks of `step` each. Returns how many bytes that was.
-    fn write_round(&mut self, batch: &RecordBatch, rows: Range<usize>, step: usize) -> io::Result<usize> {
-        let (format, tasks) = (&self.format, 0..rows.len().div_ceil(step));
-        let render = |task: usize| {
-            Self::render(format, batch, rows.start + task * step..rows.end.min(rows.start + (task + 1) * step))
-        };
-        let texts: io::Result<Vec<_>> = match (tasks.len() > 1).then(|| self.pool()).flatten() {
-            Some(pool) => pool.install(|| tasks.into_par_iter().map(render).collect()),
-            None => tasks.map(render).collect(),
-        };
+    /// Writes its text, and then any rows that it has left.
+    fn complete(&mut self, mut task: Task) -> io::Result<()> {
         self.out.write_all(&std::mem::take(&mut self.header))?;
-        let mut bytes = 0;
-        for (mut text, mut left) in texts? {
-            while !text.is_empty() {
-                self.out.write_all(&text)?;
-                bytes += text.len();
-                text.clear();
-                if !left.is_empty() {
-                    (text, left) = Self::render(&self.format, batch, left)?;
-                }
+        loop {
+            self.out.write_all(&task.text)?;
+            self.row_bytes = task.text.len().checked_div(task.rows_in_text).or(self.row_bytes);
+            if task.rows.is_empty() {
+                break;
             }
+            task = task.render(&*self.format)?;
         }
-        Ok(bytes)
+        self.spare.extend(Some(task.text).filter(|text| text.capacity() <= 2 * MOST_TASK_BYTES));
+        Ok(())
+    }
+
+    fn complete_all_but(&mut self, tasks: usize) -> io::Result<()> {
+        while self.running.len() > tasks
+            && let Some(earliest) = self.running.pop_front()
+        {
+            let task = earliest.recv().map_err(io::Error::other)?.unwrap_or_else(|panic| panic::resume_unwind(panic));
+            self.complete(task?)?;
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, task: Task) -> io::Result<()> {
+        let ((sender, receiver), format) = (mpsc::channel(), self.format.clone());
+        let render = AssertUnwindSafe(move || task.render(&*format));
+        self.workers.pool()?.spawn_fifo(move || _ = sender.send(panic::catch_unwind(render)));
+        self.running.push_back(receiver);
+        self.complete_all_but(TASKS_PER_THREAD * self.workers.count)
     }
 }
 
 impl<F: LineFormat> Sink for Lines<'_, F> {
     fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
-        let longest_step = VALUES_PER_TASK.div_ceil(batch.num_columns().max(1)).max(64);
+        const FIRST_ROWS: usize = 64;
+        let (rows, columns) = (batch.num_rows(), batch.num_columns().max(1));
         let mut start = 0;
-        while start < batch.num_rows() {
-            let step = (TASK_BYTES / self.row_bytes.max(1)).clamp(1, longest_step);
-            let end = batch.num_rows().min(start + step * TASKS_PER_THREAD * self.threads);
-            self.row_bytes = self.write_round(batch, start..end, step)? / (end - start);
+        while start < rows {
+            let longest = VALUES_PER_TASK.div_ceil(columns).max(FIRST_ROWS);
+            let step = self.row_bytes.map_or(FIRST_ROWS, |bytes| (TASK_BYTES / bytes).clamp(1, longest));
+            let (end, text) = (rows.min(start + step), self.spare.pop().unwrap_or_default());
+            let task = Task { batch: batch.clone(), rows: start..end, text, rows_in_text: 0 };
+            let is_short = |bytes: usize| rows * columns < FEW_VALUES && rows * bytes < TASK_BYTES;
+            if self.row_bytes.is_none_or(is_short) {
+                self.complete_all_but(0)?;
+                self.complete(task.render(&*self.format)?)?;
+            } else {
+                self.start(task)?;
+            }
             start = end;
         }
         Ok(())
     }
 
+    fn flush(&mut self) -> io::Result<()> {
+        self.complete_all_but(0)
+    }
+
     fn finish(&mut self) -> io::Result<()> {
+        self.flush()?;
         self.out.write_all(&self.header)
     }
 }

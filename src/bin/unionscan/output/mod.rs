@@ -9,11 +9,12 @@ mod ipc;
 mod json;
 mod json_lines;
 mod lines;
+mod numbers;
 mod parquet;
-mod row_group;
 mod sink;
 mod table;
 mod times;
+mod workers;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -28,6 +29,7 @@ use crate::failure::{Failure, Outcome};
 use crate::terminal::Screen;
 pub use sink::STACK_BYTES;
 use sink::Sink;
+use workers::Workers;
 
 /// How many rows a terminal shows unless `--limit` says.
 const PREVIEW_ROWS: usize = 40;
@@ -78,16 +80,17 @@ fn format_of(file: &Path) -> Outcome<Format> {
 
 pub fn open<'a>(settings: &Settings, schema: SchemaRef, out: &'a File) -> Outcome<Box<dyn Sink + 'a>> {
     let failed = |error| Failure::writing("the output", &error);
+    let workers = Workers::new(settings.threads);
     Ok(match settings.format {
         Format::Table => Box::new(table::Table::new(&schema, settings.screen, settings.preview_rows, out)),
         Format::Csv => {
             let csv = csv::Csv::new(schema, settings.escape_formulas, settings.screen.is_terminal());
-            Box::new(lines::Lines::new(csv, settings.threads, out))
+            Box::new(lines::Lines::new(csv, workers, out))
         }
-        Format::Jsonl => Box::new(lines::Lines::new(json_lines::JsonLines::new(&schema), settings.threads, out)),
+        Format::Jsonl => Box::new(lines::Lines::new(json_lines::JsonLines::new(&schema), workers, out)),
         Format::Arrow => Box::new(ipc::stream(&schema, out).map_err(failed)?),
         Format::ArrowFile => Box::new(ipc::file(&schema, out).map_err(failed)?),
-        Format::Parquet => Box::new(parquet::Parquet::new(&schema, out)?),
+        Format::Parquet => Box::new(parquet::Parquet::new(&schema, workers, out)?),
         Format::Null => Box::new(RowCount { rows: 0, out }),
     })
 }

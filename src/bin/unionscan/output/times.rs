@@ -2,16 +2,25 @@
 
 use unionscan::arrow::datatypes::TimeUnit;
 
-use super::calendar::{days_from_civil, write_clock, write_date, write_fraction};
+use super::calendar::{civil_from_days, days_from_civil, write_clock, write_date, write_fraction};
+use super::numbers::eight_digits;
 
 const SECONDS_PER_DAY: i64 = 86_400;
+const FIRST_DAY_OF_YEAR_ZERO: i64 = days_from_civil(0, 1, 1);
 const FIRST_DAY_OF_FIVE_DIGITS: i64 = days_from_civil(10_000, 1, 1);
 
+#[inline(always)]
 pub fn date(days: i64, out: &mut Vec<u8>) {
+    if (FIRST_DAY_OF_YEAR_ZERO..FIRST_DAY_OF_FIVE_DIGITS).contains(&days) {
+        let (year, month, day) = civil_from_days(days);
+        let [a, b, c, d, e, f, g, h] = eight_digits((year * 10_000 + month * 100 + day) as u64);
+        return out.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h]);
+    }
     out.extend((days >= FIRST_DAY_OF_FIVE_DIGITS).then_some(b'+'));
     write_date(days, out);
 }
 
+#[inline(always)]
 pub fn timestamp(count: i64, unit: TimeUnit, out: &mut Vec<u8>) {
     let per_day = SECONDS_PER_DAY * per_second(unit) as i64;
     date(count.div_euclid(per_day), out);
@@ -19,9 +28,16 @@ pub fn timestamp(count: i64, unit: TimeUnit, out: &mut Vec<u8>) {
     time(count.rem_euclid(per_day), unit, out);
 }
 
+#[inline(always)]
 pub fn time(count: i64, unit: TimeUnit, out: &mut Vec<u8>) {
     let seconds = signed_seconds(count, unit, out);
-    write_clock(seconds / 3600, (seconds % 3600) as u16, out);
+    if seconds < SECONDS_PER_DAY as u64 {
+        let mut text = eight_digits(seconds / 3600 * 1_000_000 + seconds / 60 % 60 * 1000 + seconds % 60);
+        (text[2], text[5]) = (b':', b':');
+        out.extend_from_slice(&text);
+    } else {
+        write_clock(seconds / 3600, (seconds % 3600) as u16, out);
+    }
     fraction(count, unit, out);
 }
 
@@ -34,17 +50,27 @@ pub fn duration(count: i64, unit: TimeUnit, out: &mut Vec<u8>) {
 }
 
 /// Writes any minus sign, and returns the whole seconds.
+#[inline(always)]
 fn signed_seconds(count: i64, unit: TimeUnit, out: &mut Vec<u8>) -> u64 {
     out.extend((count < 0).then_some(b'-'));
     count.unsigned_abs() / per_second(unit)
 }
 
 /// Nothing, or the fewest of 3, 6 and 9 digits that are exact.
+#[inline(always)]
 fn fraction(count: i64, unit: TimeUnit, out: &mut Vec<u8>) {
     let nanoseconds = count.unsigned_abs() % per_second(unit) * (1_000_000_000 / per_second(unit));
-    write_fraction::<3>(nanoseconds as u32, out);
+    if nanoseconds == 0 || !nanoseconds.is_multiple_of(1000) {
+        return write_fraction::<3>(nanoseconds as u32, out);
+    }
+    let mut text = eight_digits(nanoseconds / 100);
+    text[0] = b'.';
+    let end = out.len() + if nanoseconds.is_multiple_of(1_000_000) { ".123".len() } else { ".123456".len() };
+    out.extend_from_slice(&text);
+    out.truncate(end);
 }
 
+#[inline(always)]
 fn per_second(unit: TimeUnit) -> u64 {
     match unit {
         TimeUnit::Second => 1,

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use orc_rust::proto;
@@ -13,11 +14,13 @@ use orc_rust::proto::r#type::Kind as OrcKind;
 use crate::error::{Error, Result};
 use crate::format::orc::encoding::integers::Integers;
 use crate::format::orc::encoding::runs::{Encoding, Integer};
+use crate::format::orc::encoding::shared_chunks::SharedChunks;
 use crate::format::orc::encoding::stream::{CHUNK_HEADER, Compression, PLAIN_BLOCK, Stream};
 use crate::format::orc::encoding::strings::Strings;
 use crate::format::orc::metadata::footer::OrcFooter;
 use crate::format::orc::metadata::messages::{self, Measured, RowIndexEntry, decode};
 use crate::format::{Lazy, Picks, Target, force, unless_damaged};
+use crate::runtime::lock;
 use crate::schema::Dictionary;
 use crate::storage::OpenFile;
 
@@ -30,6 +33,8 @@ pub(crate) struct Stripe {
     /// Whether readers may seek by the row index.
     pub by_index: bool,
     pub writer_zone: String,
+    /// Whether several readers each take a share of its rows.
+    pub is_in_pieces: AtomicBool,
     streams: HashMap<(usize, i32), Range<u64>>,
     columns: Vec<StripeColumn>,
 }
@@ -40,6 +45,8 @@ struct StripeColumn {
     index: Lazy<Vec<RowIndexEntry>>,
     has_positions: Lazy<bool>,
     dictionary: Lazy<Arc<Dictionary>>,
+    /// By the kind of stream.
+    chunks: Mutex<HashMap<i32, SharedChunks>>,
 }
 
 /// A column with the structs above it and all below it.
@@ -70,10 +77,12 @@ impl Stripe {
                 index: Lazy::new(),
                 has_positions: Lazy::new(),
                 dictionary: Lazy::new(),
+                chunks: Mutex::default(),
             })
             .collect();
         let by_index = by_index && footer.stride > 0;
-        Ok(Self { number, by_index, writer_zone: own.writer_timezone.unwrap_or_default(), streams, columns, footer })
+        let writer_zone = own.writer_timezone.unwrap_or_default();
+        Ok(Self { number, by_index, writer_zone, is_in_pieces: false.into(), streams, columns, footer })
     }
 
     pub fn footer(&self) -> &OrcFooter {
@@ -111,7 +120,11 @@ impl Stripe {
 
     /// A stream that the stripe does not list is empty.
     pub fn stream(&self, id: usize, kind: StreamKind) -> Stream {
-        Stream::new(self.range(id, kind).unwrap_or(0..0), self.footer().compression)
+        // A dictionary is read once for all pieces.
+        let is_shared =
+            self.is_in_pieces.load(Ordering::Relaxed) && (!self.has_dictionary(id) || kind == StreamKind::Data);
+        let shared = is_shared.then(|| lock(&self.columns[id].chunks).entry(kind as i32).or_default().clone());
+        Stream::new(self.range(id, kind).unwrap_or(0..0), self.footer().compression, shared)
     }
 
     pub fn integers<T: Integer>(&self, id: usize, kind: StreamKind, signed: bool) -> Integers<T> {

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use unionscan_kernels::decompress::SLACK;
 use unionscan_kernels::recycle;
 
+use super::shared_chunks::SharedChunks;
 use crate::error::{Error, Result};
 use crate::format::codec::{Codec, reserve};
 use crate::limits::Limits;
@@ -44,6 +45,7 @@ pub(crate) fn ends_early() -> Error {
 impl Compression {
     fn append(&self, header: ChunkHeader, chunk: &[u8], out: &mut Vec<u8>) -> Result<()> {
         if header.original {
+            reserve(out, chunk.len())?;
             out.extend_from_slice(chunk);
             return Ok(());
         }
@@ -84,10 +86,11 @@ pub(crate) struct Stream {
     skipped: usize,
     /// The chunk before `next` and where it starts, in case a seek lands in it.
     last_chunk: Option<(u64, Buffer)>,
+    shared: Option<SharedChunks>,
 }
 
 impl Stream {
-    pub fn new(range: Range<u64>, compression: Option<Compression>) -> Self {
+    pub fn new(range: Range<u64>, compression: Option<Compression>, shared: Option<SharedChunks>) -> Self {
         Self {
             next: range.start,
             range,
@@ -96,6 +99,7 @@ impl Stream {
             buffer: Buffer::default(),
             skipped: 0,
             last_chunk: None,
+            shared,
         }
     }
 
@@ -141,6 +145,7 @@ impl Stream {
         }
         let Some(compression) = self.compression else { return self.fill_plain(file, bytes) };
         let (mut joined, mut start, mut last) = (Vec::new(), 0, None);
+        let mut is_first = self.last_chunk.is_none() && self.next > self.range.start;
         // `bytes` comes from the file, so a large amount is reserved only as it arrives.
         reserve(
             &mut joined,
@@ -158,12 +163,27 @@ impl Stream {
                 (start, _) = (0, joined.clear());
             }
             last = Some((offset, joined.len()));
-            compression.append(header, &chunk, &mut joined)?;
+            match self.shared.as_ref().and_then(|shared| shared.get(offset)) {
+                Some(bytes) => reserve(&mut joined, bytes.len()).map(|()| joined.extend_from_slice(&bytes))?,
+                None => {
+                    let before = joined.len();
+                    compression.append(header, &chunk, &mut joined)?;
+                    if let Some(shared) = self.shared.as_ref().filter(|_| is_first) {
+                        shared.keep(offset, Buffer::from(&joined[before..]), true);
+                    }
+                }
+            }
+            is_first = false;
             let dropped = self.skipped.min(joined.len() - start);
             (start, self.skipped) = (start + dropped, self.skipped - dropped);
         }
         let joined = recycle::buffer(joined);
         self.last_chunk = last.map(|(offset, start)| (offset, joined.slice(start)));
+        // Beside many other chunks, one is not worth keeping all of them in memory for.
+        let shared = self.shared.as_ref().filter(|_| joined.len() <= 4 * compression.block);
+        if let Some((shared, (offset, bytes))) = shared.zip(self.last_chunk.clone()) {
+            shared.keep(offset, bytes, false);
+        }
         self.buffer = joined.slice(start);
         Ok(())
     }

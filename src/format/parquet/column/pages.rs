@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use bytes::Bytes;
 
 use crate::error::{Error, Result};
-use crate::format::parquet::encoding::page::{Compression, Header, Page, StoredPage};
+use crate::format::parquet::encoding::page::{Compression, Header, Page};
 use crate::format::parquet::metadata::chunk::Chunk;
 use crate::format::parquet::metadata::index::{PageLocation, parse_offset_index};
 use crate::format::parquet::metadata::leaf::LeafType;
@@ -215,7 +215,7 @@ impl Pages {
     }
 
     pub fn page(&self, file: &OpenFile, location: &PageLocation) -> Result<Page> {
-        let page = StoredPage::read(file, location.bytes.clone(), &self.limits)?.decompress(self.compression)?;
+        let page = Page::read(file, location.bytes.clone(), self.compression, &self.limits)?;
         if !page.header.is_data() {
             return Err(Error::corrupt("a data page is of another kind"));
         }

@@ -118,6 +118,7 @@ impl Begun {
         }
         let (part, room) = (input.read(next.clone())?, 0..(out.capacity() - SLACK).min(*len));
         let mut rest = part.as_slice();
+        decoder.expect_more(next.end < input.len());
         let leave_to_library = out.is_empty() && wanted >= *len && !decoder.is_quicker(rest);
         let has_ended = if leave_to_library { None } else { decoder.run(&mut rest, out, room, wanted) };
         let used = next.start + part.len() - rest.len();
@@ -144,7 +145,7 @@ mod tests {
     #[test]
     fn more_than_was_expected_can_be_reached() {
         let rng = &mut fastrand::Rng::with_seed(0);
-        let data: Vec<u8> = (0..100_000).flat_map(|_| rng.u64(..1 << 20).to_le_bytes()).collect();
+        let data: Vec<u8> = (0..500_000).flat_map(|_| rng.u64(..1 << 20).to_le_bytes()).collect();
         let snappy = snap::raw::Encoder::new().compress_vec(&data).unwrap();
         for (codec, input) in [(Codec::Snappy, snappy), (Codec::Zstd, zstd::bulk::compress(&data, 1).unwrap())] {
             let start = |input: &[u8], len| Gradual::start(codec, Compressed::Held(input.into()), len, 10).unwrap();

@@ -137,14 +137,14 @@ pub(crate) struct Compression {
 }
 
 /// A page whose body is still compressed.
-pub(crate) struct StoredPage {
+struct StoredPage {
     page: Page,
     /// Of the body, once it is not.
     len: usize,
 }
 
 impl StoredPage {
-    pub fn read(file: &OpenFile, range: Range<u64>, limits: &Limits) -> Result<Self> {
+    fn read(file: &OpenFile, range: Range<u64>, limits: &Limits) -> Result<Self> {
         let bytes = Buffer::from(file.read(range)?);
         let header = Header::parse(&bytes)?;
         let levels = header.level_bytes[0] + header.level_bytes[1];
@@ -164,7 +164,7 @@ impl StoredPage {
         self.len > 0 && compression.codec != compression_codec::UNCOMPRESSED && !is_raw
     }
 
-    pub fn decompress(self, compression: Compression) -> Result<Page> {
+    fn decompress(self, compression: Compression) -> Result<Page> {
         let body = match self.len {
             len if self.is_compressed(compression) => decompress(compression.codec, &self.page.body, len)?,
             0 => Buffer::default(),
@@ -174,6 +174,43 @@ impl StoredPage {
             return Err(Error::corrupt("a page does not have the size that its header says"));
         }
         Ok(Page { body, ..self.page })
+    }
+}
+
+impl Page {
+    pub fn read(file: &OpenFile, range: Range<u64>, compression: Compression, limits: &Limits) -> Result<Self> {
+        /// The compressed bytes of a longer page are not held all at once.
+        const READ_AT_ONCE: u64 = 4 << 20;
+        if range.end - range.start > READ_AT_ONCE
+            && let Some(page) = Self::read_in_parts(file, range.clone(), compression, limits)?
+        {
+            return Ok(page);
+        }
+        StoredPage::read(file, range, limits)?.decompress(compression)
+    }
+
+    /// `None` for any page that is out of the ordinary.
+    fn read_in_parts(
+        file: &OpenFile,
+        range: Range<u64>,
+        compression: Compression,
+        limits: &Limits,
+    ) -> Result<Option<Self>> {
+        let header = Header::read(file, range.start, range.end, limits)?;
+        let (start, levels) = (range.start + header.len as u64, header.level_bytes.iter().sum::<usize>() as u64);
+        let is_ordinary = header.checksum.is_none()
+            && !header.values_are_raw
+            && range.start + header.page_len() == range.end
+            && range.end <= file.len()
+            && levels < header.stored.min(header.uncompressed);
+        let Some(codec) = codec_of(compression.codec).ok().filter(|_| is_ordinary && !file.is_remote()) else {
+            return Ok(None);
+        };
+        let len = limits.check_page(header.uncompressed)? - levels as usize;
+        let body = Gradual::start(codec, Compressed::InFile(file.clone(), start + levels..range.end), len, len)?;
+        let page =
+            |body: Gradual| Ok(Self { levels: file.read(start..start + levels)?.into(), body: body.finish()?, header });
+        body.map(page).transpose()
     }
 }
 
