@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::io::{Cursor, Read};
 
+use arrow::buffer::Buffer;
 use unionscan_kernels::decompress::{Decoder, SLACK};
 use unionscan_kernels::recycle;
 use zstd::zstd_safe::{self, DCtx};
@@ -22,6 +23,8 @@ pub(super) enum Codec {
     Zstd,
 }
 
+const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+
 thread_local! {
     static ZSTD: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
     static INFLATER: RefCell<libdeflater::Decompressor> = RefCell::default();
@@ -29,9 +32,11 @@ thread_local! {
 
 /// Like `Vec::reserve`, but running out of memory is an error.
 pub(super) fn reserve<T: Send + 'static>(buffer: &mut Vec<T>, additional: usize) -> Result<()> {
-    let bytes = additional.saturating_mul(size_of::<T>());
-    recycle::try_reserve(buffer, additional)
-        .map_err(|_| Error::new(ErrorKind::LimitExceeded, format!("there is no memory for {bytes} bytes of its data")))
+    recycle::try_reserve(buffer, additional).map_err(|_| no_memory_for(additional.saturating_mul(size_of::<T>())))
+}
+
+fn no_memory_for(bytes: usize) -> Error {
+    Error::new(ErrorKind::LimitExceeded, format!("there is no memory for {bytes} bytes of its data"))
 }
 
 impl Codec {
@@ -84,37 +89,55 @@ impl Codec {
         self.decompress_by_library(input, out, most)
     }
 
+    /// A Parquet page that is said to have `len` bytes.
+    pub fn decompress_page(self, input: &[u8], len: usize) -> Result<Buffer> {
+        // Plain values end where their page does. If that is aligned, so are they, and they need no copy.
+        let padding = len.wrapping_neg() % align_of::<u64>();
+        let end = padding + len.min(self.most_from(input.len()));
+        if matches!(self, Self::Lz4 | Self::Gzip) {
+            let mut out = recycle::bytes_to_overwrite(end).map_err(|_| no_memory_for(end))?;
+            if self.decompress_into(input, &mut out[padding..end]) == Some(len) {
+                return Ok(Buffer::from(recycle::shared_bytes(out, end)).slice(padding));
+            }
+        }
+        let mut out = Vec::new();
+        reserve(&mut out, end + SLACK)?;
+        out.resize(padding, 0);
+        self.decompress(input, &mut out, len).map(|()| recycle::buffer(out).slice(padding))
+    }
+
+    /// By the libraries that write into a slice. Of gzip it reads only the first member, which is all that most writers make.
+    fn decompress_into(self, input: &[u8], out: &mut [u8]) -> Option<usize> {
+        match self {
+            Self::Snappy => snap::raw::Decoder::new().decompress(input, out).ok(),
+            Self::Lz4 => lz4_flex::block::decompress_into(input, out).ok(),
+            Self::Lzo => lzo::decompress_into(input, out).ok(),
+            #[cfg(feature = "orc")]
+            Self::Deflate => INFLATER.with_borrow_mut(|inflater| inflater.deflate_decompress(input, out).ok()),
+            Self::Gzip if input.starts_with(GZIP_MAGIC) => {
+                INFLATER.with_borrow_mut(|inflater| inflater.gzip_decompress(input, out).ok())
+            }
+            Self::Gzip => INFLATER.with_borrow_mut(|inflater| inflater.zlib_decompress(input, out).ok()),
+            Self::Zstd | Self::Brotli => None,
+        }
+    }
+
     pub fn decompress_by_library(self, input: &[u8], out: &mut Vec<u8>, most: usize) -> Result<()> {
         let (start, room) = (out.len(), self.make_room(input, out, most)?);
-        let mut into_slice = |decompress: &dyn Fn(&mut [u8]) -> Option<usize>| {
-            out.resize(start + room, 0);
-            decompress(&mut out[start..]).map(|len| out.truncate(start + len)).is_some()
-        };
         let succeeded = match self {
-            Self::Snappy => into_slice(&|out| snap::raw::Decoder::new().decompress(input, out).ok()),
-            Self::Lz4 => into_slice(&|out| lz4_flex::block::decompress_into(input, out).ok()),
-            Self::Lzo => into_slice(&|out| lzo::decompress_into(input, out).ok()),
             Self::Zstd => {
                 let mut cursor = Cursor::new(&mut *out);
                 cursor.set_position(start as u64);
                 ZSTD.with_borrow_mut(|context| context.decompress(&mut cursor, input).is_ok())
             }
-            #[cfg(feature = "orc")]
-            Self::Deflate => {
-                into_slice(&|out| INFLATER.with_borrow_mut(|inflater| inflater.deflate_decompress(input, out).ok()))
-            }
-            Self::Gzip if input.starts_with(&[0x1f, 0x8b]) => {
-                // libdeflate reads only the first member, which is all that most writers make.
-                let first = |out: &mut [u8]| INFLATER.with_borrow_mut(|inflater| inflater.gzip_decompress(input, out));
-                into_slice(&|out| first(out).ok().filter(|&len| len == most)) || {
-                    out.truncate(start);
-                    read_all(flate2::bufread::MultiGzDecoder::new(input), out, most)
-                }
-            }
-            Self::Gzip => {
-                into_slice(&|out| INFLATER.with_borrow_mut(|inflater| inflater.zlib_decompress(input, out).ok()))
+            Self::Gzip if input.starts_with(GZIP_MAGIC) => {
+                read_all(flate2::bufread::MultiGzDecoder::new(input), out, most)
             }
             Self::Brotli => read_all(brotli_decompressor::Decompressor::new(input, 1 << 16), out, most),
+            _ => {
+                out.resize(start + room, 0);
+                self.decompress_into(input, &mut out[start..]).map(|len| out.truncate(start + len)).is_some()
+            }
         };
         if succeeded && out.len() - start <= most {
             return Ok(());

@@ -159,8 +159,8 @@ pub fn gather_array(
     }
     Ok(downcast_primitive_array! {
         array => like(array, gather_bounded(array.values(), positions), nulls),
-        DataType::BinaryView => gather_views(array.as_binary_view(), positions, nulls),
-        DataType::Utf8View => gather_views(array.as_string_view(), positions, nulls),
+        DataType::BinaryView => Arc::new(gather_views(array.as_binary_view(), positions, nulls)),
+        DataType::Utf8View => Arc::new(gather_views(array.as_string_view(), positions, nulls)),
         DataType::Boolean => {
             let values = array.as_boolean().values();
             let picked = BooleanBuffer::collect_bool(positions.len(), |index| values.value(positions[index] as usize));
@@ -196,15 +196,14 @@ fn like<T: ArrowPrimitiveType>(
     Arc::new(PrimitiveArray::<T>::new(recycle::scalars(values), nulls).with_data_type(model.data_type().clone()))
 }
 
-fn gather_views<T: ByteViewType>(
+/// Like [`gather_array`].
+pub fn gather_views<T: ByteViewType>(
     array: &GenericByteViewArray<T>,
     positions: Positions<&[u32]>,
     nulls: Option<NullBuffer>,
-) -> ArrayRef {
+) -> GenericByteViewArray<T> {
     assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == positions.len()));
     let views = gather_bounded(array.views(), positions);
     // SAFETY: every view comes from a valid array with the same buffers, and `nulls` has the right length.
-    Arc::new(unsafe {
-        GenericByteViewArray::<T>::new_unchecked(recycle::scalars(views), array.data_buffers().clone(), nulls)
-    })
+    unsafe { GenericByteViewArray::new_unchecked(recycle::scalars(views), array.data_buffers().clone(), nulls) }
 }

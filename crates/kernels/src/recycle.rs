@@ -142,10 +142,10 @@ pub fn collect<T: Send + 'static>(items: impl ExactSizeIterator<Item = T>) -> Ve
     vector
 }
 
-/// `len` bytes of any value, for a caller that overwrites them.
+/// At least `len` bytes of any value, for a caller that overwrites them.
 pub fn bytes_to_overwrite(len: usize) -> Result<Vec<u8>, TryReserveError> {
     let mut bytes = used(len)?;
-    bytes.resize(len, 0);
+    bytes.resize(len.max(bytes.len()), 0);
     Ok(bytes)
 }
 
@@ -168,12 +168,14 @@ fn capacity_bytes<T>(vector: &Vec<T>) -> usize {
     vector.capacity() * size_of::<T>()
 }
 
-/// Shares `vector`, which is kept for another use after its last clone is dropped.
-pub fn shared_bytes(vector: Vec<u8>) -> Bytes {
-    if vector.capacity() < LEAST_BYTES { vector.into() } else { Bytes::from_owner(Lent(vector)) }
+/// Shares the first `len` bytes of `vector`, which is kept for another use after their last clone is dropped.
+pub fn shared_bytes(vector: Vec<u8>, len: usize) -> Bytes {
+    let mut bytes = if vector.capacity() < LEAST_BYTES { vector.into() } else { Bytes::from_owner(Lent(vector)) };
+    bytes.truncate(len);
+    bytes
 }
 
-/// Like [`shared_bytes`].
+/// Like [`shared_bytes`], for all of it.
 pub fn buffer<T: ArrowNativeType>(vector: Vec<T>) -> Buffer {
     if capacity_bytes(&vector) < LEAST_BYTES {
         Buffer::from_vec(vector)
@@ -182,7 +184,7 @@ pub fn buffer<T: ArrowNativeType>(vector: Vec<T>) -> Buffer {
     }
 }
 
-/// Like [`shared_bytes`].
+/// Like [`buffer`].
 pub fn scalars<T: ArrowNativeType>(vector: Vec<T>) -> ScalarBuffer<T> {
     buffer(vector).into()
 }

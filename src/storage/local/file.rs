@@ -133,7 +133,7 @@ impl LocalFile {
         let mut buffer = recycle::bytes_to_overwrite(wanted).map_err(|error| cannot_read(error.into()))?;
         let mut filled = 0;
         while filled < wanted {
-            match read_at(&self.handle, &mut buffer[filled..], range.start + filled as u64) {
+            match read_at(&self.handle, &mut buffer[filled..wanted], range.start + filled as u64) {
                 Ok(0) => return Err(changed()),
                 Ok(count) => {
                     io.add(1, count);
@@ -143,7 +143,7 @@ impl LocalFile {
                 Err(error) => return Err(cannot_read(error)),
             }
         }
-        Ok(recycle::shared_bytes(buffer))
+        Ok(recycle::shared_bytes(buffer, wanted))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use arrow::array::BinaryViewArray;
 use arrow::buffer::Buffer;
+use unionscan_kernels::gather::{self, gather_views};
 use unionscan_kernels::recycle;
 use unionscan_kernels::views::ViewBuilder;
 
@@ -15,6 +16,9 @@ use crate::storage::OpenFile;
 
 /// Values are taken in parts of about this size, since a view can address only so much.
 const PART: usize = 64 << 20;
+
+/// Values that are picked as rarely as this are copied. Views of any others point into the decompressed chunks.
+const COPIED_IF_ONE_IN: usize = 4;
 
 #[derive(Clone)]
 pub(crate) struct Strings {
@@ -39,20 +43,42 @@ impl Strings {
     pub fn pick(&mut self, file: &OpenFile, picks: &Picks, meter: Option<&mut Meter<'_>>) -> Result<BinaryViewArray> {
         let lengths = self.lengths.read(file, picks.span())?;
         let all_bytes = total(&lengths);
+        let positions = picks.positions();
+        let takes_all = positions.is_none_or(|picked| {
+            picked.len() > 1 && picked.len() * COPIED_IF_ONE_IN > picks.span() && self.is_one_part(all_bytes)
+        });
         if let Some(meter) = meter {
             let of_picks = |positions: &[u32]| positions.iter().map(|&at| u64::from(lengths[at as usize])).sum();
-            meter.take(picks.positions().map_or(all_bytes as u64, of_picks))?;
+            meter.take(positions.filter(|_| !takes_all).map_or(all_bytes as u64, of_picks))?;
         }
+        if let Some(positions) = positions.filter(|_| takes_all) {
+            let all = self.views_of(file, &lengths, &Picks::all(lengths.len()), all_bytes)?;
+            return Ok(gather_views(&all, gather::Positions::of(positions), None));
+        }
+        self.views_of(file, &lengths, picks, all_bytes)
+    }
+
+    fn is_one_part(&self, bytes: usize) -> bool {
+        bytes <= PART.min(self.limits.page_size)
+    }
+
+    fn views_of(
+        &mut self,
+        file: &OpenFile,
+        lengths: &[u32],
+        picks: &Picks,
+        all_bytes: usize,
+    ) -> Result<BinaryViewArray> {
         let mut views = ViewBuilder::default();
         views.reserve(picks.count());
-        let (mut rest, mut passed) = (&lengths[..], 0);
-        let mut part_len = if all_bytes <= PART.min(self.limits.page_size) { rest.len() } else { 0 };
+        let (mut rest, mut passed) = (lengths, 0);
+        let mut part_len = if self.is_one_part(all_bytes) { rest.len() } else { 0 };
         while !rest.is_empty() {
             if part_len == 0 {
                 let mut bytes = 0;
                 part_len = rest
                     .iter()
-                    .take_while(|&&length| (bytes += length as usize, bytes <= PART.min(self.limits.page_size)).1)
+                    .take_while(|&&length| (bytes += length as usize, self.is_one_part(bytes)).1)
                     .count()
                     .max(1);
             }

@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use arrow::buffer::Buffer;
-use unionscan_kernels::decompress::SLACK;
 use unionscan_kernels::recycle;
 
 use super::gradual::{Compressed, Gradual};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::codec::{Codec, read_all, reserve};
+use crate::format::codec::{Codec, read_all};
 use crate::format::parquet::metadata::numbers::{
     DATA_PAGE, DATA_PAGE_V2, compression_codec, data_page_header, data_page_header_v2, dictionary_page_header,
     page_header,
@@ -277,14 +276,8 @@ fn decompress(code: i64, input: &[u8], len: usize) -> Result<Buffer> {
         {
             return Ok(recycle::buffer(out));
         }
-        out.clear();
     }
-    // Plain values end where their page does. If that is aligned, so are they, and they need no copy.
-    let padding = len.wrapping_neg() % align_of::<u64>();
-    reserve(&mut out, padding + len.min(codec.most_from(input.len())) + SLACK)?;
-    out.resize(padding, 0);
-    codec.decompress(input, &mut out, len)?;
-    Ok(recycle::buffer(out).slice(padding))
+    codec.decompress_page(input, len)
 }
 
 /// Each block is its decompressed length, then parts with their compressed lengths, all big-endian.

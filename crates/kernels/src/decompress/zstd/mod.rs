@@ -46,14 +46,17 @@ pub(super) fn step_len(input: &[u8]) -> Option<usize> {
     take_block_header(&mut &*input).map(|(kind, len, _)| BLOCK_HEADER + stored_len(kind, len) + 4)
 }
 
-/// Going by the first block. The library sets its tables up sooner, and decodes two short Huffman codes at once.
+/// Going by the first block. The library sets its tables up sooner, decodes two short Huffman codes at once, and
+/// copies long matches sooner.
 pub(super) fn is_quicker(mut input: &[u8]) -> Option<bool> {
     let input = &mut input;
-    take_block_header(input).filter(|&(kind, ..)| kind == COMPRESSED)?;
+    let (_, len, is_last) = take_block_header(input).filter(|&(kind, ..)| kind == COMPRESSED)?;
     let Header { count, stored, .. } = Header::take(input)?;
     input.split_off(..stored)?;
     let has_long_codes = count >= 16 << 10 && stored * 8 >= count * 6;
-    Some(has_long_codes || sequences::take_count(input)? >= (count / 12).max(1000))
+    let sequences = sequences::take_count(input)?;
+    let has_long_matches = !is_last && len.max(sequences) < LARGEST_BLOCK / 10;
+    Some(has_long_codes || sequences >= (count / 12).max(1000) && !has_long_matches)
 }
 
 impl Decoder {

@@ -7,7 +7,7 @@ use parquet::schema::types::ColumnDescriptor;
 use unionscan::arrow::array::{Array, AsArray, BinaryViewArray};
 use unionscan::arrow::buffer::Buffer;
 use unionscan::arrow::datatypes::{ArrowNativeType, DataType, TimeUnit, i256};
-use unionscan_kernels::gather::{self, gather_array};
+use unionscan_kernels::gather::{self, gather_views};
 use unionscan_kernels::views::ViewBuilder;
 
 use super::shred::Positions;
@@ -74,8 +74,8 @@ impl Values {
             (DataType::FixedSizeBinary(_), _) => {
                 return fixed(array.as_fixed_size_binary().values(), width, positions.iter().map(|at| at * width));
             }
-            (DataType::Utf8View, _) => return picked(&array.as_string_view().clone().to_binary_view(), positions),
-            (DataType::BinaryView, _) => return picked(array.as_binary_view(), positions),
+            (DataType::Utf8View, _) => return Ok(picked(&array.as_string_view().clone().to_binary_view(), positions)),
+            (DataType::BinaryView, _) => return Ok(picked(array.as_binary_view(), positions)),
             (DataType::Interval(_), _) => return Err(unknown(array)),
             (_, Some(1)) => numbers::<i8>(positions, array),
             (_, Some(2)) => numbers::<i16>(positions, array),
@@ -112,13 +112,11 @@ fn unknown(array: &dyn Array) -> io::Error {
     io::Error::other(format!("{} cannot be written to Parquet. Write .arrow", unionscan::type_name(array.data_type())))
 }
 
-fn picked(array: &BinaryViewArray, positions: &Positions) -> io::Result<Values> {
-    Ok(Values::Bytes(match positions {
+fn picked(array: &BinaryViewArray, positions: &Positions) -> Values {
+    Values::Bytes(match positions {
         Positions::Range(range) => array.slice(range.start, range.len()),
-        Positions::Listed(listed) => {
-            gather_array(array, gather::Positions::of(listed), None).map_err(io::Error::other)?.as_binary_view().clone()
-        }
-    }))
+        Positions::Listed(listed) => gather_views(array, gather::Positions::of(listed), None),
+    })
 }
 
 fn fixed(bytes: &Buffer, width: usize, mut starts: impl ExactSizeIterator<Item = usize>) -> io::Result<Values> {
