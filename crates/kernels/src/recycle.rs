@@ -22,6 +22,9 @@ const UNFITTING_BYTES: usize = 16 << 20;
 /// Nobody waits for this lock: a busy one only means one more allocation. So a fork cannot leave a process stuck on it.
 static SPARES: Mutex<Spares> = Mutex::new(Spares { vectors: VecDeque::new(), bytes: 0 });
 static KEEPERS: AtomicUsize = AtomicUsize::new(0);
+/// The bytes of the vectors that are shared now, and the most that they have been. Spare ones only fill the gap.
+static LENT: AtomicUsize = AtomicUsize::new(0);
+static MOST_LENT: AtomicUsize = AtomicUsize::new(0);
 
 struct Spares {
     /// The latest come last, and are the likeliest to be in the cache.
@@ -51,6 +54,7 @@ impl Drop for Keeper {
             && let Ok(mut spares) = SPARES.lock()
         {
             spares.shrink_to(0);
+            MOST_LENT.store(0, Ordering::Relaxed);
         }
     }
 }
@@ -83,12 +87,14 @@ fn take(item: TypeId, bytes: usize) -> Option<Box<dyn Any + Send>> {
 }
 
 fn give(spare: Spare) {
+    let (lent, most) =
+        (LENT.fetch_sub(spare.bytes, Ordering::Relaxed) - spare.bytes, MOST_LENT.load(Ordering::Relaxed));
     let Ok(mut spares) = SPARES.try_lock() else { return };
     if KEEPERS.load(Ordering::SeqCst) > 0 {
         spares.bytes += spare.bytes;
         spares.vectors.push_back(spare);
     }
-    let _removed = spares.shrink_to(MOST_BYTES);
+    let _removed = spares.shrink_to((most + most / 4).saturating_sub(lent).min(MOST_BYTES));
     drop(spares);
 }
 
@@ -110,7 +116,6 @@ pub fn try_reserve<T: Send + 'static>(vector: &mut Vec<T>, additional: usize) ->
     if vector.capacity() - vector.len() >= additional {
         return Ok(());
     }
-    // A vector that grew by itself would be kept without having taken a spare one's place, and those would pile up.
     let capacity = vector.len().saturating_add(additional).max(vector.capacity() * 2);
     if !(LEAST_BYTES..=LARGEST_COPIED).contains(&capacity.saturating_mul(size_of::<T>())) && vector.capacity() > 0 {
         return vector.try_reserve(additional);
@@ -151,6 +156,14 @@ pub fn bytes_to_overwrite(len: usize) -> Result<Vec<u8>, TryReserveError> {
 
 struct Lent<T: ArrowNativeType>(Vec<T>);
 
+impl<T: ArrowNativeType> Lent<T> {
+    fn share(vector: Vec<T>) -> Bytes {
+        let bytes = capacity_bytes(&vector);
+        MOST_LENT.fetch_max(LENT.fetch_add(bytes, Ordering::Relaxed) + bytes, Ordering::Relaxed);
+        Bytes::from_owner(Self(vector))
+    }
+}
+
 impl<T: ArrowNativeType> AsRef<[u8]> for Lent<T> {
     fn as_ref(&self) -> &[u8] {
         self.0.to_byte_slice()
@@ -170,18 +183,18 @@ fn capacity_bytes<T>(vector: &Vec<T>) -> usize {
 
 /// Shares the first `len` bytes of `vector`, which is kept for another use after their last clone is dropped.
 pub fn shared_bytes(vector: Vec<u8>, len: usize) -> Bytes {
-    let mut bytes = if vector.capacity() < LEAST_BYTES { vector.into() } else { Bytes::from_owner(Lent(vector)) };
+    let mut bytes = if vector.capacity() < LEAST_BYTES { vector.into() } else { Lent::share(vector) };
     bytes.truncate(len);
     bytes
 }
 
 /// Like [`shared_bytes`], for all of it.
-pub fn buffer<T: ArrowNativeType>(vector: Vec<T>) -> Buffer {
-    if capacity_bytes(&vector) < LEAST_BYTES {
-        Buffer::from_vec(vector)
-    } else {
-        Bytes::from_owner(Lent(vector)).into()
+pub fn buffer<T: ArrowNativeType>(mut vector: Vec<T>) -> Buffer {
+    // Its users count only its length, and the rest of it may be in memory too.
+    if vector.len() < vector.capacity() / 4 {
+        vector.shrink_to_fit();
     }
+    if capacity_bytes(&vector) < LEAST_BYTES { Buffer::from_vec(vector) } else { Lent::share(vector).into() }
 }
 
 /// Like [`buffer`].
@@ -212,7 +225,8 @@ mod tests {
             SPARES.lock().unwrap().shrink_to(0);
             leaves_its_values(value)
         }));
-        drop(buffer(vec![1i16; LEAST_BYTES]));
+        (0..1000).for_each(|_| drop(buffer(vec![1i16; LEAST_BYTES])));
+        assert!(SPARES.lock().unwrap().bytes < 100 * LEAST_BYTES, "vectors that nobody takes pile up");
         drop(keeper);
         assert_eq!(SPARES.lock().unwrap().bytes, 0);
     }

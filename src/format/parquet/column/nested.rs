@@ -85,6 +85,13 @@ impl OpenPage {
         self.row_starts.as_ref().map_or(self.repetitions.len, |starts| starts.len() - 1)
     }
 
+    /// For so many rows like its own, as far as that is safe to believe.
+    fn expected_values(&self, rows: usize) -> usize {
+        const MOST_BYTES: u64 = 32 << 20;
+        let values = self.repetitions.len.div_ceil(self.rows().max(1)).saturating_mul(rows);
+        values.min((MOST_BYTES / self.item_bytes.max(1)) as usize)
+    }
+
     /// The level at which one of those begins.
     fn start_of(&self, row: usize) -> usize {
         self.row_starts.as_ref().map_or(row, |starts| starts[row] as usize)
@@ -197,7 +204,7 @@ impl LeafReader {
         let chunk = &column.pages;
         let file = chunk.view(file)?;
         let look_up = |codes| column.look_up(file, codes, u64::MAX);
-        let mut out = Collector::new(&chunk.leaf_type, &look_up, self.expected_values(picks.count()), meter);
+        let mut out = Collector::new(&chunk.leaf_type, &look_up, 0, meter);
         let mut levels = [chunk.max.repetition, chunk.max.definition].map(LevelCollector::new);
         // Whether the latest row that has begun is picked, and how many picked ones have.
         let (end, mut picked, mut found) = (start + picks.span() as u64, false, 0);
@@ -215,6 +222,9 @@ impl LeafReader {
                 out.leave_page()?;
             }
             let Some(page) = self.page.as_mut() else { continue };
+            if found == 0 {
+                out.expected = page.expected_values(picks.count());
+            }
             let rows = |page: &OpenPage, from: u64, to: u64| {
                 to.saturating_sub(from).min((page.rows() - page.next_row) as u64) as usize
             };
@@ -236,14 +246,6 @@ impl LeafReader {
         }
         let [repetitions, definitions] = levels.map(LevelCollector::finish);
         Ok(Shredded { repetitions, definitions, values: out.finish()? })
-    }
-
-    /// By the chunk's average, as far as that is safe to believe.
-    fn expected_values(&self, rows: usize) -> usize {
-        const MOST_BYTES: u64 = 16 << 20;
-        let chunk = &self.column.pages;
-        let values = chunk.values.div_ceil(chunk.rows.max(1)).saturating_mul(rows as u64);
-        values.min(MOST_BYTES / chunk.leaf_type.physical.decoded_width()) as usize
     }
 }
 

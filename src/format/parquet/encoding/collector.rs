@@ -22,7 +22,7 @@ pub(crate) struct Collector<'a, 'm> {
     has_left_a_page: bool,
     pub(super) leaf_type: &'a LeafType,
     look_up: &'a dyn Fn(Vec<u32>) -> Result<Values>,
-    pub(super) expected: usize,
+    pub expected: usize,
     parts: Vec<Values>,
     pub(super) coded: bool,
     pub(super) codes: Vec<u32>,
