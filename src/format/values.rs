@@ -57,12 +57,17 @@ pub(super) fn small_decimals(values: ScalarBuffer<i64>, data_type: &DataType) ->
     check_range(&values, data_type)?;
     match *data_type {
         DataType::Decimal128(precision @ ..=18, scale) => array(&DataType::Decimal64(precision, scale), values),
-        _ => large_decimals(values.iter().map(|&value| value.into()).collect(), data_type),
+        _ => large_decimals(values.iter().map(|&value| value.into()), data_type),
     }
 }
 
-pub(super) fn large_decimals(values: Vec<i128>, data_type: &DataType) -> Result<ArrayRef> {
-    check_range(&values, data_type)?;
+pub(super) fn large_decimals(values: impl ExactSizeIterator<Item = i128>, data_type: &DataType) -> Result<ArrayRef> {
+    let most = Keys::of(data_type).and_then(|keys| keys.max.to_i128()).map_or(u128::MAX, i128::unsigned_abs);
+    let mut fits = true;
+    let values = recycle::collect(values.inspect(|value| fits &= value.unsigned_abs() <= most));
+    if !fits {
+        return Err(out_of_range(data_type));
+    }
     match data_type {
         DataType::Decimal256(..) => {
             array(data_type, values.into_iter().map(arrow::datatypes::i256::from_i128).collect::<Vec<_>>())

@@ -168,14 +168,12 @@ impl Matcher {
             Lookup::Strings(values) => {
                 BooleanBuffer::collect_bool(array.len(), |row| values.contains(array.value(row)))
             }
-            _ if set.range_count() == 1 => {
-                let below = |bound: &Vec<u8>| views::less_than(array, bound);
-                match set.ranges().next() {
-                    Some((Some(start), Some(end))) => &!&below(start) & &below(end),
-                    Some((Some(start), None)) => !&below(start),
-                    Some((None, Some(end))) => below(end),
-                    _ => every(true, array.len()),
-                }
+            _ if set.range_count() <= 4 => {
+                let below = |end: Option<&Vec<u8>>, is_start: bool| {
+                    end.map_or_else(|| every(!is_start, array.len()), |bound| views::less_than(array, bound))
+                };
+                let within = set.ranges().map(|(start, end)| &!&below(start, true) & &below(end, false));
+                within.reduce(|a, b| &a | &b).unwrap_or_else(|| every(false, array.len()))
             }
             _ => BooleanBuffer::collect_bool(array.len(), |row| set.contains(array.value(row))),
         };

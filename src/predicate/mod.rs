@@ -6,6 +6,7 @@
 mod adapt;
 mod adapter;
 mod bind;
+mod clue;
 mod column;
 mod compare;
 mod condition;

@@ -46,7 +46,7 @@ pub(super) fn booleans(op: Op, left: &dyn Array, right: &dyn Array) -> BooleanBu
     by_op(op, [left, right].map(|array| array.as_boolean().values()), |a, b| &!a & b, |a, b| !&(a ^ b))
 }
 
-/// Arrays of counts, each first multiplied by its factor. `None` unless 64 bits hold them, or they need no change.
+/// Arrays of counts, each first multiplied by its factor. `None` unless 128 bits hold them.
 pub(super) fn counts(op: Op, arrays: [&dyn Array; 2], factors: [i128; 2]) -> Option<BooleanBuffer> {
     let [left, right] = arrays;
     let signed_width =
@@ -63,7 +63,21 @@ pub(super) fn counts(op: Op, arrays: [&dyn Array; 2], factors: [i128; 2]) -> Opt
         (values, 1) => Some(values),
         (values, factor) => within(&values, i64::MIN / factor, i64::MAX / factor, |value| value * factor),
     };
-    Some(integers(op, &scaled(left, factors[0])?, &scaled(right, factors[1])?))
+    if let Some((left, right)) = scaled(left, factors[0]).and_then(|left| Some((left, scaled(right, factors[1])?))) {
+        return Some(integers(op, &left, &right));
+    }
+    let wide = |array: &dyn Array, factor: i128| {
+        let (low, high) = (i128::MIN / factor, i128::MAX / factor);
+        match signed_width(array) {
+            Some(16) if factor == 1 => Some(raw_values(array)),
+            Some(16) => within(&raw_values::<i128>(array), low, high, |value| value * factor),
+            _ => {
+                let [low, high] = [low.max(i64::MIN.into()), high.min(i64::MAX.into())].map(|end| end as i64);
+                within(&small_integers(array)?, low, high, |value| i128::from(value) * factor)
+            }
+        }
+    };
+    Some(integers(op, &wide(left, factors[0] / finest)?, &wide(right, factors[1] / finest)?))
 }
 
 /// Floats as doubles.

@@ -3,9 +3,9 @@
 use arrow::array::BinaryViewArray;
 use arrow::buffer::BooleanBuffer;
 use memchr::memmem::Finder;
-use unionscan_kernels::bits::{every, retain};
-use unionscan_kernels::search::{AnyCase, Needle, containing};
+use unionscan_kernels::bits::retain;
 
+use super::clue::Clue;
 use super::set::RangeSet;
 
 #[derive(Debug)]
@@ -20,51 +20,20 @@ pub(crate) struct Pattern {
     sees_only_ascii: bool,
 }
 
-/// Something that every match contains, and that whole pages can be searched for.
-#[derive(Debug)]
-enum Clue {
-    None,
-    Text(Box<Finder<'static>>),
-    AnyCase(AnyCase),
-    /// It has a `k`, which is also the lower case of the Kelvin sign.
-    AnyCaseOrKelvin(AnyCase),
-}
-
-impl Clue {
-    fn of(segments: &[Vec<Token>], ignore_case: bool) -> Self {
-        /// A value's start or end is quicker to test than to search for.
-        fn unanchored(segments: &[Vec<Token>]) -> &[Vec<Token>] {
-            segments.get(1..segments.len() - 1).unwrap_or_default()
-        }
-        let texts = if ignore_case { segments } else { unanchored(segments) }.iter().flatten();
-        let texts = texts.filter_map(|token| if let Token::Text(text) = token { Some(text) } else { None });
-        if !ignore_case {
-            return texts.max_by_key(|text| text.needle().len()).cloned().map_or(Self::None, Self::Text);
-        }
-        let stretches = texts.flat_map(|text| text.needle().split(|byte| !byte.is_ascii()));
-        // The lower case of `İ` is an `i` and a combining dot, so only an `i` before more ASCII is sure to be ASCII.
-        let longest = stretches.map(|text| text.strip_suffix(b"i").unwrap_or(text)).max_by_key(|text| text.len());
-        match longest.map(|text| &text[..text.len().min(AnyCase::LONGEST)]) {
-            None | Some([]) => Self::None,
-            Some(text) if text.contains(&b'k') => Self::AnyCaseOrKelvin(AnyCase::new(text)),
-            Some(text) => Self::AnyCase(AnyCase::new(text)),
-        }
-    }
-
-    fn candidates(&self, array: &BinaryViewArray) -> BooleanBuffer {
-        match self {
-            Self::None => every(true, array.views().len()),
-            Self::Text(text) => containing(array, &**text),
-            Self::AnyCase(text) => containing(array, text),
-            Self::AnyCaseOrKelvin(text) => &containing(array, text) | &containing(array, &Finder::new("\u{212a}")),
-        }
-    }
-}
-
 #[derive(Debug)]
 enum Token {
     Text(Box<Finder<'static>>),
     AnyCharacter,
+}
+
+fn clue_in(segments: &[Vec<Token>], ignore_case: bool) -> Clue {
+    // A value's start or end is quicker to test than to search for, unless it must first be put in lower case.
+    let searched = if ignore_case { segments } else { segments.get(1..segments.len() - 1).unwrap_or_default() };
+    let texts = searched.iter().flatten().filter_map(|token| match token {
+        Token::Text(text) => str::from_utf8(text.needle()).ok(),
+        Token::AnyCharacter => None,
+    });
+    if ignore_case { Clue::in_any_case(texts) } else { Clue::in_same_case(texts) }
 }
 
 impl Pattern {
@@ -99,7 +68,7 @@ impl Pattern {
             sql: format!("{}LIKE {}{escape}", if ignore_case { "I" } else { "" }, quoted(text)),
             ignore_case,
             sees_only_ascii: text.is_ascii() && !text.contains('_'),
-            clue: Clue::of(&segments, ignore_case),
+            clue: clue_in(&segments, ignore_case),
             segments,
         })
     }
@@ -134,7 +103,7 @@ impl Pattern {
         let candidates = self.clue.candidates(array);
         if let [first, middle, last] = &self.segments[..]
             && let ([], [Token::Text(text)], []) = (&first[..], &middle[..], &last[..])
-            && (!self.ignore_case || matches!(&self.clue, Clue::AnyCase(clue) if clue.width() == text.needle().len()))
+            && self.clue.is_just(text.needle())
         {
             return candidates;
         }

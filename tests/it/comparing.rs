@@ -19,6 +19,9 @@ fn two_columns_compare_exactly_where_doubles_or_64_bits_would_not() {
     assert_eq!(ids(numbers, "f = g"), "2, 4");
     assert_eq!(ids(numbers, "d = g"), "1, 3, 4");
     assert_eq!(ids(numbers, "d < n"), "1, 3");
+    let long = "id: int8 = [1, 2, 3]; x: decimal(38,0) = ['1e37', '1e20', 1]; y: decimal(38,10) = [1, '1e20', 2]";
+    assert_eq!(ids(&long.replace("1e37", &"9".repeat(38)).replace("1e20", &"9".repeat(20)), "x >= y"), "1, 2");
+    assert_eq!(ids(&long.replace("1e37", "7").replace("1e20", &"9".repeat(20)), "x > y"), "1");
     let times = "id: int8 = [1, 2]; day: date = ['9999-12-31', '2026-01-09']; \
                  at: timestamp[ns] = ['2026-01-09T00:00:00', '2026-01-09T00:00:00']";
     assert_eq!(ids(times, "day > at"), "1");
@@ -52,5 +55,7 @@ fn ilike_finds_the_letters_whose_lower_case_is_ascii() {
     assert_eq!(ids(file, "s ILIKE '%taxi%'"), "2, 3");
     assert_eq!(ids(file, "s ILIKE '%taxi r%'"), "3");
     assert_eq!(ids(file, "s ILIKE '%TAXİ%'"), "2");
+    let russian = "id: int8 = [1, 2, 3]; s: Utf8 = ['большой ПРИВЕТ всем', 'привет', 'ѿривет не тот']";
+    assert_eq!(ids(russian, "s ILIKE '%Привет%'"), "1, 2");
     assert_eq!(ids(file, "s NOT ILIKE '%o%i%É'"), "1, 2, 4");
 }

@@ -27,45 +27,47 @@ impl Needle for Finder<'_> {
     }
 }
 
-/// Text whose ASCII letters may have either case.
+/// Bytes that agree with two spellings of a text in each bit in which those agree with each other.
 #[derive(Debug)]
-pub struct AnyCase {
-    text: Box<[u8]>,
+pub struct EitherSpelling {
+    /// Each byte with all the bits set that do not matter, and those bits.
+    bytes: Box<[(u8, u8)]>,
     /// The places of its two rarest bytes.
     probes: [usize; 2],
 }
 
-impl AnyCase {
+impl EitherSpelling {
     /// A longer one would make the search quadratic in the worst case.
     pub const LONGEST: usize = 32;
 
-    pub fn new(text: &[u8]) -> Self {
-        assert!((1..=Self::LONGEST).contains(&text.len()));
-        let probes = Pair::new(text).map_or([0, 0], |pair| [pair.index1().into(), pair.index2().into()]);
-        Self { text: text.into(), probes }
+    /// The two are as long, and the first is the commoner.
+    pub fn new(first: &[u8], second: &[u8]) -> Self {
+        assert!((1..=Self::LONGEST).contains(&first.len()) && first.len() == second.len());
+        let probes = Pair::new(first).map_or([0, 0], |pair| [pair.index1().into(), pair.index2().into()]);
+        Self { bytes: first.iter().zip(second).map(|(a, b)| (a | b, a ^ b)).collect(), probes }
     }
 }
 
-impl Needle for AnyCase {
+impl Needle for EitherSpelling {
     fn width(&self) -> usize {
-        self.text.len()
+        self.bytes.len()
     }
 
     fn find(&self, text: &[u8]) -> Option<usize> {
-        const CASE: u8 = b'a' ^ b'A';
-        let is_at = |&start: &usize| text[start..][..self.text.len()].eq_ignore_ascii_case(&self.text);
-        let starts = (text.len() + 1).checked_sub(self.text.len())?;
+        let agrees = |byte: u8, (wanted, ignored): (u8, u8)| byte | ignored == wanted;
+        let is_at = |&start: &usize| text[start..].iter().zip(&self.bytes).all(|(&byte, &own)| agrees(byte, own));
+        let starts = (text.len() + 1).checked_sub(self.bytes.len())?;
         let [first, second] = self.probes.map(|probe| text[probe..][..starts].as_chunks::<64>().0);
-        let wanted = self.probes.map(|probe| self.text[probe] | CASE);
+        let wanted = self.probes.map(|probe| self.bytes[probe]);
         vectorized(
             #[inline(always)]
             || {
                 for (chunk, (first, second)) in first.iter().zip(second).enumerate() {
-                    let mut agree = [0u8; 64];
-                    for ((agrees, first), second) in agree.iter_mut().zip(first).zip(second) {
-                        *agrees = u8::from((first | CASE == wanted[0]) & (second | CASE == wanted[1])).wrapping_neg();
+                    let mut flags = [0u8; 64];
+                    for ((flag, &first), &second) in flags.iter_mut().zip(first).zip(second) {
+                        *flag = u8::from(agrees(first, wanted[0]) & agrees(second, wanted[1])).wrapping_neg();
                     }
-                    let mut candidates = pack(&agree);
+                    let mut candidates = pack(&flags);
                     while candidates != 0 {
                         let start = chunk * 64 + candidates.trailing_zeros() as usize;
                         if is_at(&start) {

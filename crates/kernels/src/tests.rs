@@ -126,7 +126,7 @@ fn views_hold_find_and_validate_their_values() {
             assert_eq!(search::containing(&array, &Finder::new(needle)), values.iter().map(contains).collect());
             assert_eq!(views::less_than(&array, needle), values.iter().map(|value| value < needle).collect());
             if !needle.is_empty() {
-                let any_case = search::AnyCase::new(&needle.to_ascii_uppercase());
+                let any_case = search::EitherSpelling::new(&needle.to_ascii_uppercase(), needle);
                 assert_eq!(search::containing(&array, &any_case), values.iter().map(contains).collect());
             }
         }

@@ -112,7 +112,7 @@ impl Decimals {
         let mut digits: Vec<i128> = small.into_iter().map(i128::from).collect();
         large.into_iter().for_each(|(position, value)| digits[position] = value);
         if same_scale {
-            return values::large_decimals(digits, &self.data_type);
+            return values::large_decimals(digits.into_iter(), &self.data_type);
         }
         // Java drops trailing zeros, so its scales vary.
         let rescale = |(&digits, &own): (&i128, &i32)| {
@@ -133,7 +133,7 @@ impl Decimals {
         let digits = digits.iter().zip(&scales).map(rescale).collect::<Result<Vec<_>>>()?;
         match digits.iter().map(|&digits| i64::try_from(digits).ok()).collect::<Option<Vec<_>>>() {
             Some(small) => values::small_decimals(small.into(), &self.data_type),
-            None => values::large_decimals(digits, &self.data_type),
+            None => values::large_decimals(digits.into_iter(), &self.data_type),
         }
     }
 

@@ -151,9 +151,13 @@ impl LeafType {
             (Physical::Fixed(width @ ..=8), _) if logical.is_decimal() => {
                 values::small_decimals(recycle::scalars(short_big_endian(&bytes, width)), logical)
             }
-            (Physical::Fixed(width @ ..=16), _) if logical.is_decimal() => {
+            (Physical::Fixed(16), _) if logical.is_decimal() => {
+                let decimals = bytes.as_chunks().0.iter().map(|&bytes| i128::from_be_bytes(bytes));
+                values::large_decimals(decimals, logical)
+            }
+            (Physical::Fixed(width @ ..16), _) if logical.is_decimal() => {
                 let value = |index| i128::from_be_bytes(load(&bytes, index * width)) >> (128 - 8 * width);
-                values::large_decimals(recycle::collect((0..len).map(value)), logical)
+                values::large_decimals((0..len).map(value), logical)
             }
             (Physical::Fixed(width), _) if logical.is_decimal() => self.decimals(bytes.chunks_exact(width)),
             (_, DataType::FixedSizeBinary(width)) => {
