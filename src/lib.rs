@@ -19,6 +19,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Read rows, or count them | [`Scan`], with a [`Filter`] from SQL or from [`col`] |
+//! | Compute with columns, to filter or to select | SQL, or an [`Expression`] |
 //! | Set types, credentials, threads or memory | [`Options`] |
 //! | Scan the same files many times, or see how they differ | [`Dataset`] |
 //! | Stop a blocking call from another thread | [`Cancellation`] |
@@ -46,6 +47,7 @@ mod dataset;
 mod error;
 mod filter;
 mod format;
+mod functions;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod limits;
@@ -68,7 +70,7 @@ pub use rayon;
 
 pub use dataset::Dataset;
 pub use error::{Error, ErrorKind, Result};
-pub use filter::{Column, Comparand, Filter, Literal, col};
+pub use filter::{Column, Comparand, Expression, Filter, Literal, call, case, col, lit};
 pub use limits::Limits;
 pub use options::Options;
 pub use plan::{Plan, Split};

@@ -9,6 +9,7 @@ use crate::error::{ErrorKind, Result};
 use crate::filter::Filter;
 use crate::options::Options;
 use crate::plan::{Plan, Query, Request, Split};
+use crate::predicate::{names_the_clock, time_now};
 use crate::read::{BatchStream, Batches, Count};
 use crate::report::Explanation;
 use crate::runtime::{Cancellation, Executor};
@@ -71,6 +72,9 @@ impl Scan {
     /// Returns these columns or struct fields (`a.b`), in this order, instead of all. The file name and the row number
     /// follow them, if the options ask for those. A column named twice comes once, and with no column at all, batches
     /// have only a row count. It replaces an earlier selection.
+    ///
+    /// What names no column is an expression, perhaps with a name: `price * qty AS total`, as SQL or from
+    /// [`Expression::alias`](crate::Expression::alias).
     pub fn select(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.request.select = Some(columns.into_iter().map(Into::into).collect());
         self
@@ -155,7 +159,8 @@ impl Scan {
     }
 
     async fn bind(&self, executor: &Arc<Executor>, counters: Arc<Counters>) -> Result<Arc<Query>> {
-        let request = &self.request;
+        let now = self.request.now.unwrap_or_else(time_now);
+        let request = &Request { now: Some(now), ..self.request.clone() };
         let limits = if matches!(self.files, Files::Split(..)) {
             self.options().limits.max_filter_depth(usize::MAX)
         } else {
@@ -171,18 +176,29 @@ impl Scan {
                 return bind(catalog.clone());
             }
         };
-        let names = request.filtered_names().into_iter().chain(request.select.iter().flatten().cloned()).collect();
-        let mut needs =
-            Needs { filter: request.filter.clone(), names, all_columns: request.select.is_none() && !request.counts };
+        let (selected, reads_all) = (request.select.as_deref(), request.select.is_none() && !request.counts);
+        let mut needs = Needs::new(request.filter.clone(), selected.unwrap_or_default(), reads_all, now);
+        // Each round widens what is needed, so there are few.
         loop {
-            match Catalog::open(paths, options, Some(&needs), executor, &counters)
-                .await
-                .and_then(|catalog| bind(Arc::new(catalog)))
-            {
-                // Suggesting the nearest name takes all of them.
+            let catalog = match Catalog::open(paths, options, Some(&needs), executor, &counters).await {
                 Err(error) if error.kind() == ErrorKind::UnknownColumn && !needs.all_columns => {
-                    needs.all_columns = true
+                    needs.all_columns = true;
+                    continue;
                 }
+                catalog => Arc::new(catalog?),
+            };
+            let has_chosen = !catalog.unchosen.is_empty();
+            let is_clock_column = |name: &String| names_the_clock(name) && catalog.unified.table.find(name).is_some();
+            if has_chosen && !needs.clock_is_hidden && needs.names().any(is_clock_column) {
+                needs.clock_is_hidden = true;
+                continue;
+            }
+            match bind(catalog) {
+                Err(error) if error.kind() != ErrorKind::UnknownColumn => return Err(error),
+                // Suggesting the nearest name takes all of them.
+                Err(_) if !needs.all_columns => needs.all_columns = true,
+                // The field may be in the files that were not chosen.
+                Err(_) if has_chosen && request.may_name_fields_of_items() => needs.filter = None,
                 outcome => return outcome,
             }
         }
@@ -200,7 +216,7 @@ impl fmt::Debug for Scan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Request { filter, select, limit, .. } = &self.request;
         f.debug_struct("Scan")
-            .field("filter", &filter.as_ref().map(Filter::to_string))
+            .field("filter", &filter.as_ref().map(Filter::sql_without_lists))
             .field("select", select)
             .field("limit", limit)
             .finish_non_exhaustive()

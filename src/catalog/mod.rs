@@ -3,6 +3,7 @@
 mod choose;
 mod entry;
 mod footers;
+mod needs;
 mod opener;
 mod partitions;
 mod table;
@@ -13,7 +14,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use crate::error::Result;
-use crate::filter::Filter;
 use crate::options::Options;
 use crate::runtime::{Executor, lock};
 use crate::schema::{FieldIndex, Wanted};
@@ -24,19 +24,11 @@ use choose::choose;
 use footers::Purpose;
 
 pub(crate) use entry::{FileEntry, FileLayout};
+pub(crate) use needs::Needs;
 pub(crate) use opener::Opener;
 pub(crate) use partitions::{PartitionKey, Partitions};
 pub(crate) use table::{Origin, Unified, own_fields, warn_of_far_dates};
 pub(crate) use valueless::Suspect;
-
-/// What one scan needs, where a dataset needs everything.
-pub(crate) struct Needs {
-    pub filter: Option<Filter>,
-    /// The columns that the query names.
-    pub names: Vec<String>,
-    /// Whether it reads the others too.
-    pub all_columns: bool,
-}
 
 pub(crate) struct Catalog {
     pub opener: Arc<Opener>,
@@ -57,11 +49,11 @@ impl Catalog {
         executor: &Arc<Executor>,
         counters: &Arc<Counters>,
     ) -> Result<Self> {
-        let named = needs.iter().flat_map(|needs| &needs.names).chain(options.casts.iter().map(|(name, _)| name));
+        let cast = options.casts.iter().map(|(name, _)| name);
         let added = options.filename.iter().chain(&options.row_number);
         let wanted = match needs {
-            Some(Needs { all_columns: false, .. }) => {
-                Wanted::named(named.clone().chain(added.clone()).map(String::as_str))
+            Some(needs) if !needs.all_columns => {
+                Wanted::named(needs.names().chain(cast.clone()).chain(added.clone()).map(String::as_str))
             }
             _ => Wanted::All,
         };
@@ -77,8 +69,7 @@ impl Catalog {
             let given = Unified::new(&[], &partitions, options, &counters.warnings)?;
             given.check_partition_values(&listed, &partitions, &options.casts)?;
         }
-        let (mut files, unchosen) =
-            choose(listed, needs.and_then(|needs| needs.filter.as_ref()), &partitions, options)?;
+        let (mut files, unchosen) = choose(listed, needs, &partitions, options)?;
         if options.schema.is_some() && needs.is_some() {
             let unified = Unified::new(&[], &partitions, options, &counters.warnings)?;
             return Self { opener, files, unchosen, partitions, unified, is_reused: needs.is_none() }
@@ -112,15 +103,17 @@ impl Catalog {
         let mut unified = opener
             .unify(if files.is_empty() { &mut first } else { &mut files }, &partitions, executor, counters)
             .await?;
-        let lacking: Vec<&String> = {
+        let mut lacking = Vec::new();
+        if let Some(needs) = needs.filter(|_| !unchosen.is_empty()) {
             let (table, added) = (&unified.table, FieldIndex::new(added.map(String::as_str)));
-            let is_lacking = |name: &&String| {
-                added.find(name, options.case_sensitive).is_none()
-                    && table.find_part(name).is_none()
-                    && table.find(name).is_none()
+            let is_there = |name: &str| {
+                added.find(name, options.case_sensitive).is_some()
+                    || table.find_part(name).is_some()
+                    || table.find_start(name).is_some()
             };
-            named.filter(|_| !unchosen.is_empty()).filter(is_lacking).collect()
-        };
+            lacking = needs.lacking(is_there);
+            lacking.extend(cast.filter(|name| !is_there(name)));
+        }
         if !lacking.is_empty() {
             let others = opener.load(unchosen.clone(), Purpose::Lookup, executor, &aside).await?;
             unified.add_from_elsewhere(&lacking, &Unified::new(&others, &partitions, options, &aside.warnings)?.table);

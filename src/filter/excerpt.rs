@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use super::expr::Operand;
+use super::expr::{MOST_LEVELS, MOST_PARTS, Operand};
 use crate::error::{Error, ErrorKind};
 
 /// The most characters shown before, in and after the place: a filter may be megabytes long.
@@ -17,6 +17,14 @@ impl Operand {
             None => Error::new(kind, message.to_string()),
         }
     }
+
+    pub(crate) fn too_large(&self) -> Error {
+        self.error(ErrorKind::LimitExceeded, too_large())
+    }
+}
+
+pub(super) fn too_large() -> String {
+    format!("an expression may nest {MOST_LEVELS} levels and have {MOST_PARTS} parts, and this has more. Simplify it")
 }
 
 pub(super) fn error_at(kind: ErrorKind, message: impl Display, sql: &str, bytes: Range<usize>) -> Error {

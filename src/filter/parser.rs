@@ -1,22 +1,25 @@
-//! The grammar of a filter.
+//! The grammar of conditions and literals.
 //!
 //! `sqlparser` cuts the text into tokens. Its expression parser is not used: that builds one level of tree for each
-//! `OR`, so a long filter would overflow the stack. This one has no recursion and never goes back.
+//! `OR`, so a long filter would overflow the stack. This one reads a chain in a loop, and never goes back.
 
 use std::str::FromStr;
 
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::Token;
 
-use super::expr::{Expr, Op, Operand, Term, Value};
+use super::expr::{Expr, Op, Operand, Term};
 use super::literal::Literal;
 use super::tokens::{Tokens, plain_number};
 use super::tree::{Connective, Filter};
+use super::value::Value;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 
 impl Filter {
     /// Parses SQL whose placeholders stand for `params`: either `?` for each in turn, or `$1`, `$2`…
+    ///
+    /// A [list](Literal::list) is one parameter, as in `id IN ?`.
     ///
     /// ```
     /// use unionscan::{Filter, Limits};
@@ -39,9 +42,9 @@ impl FromStr for Filter {
 }
 
 fn parse(sql: &str, params: &[Literal], limits: &Limits) -> Result<Filter> {
-    let tokens = Tokens::new(sql)?;
-    let mut parser = Parser { tokens, limits, params, used: vec![false; params.len()], placeholders: None };
-    let filter = parser.filter()?;
+    let mut parser = Parser::new(sql, params, limits)?;
+    let filter = parser.condition()?;
+    parser.tokens.expect(&Token::EOF, &successors(&filter, "nothing more"))?;
     let used = parser.used.iter().filter(|&&used| used).count();
     if used < params.len() {
         let message = format!("the filter's placeholders use {used} of the {} parameters given", params.len());
@@ -50,8 +53,10 @@ fn parse(sql: &str, params: &[Literal], limits: &Limits) -> Result<Filter> {
     Ok(filter)
 }
 
-struct Parser<'a> {
-    tokens: Tokens,
+pub(super) struct Parser<'a> {
+    pub tokens: Tokens,
+    /// How many operands enclose the next token.
+    pub nesting: usize,
     limits: &'a Limits,
     params: &'a [Literal],
     used: Vec<bool>,
@@ -79,8 +84,15 @@ impl Group {
     }
 }
 
-impl Parser<'_> {
-    fn filter(&mut self) -> Result<Filter> {
+impl<'a> Parser<'a> {
+    pub fn new(sql: &str, params: &'a [Literal], limits: &'a Limits) -> Result<Self> {
+        let (tokens, used) = (Tokens::new(sql)?, vec![false; params.len()]);
+        Ok(Self { tokens, nesting: 0, limits, params, used, placeholders: None })
+    }
+
+    /// Reads up to the first token that cannot continue it.
+    pub fn condition(&mut self) -> Result<Filter> {
+        // Each with the place of its opening parenthesis.
         let mut enclosing = Vec::new();
         let mut group = Group::default();
         loop {
@@ -89,8 +101,9 @@ impl Parser<'_> {
                 self.limits.check_filter_depth(group.negations)?;
                 continue;
             }
-            if self.tokens.take_if(&Token::LParen) {
-                enclosing.push(std::mem::take(&mut group));
+            if *self.tokens.peek() == Token::LParen {
+                enclosing.push((std::mem::take(&mut group), self.tokens.bytes().start));
+                self.tokens.take();
                 continue;
             }
             let mut condition = Filter::leaf(Expr::Truth(self.operand()?));
@@ -98,9 +111,7 @@ impl Parser<'_> {
             let mut wrappings = 0;
             loop {
                 wrappings = if group.is_empty() { self.limits.check_filter_depth(wrappings + 1)? } else { 0 };
-                condition = self.suffixes(condition)?;
-                condition = (0..std::mem::take(&mut group.negations)).fold(condition, |inner, _| !inner);
-                condition = self.append(group.conjuncts.take(), condition, Connective::And)?;
+                condition = self.completed(condition, &mut group)?;
                 if self.tokens.take_keyword(Keyword::AND) {
                     group.conjuncts = Some(condition);
                     break;
@@ -110,15 +121,65 @@ impl Parser<'_> {
                     group.alternatives = Some(condition);
                     break;
                 }
-                match enclosing.pop() {
-                    Some(outer) => group = outer,
-                    None if *self.tokens.peek() == Token::EOF => return Ok(condition),
-                    None => return Err(self.tokens.expected(&successors(&condition, "nothing more"))),
-                }
-                if !self.tokens.take_if(&Token::RParen) {
-                    return Err(self.tokens.expected(&successors(&condition, "a closing parenthesis")));
-                }
+                let Some((outer, start)) = enclosing.pop() else { return Ok(condition) };
+                group = outer;
+                condition = self.closed(condition, start)?;
             }
+        }
+    }
+
+    /// With what follows it, the `NOT`s before it, and the group's earlier conjuncts.
+    fn completed(&mut self, condition: Filter, group: &mut Group) -> Result<Filter> {
+        let condition = self.suffixes(condition)?;
+        let condition = (0..std::mem::take(&mut group.negations)).fold(condition, |inner, _| !inner);
+        self.append(group.conjuncts.take(), condition, Connective::And)
+    }
+
+    /// Reads the parenthesis that closes the one at `start`. What they enclose may turn out to begin an operand or a tuple.
+    fn closed(&mut self, inner: Filter, start: usize) -> Result<Filter> {
+        if self.tokens.take_if(&Token::Comma) {
+            let first = self.as_operand(inner, start)?;
+            return self.tuple_in(first);
+        }
+        self.tokens.expect(&Token::RParen, &successors(&inner, "a closing parenthesis"))?;
+        let is_tested = [&[Keyword::IS][..], &[Keyword::IS, Keyword::NOT]].iter().any(|is| {
+            [Keyword::NULL, Keyword::DISTINCT].iter().any(|&test| self.tokens.has_keywords(&[is, &[test][..]].concat()))
+        });
+        let is_compared = operator(self.tokens.peek()).is_some()
+            || matches!(self.tokens.keyword(), Keyword::IN | Keyword::NOT | Keyword::BETWEEN);
+        if !self.operand_goes_on() && !is_tested && !is_compared {
+            return Ok(inner);
+        }
+        let mut enclosed = self.as_operand(inner, start)?;
+        if self.operand_goes_on() {
+            enclosed.place = Some(self.tokens.place_from(start));
+        }
+        Ok(Filter::leaf(Expr::Truth(self.operand_from(enclosed)?)))
+    }
+
+    /// `(a, b) IN ((1, 2), …)` is `a = 1 AND b = 2 OR …`, except that NULL counts as a value. The first comma has been
+    /// read.
+    fn tuple_in(&mut self, first: Operand) -> Result<Filter> {
+        let subjects = [vec![first], self.values_to_close()?].concat();
+        let negated = self.tokens.take_keyword(Keyword::NOT);
+        self.tokens.expect_keyword(Keyword::IN, "IN")?;
+        self.tokens.expect(&Token::LParen, "a list of tuples in parentheses")?;
+        let mut alternatives = None;
+        loop {
+            self.tokens.expect(&Token::LParen, "a tuple in parentheses")?;
+            let values = self.values_to_close()?;
+            if values.len() != subjects.len() {
+                let message = format!("this tuple has {} values, and needs {}", values.len(), subjects.len());
+                return Err(values[0].error(ErrorKind::InvalidFilter, message));
+            }
+            let is_equal = |(subject, value): (&Operand, _)| !Filter::leaf(Expr::Distinct(subject.clone(), value));
+            let all_equal = subjects.iter().zip(values).map(is_equal).reduce(Filter::and).expect("a tuple has values");
+            let chain = self.append(alternatives, all_equal, Connective::Or)?;
+            if !self.tokens.take_if(&Token::Comma) {
+                self.tokens.expect(&Token::RParen, "a comma or a closing parenthesis")?;
+                return Ok(if negated { !chain } else { chain });
+            }
+            alternatives = Some(chain);
         }
     }
 
@@ -131,7 +192,7 @@ impl Parser<'_> {
         Ok(chain)
     }
 
-    /// Reads what follows a column, a literal or a closing parenthesis, up to the next `AND` or `OR`.
+    /// Reads what follows an operand or a closing parenthesis, up to the next `AND` or `OR`.
     fn suffixes(&mut self, mut condition: Filter) -> Result<Filter> {
         if let Expr::Truth(left) = &*condition.expr
             && let Some(comparison) = self.comparison(left)?
@@ -169,7 +230,7 @@ impl Parser<'_> {
     fn comparison(&mut self, left: &Operand) -> Result<Option<Filter>> {
         if let Some(op) = operator(self.tokens.peek()) {
             self.tokens.take();
-            return self.compare(left, op).map(Some);
+            return self.quantified(left, op).map(Some);
         }
         let negated = self.tokens.take_keyword(Keyword::NOT);
         let comparison = if self.tokens.take_keyword(Keyword::BETWEEN) {
@@ -177,7 +238,7 @@ impl Parser<'_> {
             self.tokens.expect_keyword(Keyword::AND, "the AND of its BETWEEN")?;
             low.and(self.compare(left, Op::LtEq)?)
         } else if self.tokens.take_keyword(Keyword::IN) {
-            Filter::leaf(Expr::In(left.clone(), self.list()?))
+            Filter::is_in(left.clone(), self.list()?)
         } else if self.tokens.take_keyword(Keyword::LIKE) {
             self.like(left, false)?
         } else if self.tokens.take_keyword(Keyword::ILIKE) {
@@ -194,14 +255,49 @@ impl Parser<'_> {
         Ok(Filter::leaf(Expr::Compare(left.clone(), op, self.operand()?)))
     }
 
+    /// Like [`Parser::compare`], also with `ANY(list)` or `ALL(list)`.
+    fn quantified(&mut self, left: &Operand, op: Op) -> Result<Filter> {
+        let quantifier = self.tokens.keyword();
+        if !matches!(quantifier, Keyword::ANY | Keyword::SOME | Keyword::ALL)
+            || *self.tokens.peek_past(1) != Token::LParen
+        {
+            return self.compare(left, op);
+        }
+        self.tokens.skip(2);
+        let list = self.list_item()?;
+        self.tokens.expect(&Token::RParen, "a closing parenthesis")?;
+        let is_all = quantifier == Keyword::ALL;
+        let any = Filter::any(left.clone(), if is_all { op.negated() } else { op }, list);
+        Ok(if is_all { !any } else { any })
+    }
+
     fn list(&mut self) -> Result<Vec<Operand>> {
+        if matches!(self.tokens.peek(), Token::Placeholder(_)) {
+            let parameter = self.list_item()?;
+            return match parameter.term {
+                Term::Literal(Value::List(_)) => Ok(vec![parameter]),
+                _ => Err(parameter.error(ErrorKind::InvalidFilter, "IN needs a list, and this parameter is one value")),
+            };
+        }
         self.tokens.expect(&Token::LParen, "a list in parentheses")?;
-        let mut values = vec![self.operand()?];
+        let mut values = vec![self.list_item()?];
         while self.tokens.take_if(&Token::Comma) {
-            values.push(self.operand()?);
+            values.push(self.list_item()?);
         }
         self.tokens.expect(&Token::RParen, "a comma or a closing parenthesis")?;
         Ok(values)
+    }
+
+    /// An operand, or a parameter that is a list.
+    fn list_item(&mut self) -> Result<Operand> {
+        if !matches!(self.tokens.peek(), Token::Placeholder(_)) {
+            return self.operand();
+        }
+        let (start, value) = (self.tokens.bytes().start, self.parameter()?);
+        self.tokens.take();
+        let is_list = matches!(value, Value::List(_));
+        let parameter = Operand { term: Term::Literal(value), place: Some(self.tokens.place_from(start)) };
+        if is_list { Ok(parameter) } else { self.operand_from(parameter) }
     }
 
     fn like(&mut self, value: &Operand, ignore_case: bool) -> Result<Filter> {
@@ -217,44 +313,7 @@ impl Parser<'_> {
         Ok(Filter::leaf(Expr::Like { value: value.clone(), pattern, escape, ignore_case }))
     }
 
-    /// A column or a literal, perhaps in parentheses.
-    fn operand(&mut self) -> Result<Operand> {
-        let mut parentheses = 0;
-        while self.tokens.take_if(&Token::LParen) {
-            parentheses = self.limits.check_filter_depth(parentheses + 1)?;
-        }
-        let start = self.tokens.bytes().start;
-        let term = match self.literal()? {
-            Some(value) => Term::Literal(value),
-            None => Term::Column(self.column()?),
-        };
-        let operand = Operand { term, place: Some(self.tokens.place_from(start)) };
-        if matches!(operand.term, Term::Column(_)) && *self.tokens.peek() == Token::LParen {
-            let message = "a filter has no functions: it compares columns and literals";
-            return Err(operand.error(ErrorKind::InvalidFilter, message));
-        }
-        (0..parentheses).try_for_each(|_| self.tokens.expect(&Token::RParen, "a closing parenthesis"))?;
-        Ok(operand)
-    }
-
-    fn column(&mut self) -> Result<Vec<String>> {
-        if matches!(self.tokens.keyword(), Keyword::AND | Keyword::OR | Keyword::NOT) {
-            return Err(self.tokens.expected("a column or a literal"));
-        }
-        let mut path = Vec::new();
-        loop {
-            let Token::Word(word) = self.tokens.peek() else {
-                return Err(self.tokens.expected(if path.is_empty() { "a column or a literal" } else { "a field" }));
-            };
-            path.push(word.value.clone());
-            self.tokens.take();
-            if !self.tokens.take_if(&Token::Period) {
-                return Ok(path);
-            }
-        }
-    }
-
-    fn literal(&mut self) -> Result<Option<Value>> {
+    pub fn literal(&mut self) -> Result<Option<Value>> {
         // A sign or a type's name comes before the token that holds the value.
         let (value, length) = match (self.tokens.peek(), self.tokens.peek_past(1)) {
             (Token::Number(digits, false), _) => (plain_number(false, digits), 1),
@@ -276,7 +335,7 @@ impl Parser<'_> {
             _ => (None, 0),
         };
         if value.is_some() {
-            (0..length).for_each(|_| drop(self.tokens.take()));
+            self.tokens.skip(length);
         }
         Ok(value)
     }

@@ -8,8 +8,9 @@ use sqlparser::dialect::Dialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
-use super::excerpt::error_at;
-use super::expr::{Place, Value};
+use super::excerpt::{error_at, too_large};
+use super::expr::Place;
+use super::value::Value;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Standard SQL: `"` and `` ` `` quote names, a backslash is an ordinary character, and names are in any script.
@@ -54,7 +55,7 @@ impl Tokens {
                 Some('/') => "a comment that is never closed",
                 _ => "text that is not SQL",
             };
-            return Err(error_at(ErrorKind::InvalidFilter, format!("the filter has {cause}"), sql, start..sql.len()));
+            return Err(error_at(ErrorKind::InvalidFilter, format!("the SQL has {cause}"), sql, start..sql.len()));
         }
         let mut ahead: Vec<_> = (spanned.into_iter())
             .filter(|spanned| !matches!(spanned.token, Token::Whitespace(_)))
@@ -83,6 +84,12 @@ impl Tokens {
         }
     }
 
+    /// Whether the next tokens are these words.
+    pub fn has_keywords(&self, keywords: &[Keyword]) -> bool {
+        let is_at = |(skipped, keyword): (usize, &Keyword)| matches!(self.peek_past(skipped), Token::Word(word) if word.keyword == *keyword);
+        keywords.iter().enumerate().all(is_at)
+    }
+
     /// The next token as it was typed.
     pub fn text(&self) -> &str {
         &self.sql[self.bytes()]
@@ -99,8 +106,20 @@ impl Tokens {
         token
     }
 
+    pub fn skip(&mut self, count: usize) {
+        (0..count).for_each(|_| drop(self.take()));
+    }
+
     pub fn take_if(&mut self, token: &Token) -> bool {
-        self.peek() == token && self.take() != Token::EOF
+        self.peek() == token && self.take() == *token
+    }
+
+    /// Any word, without its quotes.
+    pub fn take_word(&mut self, description: &str) -> Result<String> {
+        let Token::Word(word) = self.peek() else { return Err(self.expected(description)) };
+        let value = word.value.clone();
+        self.take();
+        Ok(value)
     }
 
     pub fn take_keyword(&mut self, keyword: Keyword) -> bool {
@@ -122,13 +141,14 @@ impl Tokens {
 
     pub fn expected(&self, description: &str) -> Error {
         match self.peek() {
-            Token::EOF => self.error(format!("the filter ends where it needs {description}")),
-            Token::Plus | Token::Minus | Token::Mul | Token::Div | Token::Mod | Token::StringConcat => {
-                self.error("a filter has no arithmetic: it compares columns and literals")
-            }
+            Token::EOF => self.error(format!("the SQL ends where it needs {description}")),
             Token::Overlap => self.error("a filter joins conditions with AND and OR"),
-            _ => self.error(format!("the filter needs {description} here")),
+            _ => self.error(format!("the SQL needs {description} here")),
         }
+    }
+
+    pub fn too_large(&self) -> Error {
+        error_at(ErrorKind::LimitExceeded, too_large(), &self.sql, self.bytes())
     }
 
     /// An error that points at the next token.

@@ -4,8 +4,9 @@ use std::fmt;
 use std::ops::Not;
 use std::sync::Arc;
 
-use super::expr::Expr;
+use super::expr::{Expr, Op, Operand, Term};
 use super::sql;
+use super::value::Value;
 use crate::limits::Limits;
 
 /// A condition on rows, parsed from SQL or built with [`col`](crate::col).
@@ -59,6 +60,41 @@ impl Filter {
 
     pub(super) fn leaf(expr: Expr) -> Self {
         Self { expr: Arc::new(expr), depth: 1 }
+    }
+
+    /// `values` may hold lists. A short one is written out.
+    pub(super) fn is_in(subject: Operand, values: Vec<Operand>) -> Self {
+        const SHORT_LIST: usize = 1024;
+        let mut items = Vec::with_capacity(values.len());
+        for value in values {
+            match &value.term {
+                Term::Literal(Value::List(list)) if list.values().nth(SHORT_LIST).is_none() => {
+                    items.extend(
+                        list.values().map(|item| Operand { term: Term::Literal(item), place: value.place.clone() }),
+                    );
+                }
+                _ => items.push(value),
+            }
+        }
+        if items.is_empty() {
+            // SQL has no empty list. Unlike a plain FALSE, this still checks that the column exists.
+            let is_null = Self::leaf(Expr::IsNull(subject));
+            return is_null.clone().and(!is_null);
+        }
+        Self::leaf(Expr::In(subject, items))
+    }
+
+    /// `left op ANY(list)`
+    pub(super) fn any(left: Operand, op: Op, list: Operand) -> Self {
+        match (op, &list.term) {
+            (Op::Eq, Term::Literal(Value::List(_))) => Self::is_in(left, vec![list]),
+            _ => Self::leaf(Expr::Any(left, op, list)),
+        }
+    }
+
+    /// Its SQL, with a `?` for each of [`Expr::lists`].
+    pub(crate) fn sql_without_lists(&self) -> String {
+        sql::Sql { expr: &self.expr, lists_as_placeholders: true }.to_string()
     }
 
     pub(super) fn wrap(self, node: impl FnOnce(Box<Expr>) -> Expr) -> Self {
@@ -116,12 +152,12 @@ impl Not for Filter {
 
 impl fmt::Display for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        sql::write_expr(f, &self.expr)
+        sql::Sql { expr: &self.expr, lists_as_placeholders: false }.fmt(f)
     }
 }
 
 impl fmt::Debug for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Filter({self})")
+        write!(f, "Filter({})", self.sql_without_lists())
     }
 }

@@ -1,12 +1,13 @@
 //! What a query asks of every file, arranged so that a file's own columns lead to it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
+use super::request::Selected;
 use crate::catalog::{Origin, Unified};
-use crate::predicate::{Adapter, BoundColumn, Predicate};
-use crate::schema::{Siblings, Table};
+use crate::predicate::{Adapter, Predicate, Slots};
+use crate::schema::{Parts, Siblings, Table};
 
 pub(super) struct Asked {
     pub adapter: Adapter,
@@ -22,10 +23,14 @@ pub(super) struct Asked {
 /// What a column or a struct field is needed for.
 #[derive(Default)]
 pub(super) struct Uses {
-    /// Its position among the filter's columns, and among the output's.
+    /// Its position among the columns of the filter and the expressions, and among those of the output.
     pub slot: Option<usize>,
     pub output: Option<usize>,
-    /// Those of its fields that are used by themselves, by position.
+    /// Whether a selected expression reads it.
+    pub is_computed_from: bool,
+    /// What expressions need of it, if it is nested.
+    pub reached: Option<Parts>,
+    /// Those of its parts that are used by themselves, by position.
     pub parts: HashMap<usize, Uses>,
 }
 
@@ -36,15 +41,21 @@ impl Uses {
 }
 
 impl Asked {
-    pub fn new(
-        unified: &Unified,
-        predicate: &Predicate,
-        filtered: &[Arc<BoundColumn>],
-        outputs: &[Vec<usize>],
-    ) -> Self {
+    pub fn new(unified: &Unified, predicate: &Predicate, mut slots: Slots, selected: &[Selected]) -> Self {
         let mut uses = Uses::default();
-        filtered.iter().for_each(|column| uses.at(&column.path).slot = Some(column.slot));
-        outputs.iter().enumerate().for_each(|(position, path)| uses.at(path).output = Some(position));
+        for column in &slots.columns {
+            let own = uses.at(&column.path);
+            own.slot = Some(column.slot);
+            own.reached = slots.parts.remove(&column.slot);
+        }
+        for (position, output) in selected.iter().enumerate() {
+            match output {
+                Selected::Column(path) => uses.at(path).output = Some(position),
+                Selected::Computed { value, .. } => {
+                    value.columns().iter().for_each(|column| uses.at(&column.path).is_computed_from = true);
+                }
+            }
+        }
         let (mut by_key, mut provenance) = (HashMap::<_, Vec<_>>::default(), Vec::new());
         for (position, origin) in unified.origins.iter().enumerate() {
             match *origin {

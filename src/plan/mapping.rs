@@ -9,7 +9,7 @@ use super::asked::{Asked, Uses};
 use crate::catalog::{Catalog, FileEntry, Origin, Partitions, warn_of_far_dates};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Target;
-use crate::predicate::{BySlot, Predicate};
+use crate::predicate::{BySlot, Predicate, Supplied};
 use crate::schema::{Conversion, FileField, FileSchema, FlatConversion, Kind, Shape, Values, cast_option, type_name};
 use crate::warning::Warnings;
 
@@ -25,6 +25,8 @@ pub(crate) enum Supply {
     Stored(Target),
     /// A nested column that a cast turns into text, before the filter sees it.
     Printed(Target),
+    /// A leaf below a list or a map. Only its metadata is read, and only that of whole row groups.
+    Items(Target),
     Partition(usize),
     Filename,
     RowNumber,
@@ -41,7 +43,10 @@ pub(crate) struct Output {
 /// It has nothing for the columns that the file lacks, which are NULL.
 pub(crate) struct Mapping {
     pub predicate: Predicate,
-    pub filter_inputs: BySlot<Input>,
+    /// Of the filter and of the selected expressions.
+    pub inputs: BySlot<Input>,
+    /// The slots of those that the expressions read, in order.
+    pub computed_from: Vec<usize>,
     /// In order.
     pub outputs: Vec<Output>,
     /// About the memory that it takes.
@@ -53,6 +58,7 @@ struct Search<'a> {
     catalog: &'a Catalog,
     file: &'a FileEntry,
     filtered: Vec<(usize, (Input, Kind))>,
+    computed_from: Vec<usize>,
     outputs: Vec<Output>,
 }
 
@@ -100,6 +106,7 @@ impl Search<'_> {
                 (false, Kind::Struct) => {
                     self.add_stored(&field.children, uses, &path, &[parents, &[field.id]].concat())?
                 }
+                (false, _) if column.shape != Shape::Struct => self.add_items(field, uses, &path, parents),
                 // Under a given schema, the file may have something else where a struct should be.
                 (false, _) => _ = Conversion::plan(field, column, &table.name_of(&path))?,
             }
@@ -107,9 +114,27 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// `field` is the list or map at `path`, or a part of one.
+    fn add_items(&mut self, field: &FileField, uses: &Uses, path: &[usize], parents: &[usize]) {
+        let table = &self.catalog.unified.table;
+        let parents = [parents, &[field.id]].concat();
+        for (position, child) in field.parts_beside(table.at(path)).into_iter().flatten() {
+            let (Some(uses), path) = (uses.parts.get(&position), [path, &[position]].concat()) else { continue };
+            let child = field.children[child].suited_to(table.at(&path));
+            self.add_items(&child, uses, &path, &parents);
+            if let Some(slot) = uses.slot {
+                let (kind, supply) =
+                    (child.kind.clone(), Supply::Items(Target { parents: parents.clone(), field: child }));
+                let input = Input { name: table.name_of(&path), supply, conversion: Conversion::Null(DataType::Null) };
+                self.filtered.push((slot, (input, kind)));
+            }
+        }
+    }
+
     fn add(&mut self, path: &[usize], uses: &Uses, field: &FileField, supply: &dyn Fn() -> Supply) -> Result<()> {
         if let Some(slot) = uses.slot {
-            self.filtered.push((slot, self.filter_input(path, field, supply())?));
+            self.filtered.push((slot, self.filter_input(path, uses, field, supply())?));
+            self.computed_from.extend(uses.is_computed_from.then_some(slot));
         }
         if let Some(position) = uses.output {
             let slot = uses.slot.filter(|_| !field.kind.is_nested());
@@ -131,19 +156,21 @@ impl Search<'_> {
     }
 
     /// With the type in which the filter sees it.
-    fn filter_input(&self, path: &[usize], field: &FileField, supply: Supply) -> Result<(Input, Kind)> {
+    fn filter_input(&self, path: &[usize], uses: &Uses, field: &FileField, supply: Supply) -> Result<(Input, Kind)> {
         let table = &self.catalog.unified.table;
         Ok(match (supply, &table.at(path).shape) {
             (Supply::Stored(target), Shape::Flat(text)) if field.kind.is_nested() => {
                 (self.input(path, field, Supply::Printed(target))?, Kind::Flat(text.clone()))
             }
-            // The filter can only ask whether a nested value is NULL.
             (Supply::Stored(target), _) if field.kind.is_nested() => {
-                let supply = Supply::Stored(Target { field: field.skeleton(), ..target });
-                (
-                    Input { name: table.name_of(path), supply, conversion: Conversion::Null(DataType::Null) },
-                    field.kind.clone(),
-                )
+                let name = table.name_of(path);
+                let (needed, conversion) = match &uses.reached {
+                    Some(parts) => parts.plan(field, table.at(path), &name)?,
+                    // Without an expression, the filter can only ask whether it is NULL.
+                    None => (field.skeleton(), Conversion::Null(DataType::Null)),
+                };
+                let supply = Supply::Stored(Target { field: needed, ..target });
+                (Input { name, supply, conversion }, field.kind.clone())
             }
             (supply, _) => (self.input(path, field, supply)?, field.kind.clone()),
         })
@@ -154,43 +181,45 @@ impl Mapping {
     pub(super) fn new(catalog: &Catalog, asked: &Asked, file: &FileEntry, schema: &FileSchema) -> Result<Self> {
         /// An input, or a field below one, with its names and its conversion.
         const FIELD_BYTES: usize = 400;
-        let mut search = Search { catalog, file, filtered: Vec::new(), outputs: Vec::new() };
+        let mut search = Search { catalog, file, filtered: Vec::new(), computed_from: Vec::new(), outputs: Vec::new() };
         search.add_stored(&schema.fields, &asked.uses, &[], &[])?;
         search.add_from_path(asked)?;
-        let Search { filtered, mut outputs, .. } = search;
+        let Search { filtered, mut computed_from, mut outputs, .. } = search;
+        computed_from.sort_unstable();
         outputs.sort_by_key(|output| output.position);
         outputs.shrink_to_fit();
         let predicate = asked.adapter.to(&filtered.iter().map(|(slot, (_, kind))| (*slot, kind.clone())).collect());
-        let filter_inputs: BySlot<_> = filtered.into_iter().map(|(slot, (input, _))| (slot, input)).collect();
+        let inputs: BySlot<_> = filtered.into_iter().map(|(slot, (input, _))| (slot, input)).collect();
         let mut bytes = size_of::<Self>() + predicate.own_bytes();
-        for input in filter_inputs.values().chain(outputs.iter().map(|output| &output.input)) {
+        for input in inputs.values().chain(outputs.iter().map(|output| &output.input)) {
             match input.target() {
                 Some(target) => target.field.walk(&mut |_| bytes += FIELD_BYTES),
                 None => bytes += FIELD_BYTES,
             }
         }
-        Ok(Self { predicate, filter_inputs, outputs, bytes })
+        Ok(Self { predicate, inputs, computed_from, outputs, bytes })
     }
 
     /// How many parts of the predicate are worth judging to spare so many `rows`. Beyond that, it is quicker to test the
     /// rows, which visits only the branches of a long chain that they reach.
     pub fn effort(&self, rows: u64) -> u64 {
-        rows.saturating_add(1024 + 16 * self.filter_inputs.iter().len() as u64)
+        rows.saturating_add(1024 + 16 * self.inputs.iter().len() as u64)
     }
 
     /// The stored columns that `predicate` reads.
     pub fn filtered(&self, predicate: &Predicate) -> Vec<&Target> {
-        predicate.columns().iter().filter_map(|column| self.filter_inputs[column.slot].target()).collect()
+        predicate.columns().iter().filter_map(|column| self.inputs[column.slot].target()).collect()
     }
 
     /// The stored columns that the output needs and `predicate` does not read.
     pub fn unfiltered(&self, predicate: &Predicate) -> Vec<&Target> {
         let read: Vec<usize> = predicate.columns().iter().map(|column| column.slot).collect();
-        self.outputs
-            .iter()
-            .filter(|output| output.slot.is_none_or(|slot| read.binary_search(&slot).is_err()))
-            .filter_map(|output| output.input.target())
-            .collect()
+        let is_unread = |slot: &usize| read.binary_search(slot).is_err();
+        let is_its_own = |slot| is_unread(&slot) && self.computed_from.binary_search(&slot).is_err();
+        let outputs =
+            self.outputs.iter().filter(|output| output.slot.is_none_or(is_its_own)).map(|output| &output.input);
+        let operands = self.computed_from.iter().filter(|slot| is_unread(slot)).map(|&slot| &self.inputs[slot]);
+        outputs.chain(operands).filter_map(Input::target).collect()
     }
 }
 
@@ -214,7 +243,12 @@ impl Input {
 
     /// The column whose statistics and dictionary describe the values that the filter sees.
     pub fn summarized(&self) -> Option<&Target> {
-        if let Supply::Stored(target) = &self.supply { Some(target) } else { None }
+        if let Supply::Stored(target) | Supply::Items(target) = &self.supply { Some(target) } else { None }
+    }
+
+    /// Its values as they were read, for an expression.
+    pub fn supplied(&self, values: Values) -> Supplied<'_> {
+        Supplied::new(values, Some(&self.conversion).filter(|_| !matches!(self.supply, Supply::Printed(_))))
     }
 
     pub fn warn_of_far_dates(&self, file: &FileEntry, warnings: &Warnings) {

@@ -22,6 +22,6 @@ pub(crate) use mapping::{Input, Mapping, Output, Supply};
 pub(crate) use narrow::Narrowed;
 pub(crate) use prune::{FilePlan, RowGroupPlan};
 pub(crate) use query::Query;
-pub(crate) use request::Request;
+pub(crate) use request::{Request, Selected};
 pub use split::Split;
 pub use units::Plan;

@@ -10,9 +10,10 @@ use super::fetch::{Fetched, ROUND_TRIP_BYTES, Ranges, total};
 use super::prune::{FilePlan, RowGroupPlan};
 use super::query::Query;
 use crate::error::Result;
-use crate::format::{BloomFilters, Fault, Part, RowGroup, Target, Trust, unless_damaged};
-use crate::predicate::{Leaf, Predicate, RangeSet, Summary, Verdict};
+use crate::format::{BloomFilters, Fault, Part, RowGroup, unless_damaged};
+use crate::predicate::{BoundColumn, Leaf, Predicate, RangeSet, Summary, Verdict};
 use crate::runtime::{Outlet, check_cancelled};
+use crate::schema::Dictionary;
 use crate::stats::{Rule, Stats};
 use crate::storage::OpenFile;
 
@@ -70,7 +71,9 @@ impl FilePlan {
             let effort = self.mapping.effort(plan.rows);
             narrowed.keep_rows(Rule::PageIndex, effort, |leaf| judge.rows_by_index(leaf))?;
             narrowed.keep_rows(Rule::BloomFilter, effort, |leaf| judge.rows_by_bloom_filter(leaf))?;
-            narrowed.test_dictionaries(&judge, effort)?;
+            if narrowed.test_dictionaries(&judge, effort)? {
+                narrowed.keep_rows(Rule::PageIndex, effort, |leaf| judge.rows_by_index(leaf))?;
+            }
             narrowed.relies_on_index = judge.relies_on_index;
         }
         narrowed.stats.rows_scanned = total(&narrowed.rows);
@@ -186,15 +189,48 @@ impl RowGroupJudge<'_> {
         Ok(RangeSet::from_ranges(candidates))
     }
 
-    /// `rows` is how many are left to test.
-    fn judge_dictionary(&self, leaf: &Arc<Leaf>, rows: u64) -> Result<Verdict> {
-        let is_useful = |(_, trust): &(&Target, Trust)| leaf.depends_on_values() && !trust.suspects(Fault::Dictionary);
-        let Some((target, trust)) = self.file_plan.column_of(leaf).filter(is_useful) else { return Ok(Verdict::Maybe) };
-        let Some(whole) = self.row_group.whole_dictionary(&self.file, target, rows)? else { return Ok(Verdict::Maybe) };
+    /// What is left of a term, or `None` for all of it. `rows` is how many are left to test.
+    fn reduce_by_dictionaries(&self, term: &Predicate, rows: u64) -> Result<Option<Predicate>> {
+        let judge_leaf = |leaf: &Arc<Leaf>| -> Result<_> {
+            let found = if leaf.depends_on_values() { self.dictionary_of(&leaf.column, rows)? } else { None };
+            Ok(found.and_then(|own| {
+                leaf.judge_dictionary(&own.dictionary, own.may_have_nulls).if_vouched(own.is_vouched).as_bool()
+            }))
+        };
+        for screen in term.screens() {
+            if judge_leaf(screen)? == Some(false) {
+                return Ok(Some(Predicate::Constant(false)));
+            }
+        }
+        Ok(match term {
+            Predicate::Leaf(leaf) => judge_leaf(leaf)?.map(Predicate::Constant),
+            Predicate::Computed(computed) if let [only] = &computed.columns[..] => {
+                let Some(own) = self.dictionary_of(only, rows)? else { return Ok(None) };
+                let conversion = &self.file_plan.mapping.inputs[only.slot].conversion;
+                let (verdict, screen) = computed.judge_dictionary(&own.dictionary, conversion, own.may_have_nulls);
+                let screened = screen.map(|screen| Predicate::Computed(computed.with_screens(vec![screen])));
+                verdict.if_vouched(own.is_vouched).as_bool().map(Predicate::Constant).or(screened)
+            }
+            _ => None,
+        })
+    }
+
+    fn dictionary_of(&self, column: &BoundColumn, rows: u64) -> Result<Option<BelievedDictionary>> {
+        let stored = self.file_plan.column_in(column.slot).filter(|(_, trust)| !trust.suspects(Fault::Dictionary));
+        let Some((target, trust)) = stored else { return Ok(None) };
+        let whole = self.row_group.whole_dictionary(&self.file, target, rows);
+        let Some(whole) = whole.map_err(|error| error.in_column(&column.name()))? else { return Ok(None) };
         let may_have_nulls = whole.stores_nulls
             && trust.sifted(self.file_plan.footer.stated_summary(target, self.plan.number)).nulls != Some(0);
-        Ok(leaf.judge_dictionary(&whole.dictionary, may_have_nulls).if_vouched(trust.is_vouched))
+        Ok(Some(BelievedDictionary { dictionary: whole.dictionary, may_have_nulls, is_vouched: trust.is_vouched }))
     }
+}
+
+/// One that all of a column's values come from.
+struct BelievedDictionary {
+    dictionary: Arc<Dictionary>,
+    may_have_nulls: bool,
+    is_vouched: bool,
 }
 
 impl Narrowed {
@@ -217,24 +253,29 @@ impl Narrowed {
         });
         // One side of an OR may be ruled out though the row group is not.
         if !hopeless.is_empty() {
-            let verdict =
-                |leaf: &Arc<Leaf>| if hopeless.contains(&Arc::as_ptr(leaf)) { Verdict::Never } else { Verdict::Maybe };
-            self.predicate = self.predicate.reduce(effort, verdict);
+            self.predicate = self.predicate.reduce(effort, |term| {
+                matches!(term, Predicate::Leaf(leaf) if hopeless.contains(&Arc::as_ptr(leaf)))
+                    .then_some(Predicate::Constant(false))
+            });
         }
         self.shrink(rule, RangeSet::combine(true, [&before, &candidates]).rows_below(end));
         outcome
     }
 
-    fn test_dictionaries(&mut self, judge: &RowGroupJudge<'_>, effort: u64) -> Result<()> {
+    /// Returns whether it has found which few values of a column an expression passes.
+    fn test_dictionaries(&mut self, judge: &RowGroupJudge<'_>, effort: u64) -> Result<bool> {
         if self.rows.is_empty() {
-            return Ok(());
+            return Ok(false);
         }
-        let (mut outcome, rows) = (Ok(()), total(&self.rows));
-        self.predicate = self.predicate.reduce(effort, |leaf| {
-            check_cancelled().and_then(|()| judge.judge_dictionary(leaf, rows)).unwrap_or_else(|error| {
-                outcome = Err(error.in_column(&leaf.column.name()));
-                Verdict::Maybe
-            })
+        let (mut outcome, rows) = (Ok(false), total(&self.rows));
+        self.predicate = self.predicate.reduce(effort, |term| {
+            let reduced = check_cancelled().and_then(|()| judge.reduce_by_dictionaries(term, rows));
+            match &reduced {
+                Ok(Some(Predicate::Computed(_))) => outcome = outcome.clone().and(Ok(true)),
+                Ok(_) => {}
+                Err(error) => outcome = Err(error.clone()),
+            }
+            reduced.ok().flatten()
         });
         if self.predicate.as_constant() == Some(false) {
             self.shrink(Rule::Dictionary, Vec::new());

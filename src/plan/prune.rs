@@ -66,11 +66,13 @@ impl FilePlan {
 
     fn with_mapping(query: &Query, file: usize, footer: Arc<dyn Footer>, mapping: Arc<Mapping>) -> Result<Self> {
         let (entry, pushdown) = (&query.catalog.files[file], query.request.pushdown);
-        let inputs = &mapping.filter_inputs;
+        let inputs = &mapping.inputs;
         // Before any statistics are believed: those of an encrypted column describe masked values.
         check_readable(&*footer, inputs.values())?;
-        let by_path =
-            mapping.predicate.given(&inputs.filter_map(|input| input.constant(entry, &query.catalog.partitions)));
+        let constants =
+            inputs.filter_map(|input| Some(input.supplied(input.constant(entry, &query.catalog.partitions)?)));
+        let by_path = mapping.predicate.given(&constants);
+        drop(constants);
         let mut predicate_bytes = by_path.own_bytes();
         let native = footer.lower(&by_path, &inputs.filter_map(Input::summarized));
         // Only for the columns that the others leave undecided.
@@ -79,7 +81,7 @@ impl FilePlan {
             let target = inputs[slot].summarized().filter(|_| pushdown)?;
             Some(summaries[slot].get_or_init(|| footer.summaries(target)))
         };
-        let by_file = by_path.reduce_by(mapping.effort(footer.rows()), |slot| Some(&summaries_of(slot)?.file));
+        let by_file = by_path.reduce_by(mapping.effort(footer.rows()), &|slot| Some(&summaries_of(slot)?.file));
         let levels =
             [(&mapping.predicate, Rule::Schema), (&by_path, Rule::Partition), (&by_file, Rule::FileStatistics)];
         let emptied_by = levels
@@ -104,7 +106,7 @@ impl FilePlan {
                 Supply::RowNumber if pushdown => Some(&row_numbers),
                 _ => Some(&summaries_of(slot)?.row_groups[number]),
             };
-            match (rows > 0).then(|| by_file.reduce_by(mapping.effort(rows), summary_of)) {
+            match (rows > 0).then(|| by_file.reduce_by(mapping.effort(rows), &summary_of)) {
                 Some(predicate) if !pushdown || predicate.as_constant() != Some(false) => {
                     let bytes = predicate.own_bytes();
                     let fits = bytes == 0 || predicate_bytes < OWN_PREDICATES;
@@ -144,8 +146,14 @@ impl FilePlan {
         weight
     }
 
-    /// The stored column that a leaf tests, and how far its metadata is believed.
+    /// The stored column in a slot, and how far its metadata is believed.
+    pub fn column_in(&self, slot: usize) -> Option<(&Target, Trust)> {
+        self.mapping.inputs[slot].summarized().zip(self.trusts.get(slot).copied())
+    }
+
+    /// Like [`FilePlan::column_in`], if the column that a leaf tests has a value for each row.
     pub fn column_of(&self, leaf: &Leaf) -> Option<(&Target, Trust)> {
-        self.mapping.filter_inputs[leaf.column.slot].summarized().zip(self.trusts.get(leaf.column.slot).copied())
+        self.column_in(leaf.column.slot)
+            .filter(|_| !matches!(self.mapping.inputs[leaf.column.slot].supply, Supply::Items(_)))
     }
 }

@@ -9,11 +9,11 @@ use foldhash::HashMap;
 use super::asked::Asked;
 use super::costs::Costs;
 use super::mapping::Mapping;
-use super::request::Request;
+use super::request::{Request, Selected};
 use crate::catalog::{Catalog, FileEntry, FileLayout, Suspect};
 use crate::error::{ErrorKind, Result};
 use crate::format::Footer;
-use crate::predicate::{Binder, Predicate};
+use crate::predicate::{Binder, Predicate, time_now};
 use crate::schema::{Column, FileSchema, Nulls, slot_bytes};
 use crate::stats::Counters;
 
@@ -25,8 +25,12 @@ pub(crate) struct Query {
     pub request: Request,
     pub counters: Arc<Counters>,
     pub schema: SchemaRef,
-    /// Where in the table each column of `schema` is.
-    pub output_paths: Vec<Vec<usize>>,
+    /// One for each column of `schema`.
+    pub selected: Vec<Selected>,
+    /// The positions there of the expressions.
+    computed: Vec<usize>,
+    /// It has nothing but columns and plain literals.
+    pub is_bare: bool,
     /// What a row of `schema` takes, apart from long text and the items of lists.
     pub row_width: u64,
     /// What a row of the latest window took. Metadata does not tell how long a dictionary's values are.
@@ -50,9 +54,12 @@ struct Mappings {
 impl Query {
     pub fn bind(catalog: Arc<Catalog>, request: Request, counters: Arc<Counters>) -> Result<Self> {
         let table = &catalog.unified.table;
-        let paths = request.output_paths(&catalog.unified)?;
+        let mut binder = Binder::new(table, request.now.unwrap_or_else(time_now));
+        let selected = request.selected(&catalog.unified, &mut binder)?;
         let mut conflicts = Vec::new();
-        paths.iter().for_each(|path| table.at(path).conflicts(&table.name_of(path), &mut conflicts));
+        for path in selected.iter().filter_map(Selected::path) {
+            table.at(path).conflicts(&table.name_of(path), &mut conflicts);
+        }
         for path in request
             .filtered_names()
             .iter()
@@ -63,28 +70,41 @@ impl Query {
         }
         Column::report_conflicts(&conflicts)?;
 
-        let mut binder = Binder::new(table);
         let predicate =
             request.filter.as_ref().map_or(Ok(Predicate::Constant(true)), |filter| binder.bind(&filter.expr))?;
-        let filter_columns = binder.into_columns();
-        let schema = request.output_schema(table, &paths);
+        let (is_bare, slots) = (binder.is_bare, binder.into_slots());
+        let schema = request.output_schema(table, &selected);
         let widths = schema.fields().iter().map(|field| slot_bytes(field.data_type()) as u64);
         catalog.announce(&counters);
         Ok(Self {
-            asked: Asked::new(&catalog.unified, &predicate, &filter_columns, &paths),
+            costs: Costs::new(slots.columns.len()),
+            asked: Asked::new(&catalog.unified, &predicate, slots, &selected),
             row_width: widths.fold(0, u64::saturating_add),
-            depth: paths.iter().map(|path| table.at(path).depth()).max().unwrap_or(0),
-            costs: Costs::new(filter_columns.len()),
+            depth: selected.iter().map(|output| output.column(table).depth()).max().unwrap_or(0),
+            computed: (0..selected.len()).filter(|&position| selected[position].path().is_none()).collect(),
             catalog,
             request,
             counters,
             schema,
-            output_paths: paths,
+            selected,
+            is_bare,
             latest_row_bytes: 0.into(),
             nulls: Nulls::default(),
             predicate,
             mappings: RwLock::default(),
         })
+    }
+
+    /// The selected expressions, each after its position.
+    pub fn computed(&self) -> impl ExactSizeIterator<Item = (usize, &Selected)> {
+        self.computed.iter().map(|&position| (position, &self.selected[position]))
+    }
+
+    /// The positions of the table's columns that it uses, in whole or in part.
+    pub fn used_columns(&self) -> Vec<usize> {
+        let mut used: Vec<_> = self.asked.uses.parts.keys().copied().collect();
+        used.sort_unstable();
+        used
     }
 
     /// How to read a file. Those of its columns that do not convert and hold no value count as missing.

@@ -6,15 +6,16 @@ use arrow::datatypes::{Schema, SchemaRef};
 
 use crate::catalog::{Origin, Unified};
 use crate::error::{Error, ErrorKind, Result};
-use crate::filter::Filter;
-use crate::predicate::named_columns;
-use crate::schema::{Table, offset_layout};
+use crate::filter::expr::{Form, Operand};
+use crate::filter::{Filter, Selection};
+use crate::predicate::{Binder, Scalar};
+use crate::schema::{Column, Table, offset_layout};
 
 /// What to read from a table.
 #[derive(Clone, Debug)]
 pub(crate) struct Request {
     pub filter: Option<Filter>,
-    /// `None` is every column.
+    /// Each is a column's name, or else an expression. `None` is every column.
     pub select: Option<Vec<String>>,
     /// Whether the file name and the row number come along even if they are not selected.
     pub adds_provenance: bool,
@@ -24,6 +25,8 @@ pub(crate) struct Request {
     pub pushdown: bool,
     pub ordered: bool,
     pub string_views: bool,
+    /// What `now()` is, in microseconds. Unless a split has fixed it, it is the time at which the scan starts.
+    pub now: Option<i64>,
 }
 
 impl Default for Request {
@@ -37,41 +40,126 @@ impl Default for Request {
             pushdown: true,
             ordered: true,
             string_views: true,
+            now: None,
         }
+    }
+}
+
+/// A column of the output.
+pub(crate) enum Selected {
+    /// By where in the table it is.
+    Column(Vec<usize>),
+    Computed {
+        name: String,
+        /// As it was selected.
+        sql: String,
+        value: Arc<Scalar>,
+    },
+}
+
+impl Selected {
+    pub fn path(&self) -> Option<&Vec<usize>> {
+        if let Self::Column(path) = self { Some(path) } else { None }
+    }
+
+    pub fn column<'a>(&'a self, table: &'a Table) -> &'a Column {
+        match self {
+            Self::Column(path) => table.at(path),
+            Self::Computed { value, .. } => &value.column,
+        }
+    }
+
+    fn name(&self, table: &Table) -> String {
+        match self {
+            Self::Column(path) => table.name_of(path),
+            Self::Computed { name, .. } => name.clone(),
+        }
+    }
+
+    /// What selects it again.
+    pub fn text(&self, table: &Table) -> String {
+        if let Self::Computed { sql, .. } = self { sql.clone() } else { self.name(table) }
+    }
+
+    fn bind(text: &str, table: &Table, binder: &mut Binder<'_>) -> Result<Self> {
+        if let Some(path) = table.find(text) {
+            return Ok(Self::Column(path));
+        }
+        let unknown = |more: String| Error::new(ErrorKind::UnknownColumn, table.unknown(text) + &more);
+        let selection = match Selection::parse(text) {
+            Ok(selection) if !selection.is_lone_literal() => selection,
+            Err(error) if Selection::may_be_expression(text) => {
+                return Err(unknown(format!(" Nor is it an expression: {error}")));
+            }
+            _ => return Err(unknown(String::new())),
+        };
+        let plain_name = selection.operand.column_name().filter(|_| selection.alias.is_none());
+        if let Some(path) = plain_name.and_then(|name| table.find(&name)) {
+            return Ok(Self::Column(path));
+        }
+        let value = binder.output(&selection.operand).map_err(|error| match error.kind() {
+            // `user-id` is more likely a name than a difference.
+            ErrorKind::UnknownColumn if !Selection::may_be_expression(text) => unknown(String::new()),
+            _ => error,
+        })?;
+        Ok(Self::Computed { name: selection.alias.unwrap_or_else(|| text.trim().into()), sql: text.into(), value })
     }
 }
 
 impl Request {
     pub fn filtered_names(&self) -> Vec<String> {
-        self.filter.iter().flat_map(|filter| named_columns(&filter.expr)).collect()
+        self.filter.iter().flat_map(|filter| filter.expr.named_columns()).collect()
     }
 
-    /// Where in the table each output column is. One that is selected twice comes once.
-    pub fn output_paths(&self, unified: &Unified) -> Result<Vec<Vec<usize>>> {
+    /// Whether it may name a field that is inside a list or a map.
+    pub fn may_name_fields_of_items(&self) -> bool {
+        let mut does = self.select.iter().flatten().any(|text| text.contains(['.', '[']));
+        let mut visit = |operand: &Operand| {
+            does |= matches!(operand.form(), Some(Form::Field(_) | Form::Subscript));
+            does |= operand.column_name().is_some_and(|name| name.contains('.'));
+        };
+        self.filter.iter().for_each(|filter| filter.expr.visit(&mut visit));
+        does
+    }
+
+    /// The columns of the output. One that is selected twice comes once.
+    pub fn selected(&self, unified: &Unified, binder: &mut Binder<'_>) -> Result<Vec<Selected>> {
         let (table, origins) = (&unified.table, &unified.origins);
-        let find =
-            |name: &String| table.find(name).ok_or_else(|| Error::new(ErrorKind::UnknownColumn, table.unknown(name)));
-        let mut paths: Vec<Vec<usize>> = self.select.iter().flatten().map(find).collect::<Result<_>>()?;
-        let mut selected = foldhash::HashSet::default();
-        paths.retain(|path| selected.insert(path.clone()));
+        let mut selected: Vec<_> =
+            self.select.iter().flatten().map(|text| Selected::bind(text, table, binder)).collect::<Result<_>>()?;
+        let (mut paths, mut expressions) = (foldhash::HashSet::default(), foldhash::HashSet::default());
+        selected.retain(|output| match output {
+            Selected::Column(path) => paths.insert(path.clone()),
+            Selected::Computed { sql, .. } => expressions.insert(sql.clone()),
+        });
         let comes_along = |origin| match origin {
             Origin::Files | Origin::Partition(_) => self.select.is_none(),
             Origin::Filename | Origin::RowNumber => self.adds_provenance,
             Origin::Elsewhere => false,
         };
-        paths.extend(
-            (0..origins.len())
-                .filter(|&index| comes_along(origins[index]))
-                .map(|index| vec![index])
-                .filter(|path| !selected.contains(path)),
-        );
-        Ok(if self.counts { Vec::new() } else { paths })
+        let others = (0..origins.len()).filter(|&index| comes_along(origins[index])).map(|index| vec![index]);
+        selected.extend(others.filter(|path| !paths.contains(path)).map(Selected::Column));
+        if !expressions.is_empty() {
+            refuse_repeated_names(&selected, table)?;
+        }
+        Ok(if self.counts { Vec::new() } else { selected })
     }
 
-    pub fn output_schema(&self, table: &Table, paths: &[Vec<usize>]) -> SchemaRef {
-        let fields = paths.iter().map(|path| table.at(path).field().with_name(table.name_of(path)));
+    pub fn output_schema(&self, table: &Table, selected: &[Selected]) -> SchemaRef {
+        let fields = selected.iter().map(|output| output.column(table).field().with_name(output.name(table)));
         Arc::new(Schema::new(
             fields.map(|field| if self.string_views { field } else { offset_layout(&field) }).collect::<Vec<_>>(),
         ))
+    }
+}
+
+fn refuse_repeated_names(selected: &[Selected], table: &Table) -> Result<()> {
+    let mut names = foldhash::HashSet::default();
+    match selected.iter().map(|output| output.name(table)).find(|name| !names.insert(name.clone())) {
+        Some(name) => {
+            let message = format!("two selected columns are called {name}. Give one another name with AS");
+            Err(Error::new(ErrorKind::InvalidArgument, message))
+        }
+        None => Ok(()),
     }
 }

@@ -11,13 +11,17 @@ use super::query::Query;
 use super::request::Request;
 use crate::catalog::{Catalog, FileEntry, Opener, Origin, PartitionKey, Partitions, Unified};
 use crate::error::{Error, ErrorKind, Result};
-use crate::filter::Filter;
+use crate::filter::value::{Value, ValueList};
+use crate::filter::{Filter, Literal};
 use crate::limits::Limits;
 use crate::options::Options;
+use crate::predicate::Binder;
 use crate::schema::{Column, Extension, Shape, Wanted, parse_type, type_name};
 use crate::storage::SavedSource;
 
-const FORMAT_VERSION: u32 = 1;
+/// A split has the earliest version that can say what it does. 2 adds expressions, `now` and `lists`.
+const BARE_VERSION: u32 = 1;
+const LATEST_VERSION: u32 = 2;
 
 /// A row group that the footers could not rule out.
 #[derive(Clone)]
@@ -29,7 +33,8 @@ pub(crate) struct Unit {
     pub all_match: bool,
 }
 
-/// Some row groups of a [`Plan`](crate::Plan), with the unified schema, the filter and the version of each file.
+/// Some row groups of a [`Plan`](crate::Plan), with the unified schema, the query, the value of `now()` and the version
+/// of each file.
 ///
 /// It holds no credentials. A file that has changed since it was planned is an error.
 ///
@@ -69,7 +74,13 @@ struct SavedQuery {
     origins: Vec<Origin>,
     partition_keys: Vec<PartitionKey>,
     select: Vec<String>,
+    /// With a `?` for each of `lists`.
     filter: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    lists: Vec<Arc<ValueList>>,
+    /// In microseconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    now: Option<i64>,
     limit: Option<u64>,
     pushdown: bool,
     ordered: bool,
@@ -159,24 +170,21 @@ impl Split {
     pub(crate) fn template(query: &Query) -> Self {
         let (catalog, request) = (&query.catalog, &query.request);
         let (whole, options) = (&catalog.unified, &catalog.opener.options);
-        let mut used: Vec<usize> =
-            request.filtered_names().iter().filter_map(|name| Some(whole.table.find(name)?[0])).collect();
-        used.extend(query.output_paths.iter().map(|path| path[0]));
-        used.sort_unstable();
-        used.dedup();
         let (mut unified, mut columns) = (Unified::default(), Vec::new());
         unified.table.case_sensitive = options.case_sensitive;
-        for index in used {
+        for index in query.used_columns() {
             unified.push(whole.table.columns[index].clone(), whole.origins[index]);
             save_column(&whole.table.columns[index], &mut columns);
         }
-        let select: Vec<_> = query.schema.fields().iter().map(|field| field.name().clone()).collect();
+        let select: Vec<_> = query.selected.iter().map(|output| output.text(&whole.table)).collect();
         let saved = SavedQuery {
             columns,
             origins: unified.origins.clone(),
             partition_keys: catalog.partitions.keys.clone(),
             select: select.clone(),
-            filter: request.filter.as_ref().map(Filter::to_string),
+            filter: request.filter.as_ref().map(Filter::sql_without_lists),
+            lists: request.filter.iter().flat_map(|filter| filter.expr.lists()).collect(),
+            now: request.now.filter(|_| !query.is_bare),
             limit: request.limit,
             pushdown: request.pushdown,
             ordered: request.ordered,
@@ -185,8 +193,8 @@ impl Split {
             raw_files: options.raw_files,
             skip_corrupt: options.skip_corrupt,
         };
-        let saved =
-            Arc::new(Saved { version: FORMAT_VERSION, query: Arc::new(saved), files: Vec::new(), bytes: 0, rows: 0 });
+        let version = if query.is_bare { BARE_VERSION } else { LATEST_VERSION };
+        let saved = Arc::new(Saved { version, query: Arc::new(saved), files: Vec::new(), bytes: 0, rows: 0 });
         let request = Request { select: Some(select), adds_provenance: false, ..request.clone() };
         Self { saved, unified: Arc::new(unified), request, schema: query.schema.clone() }
     }
@@ -200,7 +208,7 @@ impl Split {
         let sum = |of: fn(&Unit) -> u64| units.iter().fold(0, |sum: u64, unit| sum.saturating_add(of(unit)));
         let files = units.chunk_by(|a, b| a.file == b.file).map(file).collect();
         let saved = Saved {
-            version: FORMAT_VERSION,
+            version: self.saved.version,
             query: self.saved.query.clone(),
             files,
             bytes: sum(|unit| unit.bytes),
@@ -223,7 +231,7 @@ impl Split {
         let invalid = |cause: &dyn std::fmt::Display| {
             Error::new(ErrorKind::InvalidArgument, format!("these bytes are not a split: {cause}. Plan the scan again"))
         };
-        if serde_json::from_slice::<Versioned>(bytes).map_err(|error| invalid(&error))?.version > FORMAT_VERSION {
+        if serde_json::from_slice::<Versioned>(bytes).map_err(|error| invalid(&error))?.version > LATEST_VERSION {
             return Err(Error::new(
                 ErrorKind::Unsupported,
                 "the split was made by a later release of unionscan. Run the same release everywhere",
@@ -242,8 +250,12 @@ impl Split {
             unified.push(restore_column(&mut columns, key, 0).ok_or_else(not_valid)?, origin);
         }
         let deepest = Limits::new().max_filter_depth(Limits::DEEPEST);
+        if !query.lists.iter().all(|list| list.is_sorted()) {
+            return Err(invalid(&"a list of values is out of order"));
+        }
+        let lists: Vec<_> = query.lists.iter().map(|list| Literal(Value::List(list.clone()))).collect();
         let request = Request {
-            filter: query.filter.as_ref().map(|sql| Filter::parse_with(sql, &[], &deepest)).transpose()?,
+            filter: query.filter.as_ref().map(|sql| Filter::parse_with(sql, &lists, &deepest)).transpose()?,
             select: Some(query.select.clone()),
             adds_provenance: false,
             counts: false,
@@ -251,8 +263,10 @@ impl Split {
             pushdown: query.pushdown,
             ordered: query.ordered,
             string_views: query.string_views,
+            now: query.now,
         };
-        let schema = request.output_schema(&unified.table, &request.output_paths(&unified)?);
+        let selected = request.selected(&unified, &mut Binder::new(&unified.table, query.now.unwrap_or_default()))?;
+        let schema = request.output_schema(&unified.table, &selected);
         Ok(Self { saved: Arc::new(saved), unified: Arc::new(unified), request, schema })
     }
 

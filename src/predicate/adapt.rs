@@ -7,20 +7,39 @@ use std::sync::Arc;
 
 use arrow::datatypes::i256;
 
-use super::column::{BoundColumn, embeds, needed_cast};
+use super::column::{BoundColumn, needed_cast};
 use super::condition::Test;
+use super::expression::{Computed, lower};
 use super::leaf::Leaf;
 use super::set::RangeSet;
 use super::tree::Predicate;
 use super::uuid;
-use crate::schema::Kind;
-use crate::schema::keys::{Domain, Keys, floor_divide, key};
+use crate::schema::keys::{Domain, Keys, key};
+use crate::schema::{FlatConversion, Kind};
 
 /// `kind_of` gives a column's type in the file, or `None` if the file lacks it. The result passes exactly the same
 /// rows of that file.
 pub(crate) fn adapt(predicate: &Predicate, kind_of: &dyn Fn(&BoundColumn) -> Option<Kind>) -> Predicate {
     let held = |column: &BoundColumn| kind_of(column).filter(|kind| !kind.is_null());
-    predicate.rewrite(&mut |part| match part {
+    predicate.rewrite(&mut |term| match term {
+        Predicate::Computed(computed) => adapt_computed(computed, &held),
+        _ => adapt_term(term, &held),
+    })
+}
+
+/// For people: with each expression as it becomes in a file that has the unified types.
+pub(crate) fn as_understood(predicate: &Predicate) -> Predicate {
+    predicate.rewrite(&mut |term| match term {
+        Predicate::Computed(_) => adapt(term, &|bound| Some(bound.column.as_file_field().kind)),
+        _ => term.clone(),
+    })
+}
+
+/// A column's type in the file, or `None` if it has only NULLs there.
+type Held<'a> = &'a dyn Fn(&BoundColumn) -> Option<Kind>;
+
+fn adapt_term(term: &Predicate, held: Held<'_>) -> Predicate {
+    match term {
         Predicate::Leaf(leaf) => {
             held(&leaf.column).map_or(Predicate::Constant(leaf.null_passes), |kind| adapt_leaf(leaf, &kind))
         }
@@ -28,15 +47,39 @@ pub(crate) fn adapt(predicate: &Predicate, kind_of: &dyn Fn(&BoundColumn) -> Opt
             Some(adapted) => Predicate::Compare(Arc::new(adapted)),
             None => Predicate::Constant(comparison.null_passes),
         },
+        Predicate::Computed(computed) if let [only] = &computed.columns[..] => {
+            Predicate::Computed(computed.with_kind(held(only)))
+        }
         other => other.clone(),
-    })
+    }
+}
+
+fn adapt_computed(computed: &Computed, held: Held<'_>) -> Predicate {
+    let mut screens = Vec::new();
+    for screen in &computed.screens {
+        // A value that does not convert refuses its row, and skipping must not hide that.
+        let converts = |kind: &Kind| {
+            let conversion =
+                FlatConversion::new("", kind, &screen.column.column.data_type(), screen.column.column.cast);
+            conversion.is_some_and(|conversion| conversion.is_lossless())
+        };
+        match held(&screen.column).map(|kind| converts(&kind).then(|| adapt_leaf(screen, &kind))) {
+            None | Some(Some(Predicate::Constant(false))) => return Predicate::Constant(false),
+            Some(Some(Predicate::Leaf(leaf))) if leaf.depends_on_values() => screens.push(leaf),
+            _ => {}
+        }
+    }
+    match lower(computed, &|column| held(column).is_none()).rewrite(&mut |term| adapt_term(term, held)) {
+        Predicate::Computed(whole) if !screens.is_empty() => Predicate::Computed(whole.with_screens(screens)),
+        lowered => lowered,
+    }
 }
 
 fn adapt_leaf(leaf: &Arc<Leaf>, kind: &Kind) -> Predicate {
     let Leaf { column, test, null_passes, .. } = leaf.as_ref();
     let cast = if matches!(test, Test::Every(_)) { None } else { needed_cast(column, kind) };
     let Some(cast) = cast else {
-        return match lower(test, Keys::of_kind(kind)) {
+        return match test.on_keys(Keys::of_kind(kind)) {
             Some(lowered) => Predicate::leaf(column, lowered, *null_passes),
             None => Predicate::Leaf(leaf.clone()),
         };
@@ -45,8 +88,9 @@ fn adapt_leaf(leaf: &Arc<Leaf>, kind: &Kind) -> Predicate {
         return Predicate::leaf(column, Test::Bytes(uuid::spelled_in(set)), *null_passes);
     }
     let unified = Keys::of(&column.column.data_type());
-    let exact = Leaf::new(column, lower(test, unified).unwrap_or_else(|| test.clone()), *null_passes);
-    let screen = match (Keys::of_kind(kind), unified, cast.monotone().filter(|_| column.column.cast)) {
+    let exact = Leaf::new(column, test.on_keys(unified).unwrap_or_else(|| test.clone()), *null_passes);
+    let has_ranges = !matches!(exact.test, Test::Among { .. });
+    let screen = match (Keys::of_kind(kind), unified, cast.monotone().filter(|_| column.column.cast && has_ranges)) {
         (Some(file), Some(unified), Some(convert)) => {
             let passing = if let Test::Keys(_, set) = &exact.test {
                 set.clone()
@@ -70,17 +114,4 @@ fn adapt_leaf(leaf: &Arc<Leaf>, kind: &Kind) -> Predicate {
     let mut screened = Leaf::new(column, screen, *null_passes);
     screened.after_cast = Some((cast, Arc::new(exact)));
     Predicate::Leaf(Arc::new(screened))
-}
-
-/// The same test on the keys of `file`. `None` if it has no keys to move.
-fn lower(test: &Test, file: Option<Keys>) -> Option<Test> {
-    let (Test::Keys(Keys { domain, .. }, set), Some(file)) = (test, file) else { return None };
-    let first_reaching = |&flip: &i256| match (file.domain, *domain) {
-        (from, to) if from == to => flip,
-        (Domain::Decimal { .. }, Domain::Decimal { .. }) | (Domain::Temporal(..), _) => {
-            -floor_divide(-flip, file.domain.convert(i256::ONE, *domain).key).key
-        }
-        (from, to) => file.first_where(|value| from.convert(value, to).key >= flip),
-    };
-    embeds(&file, *domain).then(|| Test::Keys(file, set.preimage(&file.min, &file.max, first_reaching)))
 }

@@ -15,8 +15,8 @@ const KEPT_JUNCTIONS: usize = 16;
 
 /// A predicate or a part of one, with what it has become so far.
 pub(crate) struct Adapter {
-    /// Its outcome in a file that has none of its columns.
-    passes_without_columns: bool,
+    /// Its outcome in a file that has none of its columns. `None` if an expression is refused there.
+    passes_without_columns: Option<bool>,
     node: Node,
     /// Those that it reads, sorted.
     slots: Vec<usize>,
@@ -24,7 +24,7 @@ pub(crate) struct Adapter {
 }
 
 enum Node {
-    /// A leaf, a comparison or a constant.
+    /// Anything but a junction.
     Term(Predicate),
     Junction(Box<Junction>),
 }
@@ -43,15 +43,20 @@ struct Junction {
     readers: Vec<(usize, usize)>,
     /// How many parts decide the whole in a file that has none of their columns.
     deciding: usize,
+    /// The parts that are no constant even there.
+    undecided: Vec<usize>,
 }
 
 impl Adapter {
     pub fn new(predicate: &Predicate) -> Self {
         let (Predicate::And(parts) | Predicate::Or(parts)) = predicate else {
+            let screened = predicate.screens().iter().map(|screen| &screen.column);
+            let mut slots: Vec<_> = predicate.columns().into_iter().chain(screened).map(|column| column.slot).collect();
+            slots.sort_unstable();
             return Self {
-                passes_without_columns: adapt(predicate, &|_| None).as_constant() == Some(true),
+                passes_without_columns: adapt(predicate, &|_| None).as_constant(),
                 node: Node::Term(predicate.clone()),
-                slots: predicate.columns().iter().map(|column| column.slot).collect(),
+                slots,
                 adapted: Mutex::default(),
             };
         };
@@ -62,11 +67,12 @@ impl Adapter {
             readers.extend(part.slots.iter().map(|&slot| (slot, position)));
         }
         readers.sort_unstable();
-        let deciding = parts.iter().filter(|part| part.passes_without_columns != all).count();
+        let deciding = parts.iter().filter(|part| part.passes_without_columns == Some(!all)).count();
+        let undecided: Vec<_> = (0..parts.len()).filter(|&part| parts[part].passes_without_columns.is_none()).collect();
         Self {
-            passes_without_columns: (deciding == 0) == all,
+            passes_without_columns: if deciding > 0 { Some(!all) } else { undecided.is_empty().then_some(all) },
             slots: readers.chunk_by(|a, b| a.0 == b.0).map(|same| same[0].0).collect(),
-            node: Node::Junction(Box::new(Junction { all, parts, readers, deciding })),
+            node: Node::Junction(Box::new(Junction { all, parts, readers, deciding, undecided })),
             adapted: Mutex::default(),
         }
     }
@@ -96,11 +102,11 @@ impl Adapter {
 
 impl Junction {
     fn to(&self, kinds: &BySlot<Kind>) -> Predicate {
-        let Self { all, parts, readers, deciding } = self;
+        let Self { all, parts, readers, deciding, undecided } = self;
         if parts.len() <= kinds.iter().len() {
             return Predicate::junction(*all, parts.iter().map(|part| part.to(kinds)));
         }
-        let mut touched = Vec::new();
+        let mut touched = undecided.clone();
         for (slot, _) in kinds.iter() {
             let from_slot = &readers[readers.partition_point(|&(own, _)| own < slot)..];
             touched.extend(from_slot.iter().take_while(|&&(own, _)| own == slot).map(|&(_, position)| position));
@@ -108,7 +114,7 @@ impl Junction {
         touched.sort_unstable();
         touched.dedup();
         let touched = touched.iter().map(|&position| &parts[position]);
-        if touched.clone().filter(|part| part.passes_without_columns != *all).count() < *deciding {
+        if touched.clone().filter(|part| part.passes_without_columns == Some(!all)).count() < *deciding {
             return Predicate::Constant(!all);
         }
         Predicate::junction(*all, touched.map(|part| part.to(kinds)))

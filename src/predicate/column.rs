@@ -1,11 +1,13 @@
 //! A column of the table that a filter reads, and when a file's values must be cast before it sees them.
 
+use std::sync::Arc;
+
 use arrow::datatypes::DataType;
 
 use crate::schema::keys::{Domain, Keys};
-use crate::schema::{Column, FlatConversion, Kind, Shape};
+use crate::schema::{Column, FlatConversion, Kind, Shape, Table};
 
-/// A column or struct field that the filter reads.
+/// A column or struct field that the filter or an expression reads, or the items of a list that the filter skips by.
 #[derive(Debug)]
 pub(crate) struct BoundColumn {
     /// Its position among the filter's columns.
@@ -18,9 +20,32 @@ pub(crate) struct BoundColumn {
 }
 
 impl BoundColumn {
+    pub(super) fn new(table: &Table, slot: usize, path: &[usize]) -> Self {
+        let (mut names, mut exact_names, mut above) = (Vec::new(), Vec::new(), &Shape::Struct);
+        for (column, &position) in table.along(path).zip(path) {
+            // A given schema may call the parts of a map anything.
+            names.push(if *above == Shape::Map { ["key", "value"][position].into() } else { column.name.clone() });
+            exact_names.push(column.exact_name);
+            above = &column.shape;
+        }
+        Self { slot, path: path.to_vec(), names, exact_names, column: table.at(path).clone() }
+    }
+
     pub fn name(&self) -> String {
         self.names.join(".")
     }
+}
+
+/// For a leaf or a comparison that is handed its values, in the type of `column`, and reads none itself.
+pub(super) fn standing_for(column: &Column) -> Arc<BoundColumn> {
+    let column = Column { cast: false, ..column.clone() };
+    Arc::new(BoundColumn {
+        slot: 0,
+        path: Vec::new(),
+        names: vec![column.name.clone()],
+        exact_names: vec![true],
+        column,
+    })
 }
 
 /// Whether each value of `file` has a key of its own in `domain`.

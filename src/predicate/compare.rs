@@ -17,7 +17,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::filter::expr::Op;
 use crate::schema::keys::{Domain, Keys, Width, beyond, key, keys_of, real_of_float};
 use crate::schema::text::{quoted, spelled_key};
-use crate::schema::{FlatConversion, Kind, Shape, Values, as_bytes, is_bytes};
+use crate::schema::{FlatConversion, Kind, Shape, Values, as_bytes, is_bytes, nearest_floats};
 
 pub(super) fn holds(op: Op, order: Ordering) -> bool {
     match op {
@@ -27,29 +27,6 @@ pub(super) fn holds(op: Op, order: Ordering) -> bool {
         Op::LtEq => order.is_le(),
         Op::Gt => order.is_gt(),
         Op::GtEq => order.is_ge(),
-    }
-}
-
-/// The operator that gives the same answer with its sides swapped.
-pub(super) fn flipped(op: Op) -> Op {
-    match op {
-        Op::Lt => Op::Gt,
-        Op::LtEq => Op::GtEq,
-        Op::Gt => Op::Lt,
-        Op::GtEq => Op::LtEq,
-        same => same,
-    }
-}
-
-/// Sound because the order is total: NaN has a place in it.
-pub(super) fn negated(op: Op) -> Op {
-    match op {
-        Op::Eq => Op::NotEq,
-        Op::NotEq => Op::Eq,
-        Op::Lt => Op::GtEq,
-        Op::LtEq => Op::Gt,
-        Op::Gt => Op::LtEq,
-        Op::GtEq => Op::Lt,
     }
 }
 
@@ -113,7 +90,7 @@ impl Comparison {
     }
 
     pub(super) fn complement(&self) -> Self {
-        Self { op: negated(self.op), null_passes: !self.null_passes, ..self.clone() }
+        Self { op: self.op.negated(), null_passes: !self.null_passes, ..self.clone() }
     }
 
     pub fn columns(&self) -> [&Arc<BoundColumn>; 2] {
@@ -229,8 +206,8 @@ impl Side {
     fn doubles(&self, array: &dyn Array) -> Option<ScalarBuffer<f64>> {
         match (self.domain?, self.rounds_to) {
             (Domain::Float(_), None) => pairs::widened(array),
-            (Domain::Decimal { scale }, Some(width)) => pairs::nearest_floats(array, scale, width),
-            (Domain::Decimal { scale: 0 }, None) => pairs::nearest_floats(array, 0, Width::Double),
+            (Domain::Decimal { scale }, Some(width)) => nearest_floats(array, scale, width),
+            (Domain::Decimal { scale: 0 }, None) => nearest_floats(array, 0, Width::Double),
             _ => None,
         }
     }

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use arrow::array::Array;
 use arrow::datatypes::i256;
 
+use super::column::embeds;
+use super::members::Members;
 use super::pattern::Pattern;
 use super::set::RangeSet;
-use crate::schema::keys::{Domain, Keys};
+use crate::schema::as_bytes;
+use crate::schema::keys::{Domain, Keys, floor_divide, keys_of};
 
 /// A set of values, without NULL.
 #[derive(Clone, Debug)]
@@ -25,11 +29,58 @@ pub(crate) enum Test {
         pattern: Arc<Pattern>,
         negated: bool,
     },
+    /// Too many single values for a set of ranges.
+    Among {
+        members: Arc<Members>,
+        negated: bool,
+    },
 }
 
 impl Test {
     pub(super) fn like(pattern: Pattern) -> Self {
         pattern.as_range().map_or_else(|| Self::Like { pattern: pattern.into(), negated: false }, Self::Bytes)
+    }
+
+    pub(super) fn boolean(truth: bool) -> Self {
+        Self::Keys(Keys::of_any_file(Domain::Boolean), RangeSet::from_flips(!truth, [i256::ONE]))
+    }
+
+    /// The values of `array`, which has a file's own type and no NULL. `keys` are those of that type.
+    pub(super) fn equal_to_any(array: &dyn Array, keys: Option<Keys>) -> Self {
+        match keys {
+            Some(keys) => {
+                let points: Vec<_> = keys_of(array)
+                    .into_iter()
+                    .map(|value| RangeSet::from_flips(false, [value, value + i256::ONE]))
+                    .collect();
+                Self::Keys(keys, RangeSet::combine(false, &points))
+            }
+            None => Self::Bytes(RangeSet::combine(
+                false,
+                &as_bytes(array).bytes_iter().map(RangeSet::equal_to).collect::<Vec<_>>(),
+            )),
+        }
+    }
+
+    /// The same test on the keys of `file`. `None` if it has no keys to move.
+    pub(super) fn on_keys(&self, file: Option<Keys>) -> Option<Self> {
+        let file = file?;
+        let (domain, set) = match self {
+            Self::Keys(keys, set) => (keys.domain, set),
+            Self::Among { members, negated } if let Members::Keys(list) = &**members => {
+                let members = embeds(&file, list.keys.domain).then(|| Members::Keys(list.on_keys(file)))?.into();
+                return Some(Self::Among { members, negated: *negated });
+            }
+            _ => return None,
+        };
+        let first_reaching = |&flip: &i256| match (file.domain, domain) {
+            (from, to) if from == to => flip,
+            (Domain::Decimal { .. }, Domain::Decimal { .. }) | (Domain::Temporal(..), _) => {
+                -floor_divide(-flip, file.domain.convert(i256::ONE, domain).key).key
+            }
+            (from, to) => file.first_where(|value| from.convert(value, to).key >= flip),
+        };
+        embeds(&file, domain).then(|| Self::Keys(file, set.preimage(&file.min, &file.max, first_reaching)))
     }
 
     pub(super) fn complement(&self) -> Self {
@@ -41,6 +92,7 @@ impl Test {
                 Self::Spelled { domain: *domain, by_value: by_value.complement(), by_text: by_text.complement() }
             }
             Self::Like { pattern, negated } => Self::Like { pattern: pattern.clone(), negated: !negated },
+            Self::Among { members, negated } => Self::Among { members: members.clone(), negated: !negated },
         }
     }
 

@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 use arrow::datatypes::{DataType, Field, Schema};
 
 use super::adapt::adapt;
-use super::bind::Binder;
+use super::bind::{Binder, time_now};
 use super::column::BoundColumn;
 use super::tree::Predicate;
 use crate::error::Result;
@@ -18,7 +18,7 @@ use crate::schema::{Column, FieldIndex, FileField, Kind, Table};
 /// One of the conditions that a filter joins with `AND`, bound to the unified schema. It displays as SQL.
 ///
 /// Conjuncts come from [`Filter::bind`], in a normal form: there is no `NOT`, the conditions on one column are merged,
-/// and literals have the column's type.
+/// and literals have the column's type. Adapting also turns an expression into conditions on bare columns, where it can.
 #[derive(Clone)]
 pub struct Conjunct(Predicate);
 
@@ -50,12 +50,13 @@ fn conjuncts_of(predicate: Predicate) -> Vec<Conjunct> {
 }
 
 impl Filter {
-    /// Binds the filter to a unified schema, for [`adapt_filter_for_file`]. Names match ignoring case.
+    /// Binds the filter to a unified schema, for [`adapt_filter_for_file`]. Names match ignoring case, and `now()` is
+    /// the time of this call.
     ///
     /// Fails if the schema lacks a column, or if a literal does not suit its column.
     pub fn bind(&self, schema: &Schema) -> Result<Vec<Conjunct>> {
         Limits::new().max_filter_depth(Limits::DEEPEST).check_filter_depth(self.depth())?;
-        Ok(conjuncts_of(Binder::new(&Table::from_arrow(schema, false)).bind(&self.expr)?))
+        Ok(conjuncts_of(Binder::new(&Table::from_arrow(schema, false), time_now()).bind(&self.expr)?))
     }
 }
 

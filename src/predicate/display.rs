@@ -3,27 +3,28 @@
 use arrow::datatypes::i256;
 
 use super::column::BoundColumn;
+use super::compare::Comparison;
 use super::condition::Test;
 use super::judge::single_value;
 use super::leaf::Leaf;
+use super::members::Members;
 use super::set::RangeSet;
 use super::tree::Predicate;
-use crate::filter::quote_identifier;
+use crate::filter::{quote_identifier, sql_type_name};
 use crate::schema::keys::{Clock, Domain, NANOS_PER_DAY, REAL_GAP, Width, key};
 use crate::schema::text::format_key;
-use crate::schema::type_name;
 
 /// How loosely a piece of SQL binds, which decides on parentheses.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Binding {
+pub(super) enum Binding {
     Atom,
     And,
     Or,
 }
 
-type Sql = (String, Binding);
+pub(super) type Sql = (String, Binding);
 
-fn join(binding: Binding, mut parts: Vec<Sql>) -> Sql {
+pub(super) fn join(binding: Binding, mut parts: Vec<Sql>) -> Sql {
     if parts.len() == 1 {
         return parts.remove(0);
     }
@@ -34,7 +35,7 @@ fn join(binding: Binding, mut parts: Vec<Sql>) -> Sql {
     )
 }
 
-fn atom(text: String) -> Sql {
+pub(super) fn atom(text: String) -> Sql {
     (text, Binding::Atom)
 }
 
@@ -44,41 +45,58 @@ impl BoundColumn {
     }
 }
 
+pub(super) struct Writer<'a> {
+    /// How a column is written.
+    pub name: &'a dyn Fn(&BoundColumn) -> String,
+    /// How many more terms and values may be written.
+    room: usize,
+    /// How many values of a long list are.
+    listed: usize,
+}
+
+const FEW_LISTED: usize = 20;
+
 impl Predicate {
     pub fn sql(&self) -> String {
-        self.render(&BoundColumn::sql, &mut { usize::MAX }).0
+        self.render(&mut Writer { name: &BoundColumn::sql, room: usize::MAX, listed: usize::MAX }).0
+    }
+
+    /// With only the start of each list that was given whole.
+    pub fn sql_without_long_lists(&self) -> String {
+        self.render(&mut Writer { name: &BoundColumn::sql, room: usize::MAX, listed: FEW_LISTED }).0
     }
 
     /// With each column written by `name`, and cut short if it is long, as each of many files has its own.
     pub fn brief_sql_with(&self, name: &dyn Fn(&BoundColumn) -> String) -> String {
-        const TERMS_AND_VALUES: usize = 200;
-        self.render(name, &mut { TERMS_AND_VALUES }).0
+        self.render(&mut Writer::brief(name)).0
     }
 
-    /// `room` is how many more terms and values may be written.
-    fn render(&self, name: &dyn Fn(&BoundColumn) -> String, room: &mut usize) -> Sql {
+    fn render(&self, writer: &mut Writer<'_>) -> Sql {
         match self {
             Self::Constant(passes) => constant(*passes),
             Self::And(parts) | Self::Or(parts) => {
                 let mut shown = Vec::new();
-                while *room > 0 && shown.len() < parts.len() {
-                    shown.push(parts[shown.len()].render(name, room));
+                while writer.room > 0 && shown.len() < parts.len() {
+                    shown.push(parts[shown.len()].render(writer));
                 }
                 let left_out = parts.len() - shown.len();
                 shown.extend((left_out > 0).then(|| atom(format!("… {left_out} more"))));
                 join(if matches!(self, Self::And(_)) { Binding::And } else { Binding::Or }, shown)
             }
-            Self::Leaf(leaf) => {
-                *room -= 1;
-                render_leaf(leaf, &name(&leaf.column), room)
-            }
+            Self::Leaf(leaf) => writer.leaf(leaf, &(writer.name)(&leaf.column)),
             Self::Compare(comparison) => {
-                *room -= 1;
-                let [left, right] = comparison.columns().map(|column| name(column));
-                let text = format!("{left} {} {right}", comparison.op);
-                atom(if comparison.null_passes { format!("({text}) IS NOT FALSE") } else { text })
+                writer.room -= 1;
+                comparison.render(comparison.columns().map(|column| (writer.name)(column)))
             }
+            Self::Computed(computed) => computed.render(writer),
         }
+    }
+}
+
+impl Comparison {
+    pub(super) fn render(&self, [left, right]: [String; 2]) -> Sql {
+        let text = format!("{left} {} {right}", self.op);
+        atom(if self.null_passes { format!("({text}) IS NOT FALSE") } else { text })
     }
 }
 
@@ -86,26 +104,55 @@ fn constant(passes: bool) -> Sql {
     atom(if passes { "TRUE" } else { "FALSE" }.into())
 }
 
-fn render_leaf(leaf: &Leaf, name: &str, room: &mut usize) -> Sql {
-    if let Some((_, exact)) = &leaf.after_cast {
-        return render_leaf(exact, &format!("CAST({name} AS {})", type_name(&leaf.column.column.data_type())), room);
+impl<'a> Writer<'a> {
+    pub fn brief(name: &'a dyn Fn(&BoundColumn) -> String) -> Self {
+        const TERMS_AND_VALUES: usize = 200;
+        Self { name, room: TERMS_AND_VALUES, listed: FEW_LISTED }
     }
-    let values = match &leaf.test {
-        Test::Every(passes) if *passes == leaf.null_passes => return constant(*passes),
-        Test::Every(passes) => return atom(format!("{name} IS {}NULL", if *passes { "NOT " } else { "" })),
-        Test::Like { pattern, negated } => {
-            atom(format!("{name} {}{}", if *negated { "NOT " } else { "" }, pattern.sql))
+
+    /// `name` is what the leaf tests.
+    pub fn leaf(&mut self, leaf: &Leaf, name: &str) -> Sql {
+        /// An expression is written again for each range, and one that has conditions would grow with their product.
+        const LONGEST_REPEATED: usize = 1 << 16;
+        if let Some((_, exact)) = &leaf.after_cast {
+            return self.leaf(exact, &format!("CAST({name} AS {})", sql_type_name(&leaf.column.column.data_type())));
         }
-        Test::Keys(keys, set) => render_set(name, set, room, &|start, end| key_span(keys.domain, start, end)),
-        Test::Spelled { by_value, by_text, .. } if by_value.as_constant().is_some() => {
-            render_set(name, by_text, room, &bytes_span)
-        }
-        Test::Spelled { domain, by_value, .. } => {
-            render_set(name, by_value, room, &|start, end| key_span(*domain, start, end))
-        }
-        Test::Bytes(set) => render_set(name, set, room, &bytes_span),
+        self.room = self.room.saturating_sub(1);
+        let room = if name.len() > LONGEST_REPEATED { &mut 0 } else { &mut self.room };
+        let not = |negated: bool| if negated { "NOT " } else { "" };
+        let values = match &leaf.test {
+            Test::Every(passes) if *passes == leaf.null_passes => return constant(*passes),
+            Test::Every(passes) => return atom(format!("{name} IS {}NULL", not(*passes))),
+            Test::Like { pattern, negated } => atom(format!("{name} {}{}", not(*negated), pattern.sql)),
+            Test::Among { members, negated } => match render_members(members, self.listed) {
+                Some(values) => atom(format!("{name} {}IN ({values})", not(*negated))),
+                None if *negated => atom(format!("{name} IS NOT NULL")),
+                None => constant(false),
+            },
+            Test::Keys(keys, set) => render_set(name, set, room, &|start, end| key_span(keys.domain, start, end)),
+            Test::Spelled { by_value, by_text, .. } if by_value.as_constant().is_some() => {
+                render_set(name, by_text, room, &bytes_span)
+            }
+            Test::Spelled { domain, by_value, .. } => {
+                render_set(name, by_value, room, &|start, end| key_span(*domain, start, end))
+            }
+            Test::Bytes(set) => render_set(name, set, room, &bytes_span),
+        };
+        if leaf.null_passes { join(Binding::Or, vec![values, atom(format!("{name} IS NULL"))]) } else { values }
+    }
+}
+
+/// `None` if there are none.
+fn render_members(members: &Members, most: usize) -> Option<String> {
+    let (mut shown, count): (Vec<_>, _) = match members {
+        Members::Keys(list) => (
+            list.values().take(most).map(|value| key_literal(value, list.keys.domain)).collect(),
+            list.values().count(),
+        ),
+        Members::Bytes(list) => (list.values().take(most).map(bytes_literal).collect(), list.values().count()),
     };
-    if leaf.null_passes { join(Binding::Or, vec![values, atom(format!("{name} IS NULL"))]) } else { values }
+    shown.extend((count > most).then(|| format!("… {} more", count - most)));
+    (count > 0).then(|| shown.join(", "))
 }
 
 /// One range: its values if they are few, or else an operator and a literal for each end.
@@ -154,8 +201,8 @@ fn render_whole_set<T: Ord + Clone>(name: &str, set: &RangeSet<T>, span: SpanOf<
     }
 }
 
-fn key_span(domain: Domain, start: Option<&i256>, end: Option<&i256>) -> Span {
-    let literal = |value| match (format_key(value, domain), domain) {
+fn key_literal(value: i256, domain: Domain) -> String {
+    match (format_key(value, domain), domain) {
         (text, Domain::Boolean) => text.to_uppercase(),
         (text, Domain::Temporal(Clock::Instant, NANOS_PER_DAY)) => format!("DATE '{text}'"),
         (text, Domain::Temporal(Clock::Instant, _)) => format!("TIMESTAMP '{text}'"),
@@ -165,7 +212,11 @@ fn key_span(domain: Domain, start: Option<&i256>, end: Option<&i256>) -> Span {
         (text, Domain::Decimal { scale: 38.. }) => text.trim_end_matches('0').trim_end_matches('.').into(),
         (text, _) if text.ends_with(char::is_alphabetic) => format!("'{text}'"),
         (text, _) => text,
-    };
+    }
+}
+
+fn key_span(domain: Domain, start: Option<&i256>, end: Option<&i256>) -> Span {
+    let literal = |value| key_literal(value, domain);
     // A flip is written as itself or as the key before it, whichever is shorter: that is the one that was typed.
     let end_at = |flip: i256, inclusive_op, exclusive_op, tie_is_before: bool| {
         let (at, before) = (literal(flip), literal(flip - i256::ONE));
@@ -194,11 +245,15 @@ fn key_span(domain: Domain, start: Option<&i256>, end: Option<&i256>) -> Span {
     }
 }
 
-fn bytes_span(start: Option<&Vec<u8>>, end: Option<&Vec<u8>>) -> Span {
-    let literal = |bytes: &[u8]| match str::from_utf8(bytes) {
+fn bytes_literal(bytes: &[u8]) -> String {
+    match str::from_utf8(bytes) {
         Ok(text) if !text.contains(char::is_control) => format!("'{}'", text.replace('\'', "''")),
         _ => format!("X'{}'", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()),
-    };
+    }
+}
+
+fn bytes_span(start: Option<&Vec<u8>>, end: Option<&Vec<u8>>) -> Span {
+    let literal = bytes_literal;
     let end_at = |flip: &[u8], at, after| {
         flip.strip_suffix(&[0]).map_or_else(|| (at, literal(flip)), |before| (after, literal(before)))
     };

@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use arrow::datatypes::i256;
 
+use super::adapt::adapt;
+use super::column::BoundColumn;
 use super::condition::Test;
+use super::expression::{Computed, Supplied, within_bounds};
 use super::leaf::Leaf;
 use super::set::RangeSet;
 use super::slots::BySlot;
 use super::summary::{Bounds, Summary};
 use super::tree::Predicate;
 use super::verdict::Verdict;
-use crate::schema::Values;
-use crate::schema::keys::{Domain, key};
+use crate::schema::keys::{Domain, Keys, key};
 
 /// A value to look up in a bloom filter.
 #[derive(PartialEq, Eq, Hash)]
@@ -61,6 +63,9 @@ impl Leaf {
             {
                 (*negated).into()
             }
+            (Test::Among { members, negated }, Some(bounds)) if !members.may_meet(bounds, summary.nans != Some(0)) => {
+                (*negated).into()
+            }
             _ => Verdict::Maybe,
         };
         verdict.if_vouched(!summary.is_cut)
@@ -105,50 +110,80 @@ fn spend(effort: &mut u64) -> bool {
     effort.checked_sub(1).inspect(|&left| *effort = left).is_some()
 }
 
+impl Computed {
+    /// What is left of it in some rows, or `None` if that is all of it.
+    fn reduce_by<'a>(&self, summary_of: &impl Fn(usize) -> Option<&'a Summary>) -> Option<Predicate> {
+        let is_hopeless =
+            |screen: &Arc<Leaf>| summary_of(screen.column.slot).is_some_and(|own| screen.judge(own) == Verdict::Never);
+        if self.screens.iter().any(is_hopeless) {
+            return Some(Predicate::Constant(false));
+        }
+        let (kind, summary) = (self.kind.as_ref()?, summary_of(self.columns[0].slot)?);
+        if summary.is_all_null() {
+            return self
+                .judge_values(&BySlot::default())
+                .if_vouched(summary.is_vouched)
+                .as_bool()
+                .map(Predicate::Constant);
+        }
+        let keys = Keys::of_kind(kind)?;
+        let &Bounds::Keys(min, max) = summary.bounds.as_ref().filter(|bounds| bounds.are_possible(Some(keys)))? else {
+            return None;
+        };
+        // A piece costs about as much as testing so many rows.
+        let most_pieces = 16 + summary.rows.min(1 << 21) as usize / 64;
+        let (passing, doubtful) = within_bounds(self, keys.domain, [min, max], most_pieces)?;
+        let may_pass = adapt(&Predicate::merged(false, [passing, doubtful.clone()]), &|_| Some(kind.clone()));
+        let is_exact = adapt(&doubtful, &|_| Some(kind.clone())).reduce_by(1, summary_of).as_constant() == Some(false);
+        match may_pass.reduce_by(1, summary_of) {
+            Predicate::Constant(false) => Some(Predicate::Constant(false)),
+            Predicate::Constant(true) => is_exact.then_some(Predicate::Constant(true)),
+            Predicate::Leaf(leaf) => Some(Predicate::Computed(self.with_screens(vec![leaf]))),
+            _ => None,
+        }
+    }
+}
+
 impl Predicate {
-    /// What is left to check in some rows, given each leaf's verdict on them. It visits no more than `effort` parts.
-    pub fn reduce(&self, effort: u64, mut verdict: impl FnMut(&Arc<Leaf>) -> Verdict) -> Self {
-        self.reduce_parts(effort, |part| if let Self::Leaf(leaf) = part { verdict(leaf) } else { Verdict::Maybe })
+    /// What is left to check in some rows, given what is left of each term, or `None` for all of it. It visits no more
+    /// than `effort` parts.
+    pub fn reduce(&self, mut effort: u64, mut reduced: impl FnMut(&Self) -> Option<Self>) -> Self {
+        self.rewrite_where(&mut |_| spend(&mut effort), &mut |term| reduced(term).unwrap_or_else(|| term.clone()))
     }
 
     /// Like [`Predicate::reduce`], by the summary of each slot's column.
-    pub fn reduce_by<'a>(&self, effort: u64, summary_of: impl Fn(usize) -> Option<&'a Summary>) -> Self {
-        let verdict = |part: &Self| match part {
-            Self::Leaf(leaf) => Some(leaf.judge(summary_of(leaf.column.slot)?)),
+    pub fn reduce_by<'a>(&self, effort: u64, summary_of: &impl Fn(usize) -> Option<&'a Summary>) -> Self {
+        self.reduce(effort, |term| match term {
+            Self::Leaf(leaf) => leaf.judge(summary_of(leaf.column.slot)?).as_bool().map(Self::Constant),
             Self::Compare(comparison) => {
                 let [left, right] = comparison.columns().map(|column| column.slot);
-                Some(comparison.judge([summary_of(left)?, summary_of(right)?]))
+                comparison.judge([summary_of(left)?, summary_of(right)?]).as_bool().map(Self::Constant)
             }
+            Self::Computed(computed) => computed.reduce_by(summary_of),
             _ => None,
-        };
-        self.reduce_parts(effort, |part| verdict(part).unwrap_or(Verdict::Maybe))
-    }
-
-    fn reduce_parts(&self, mut effort: u64, mut verdict: impl FnMut(&Self) -> Verdict) -> Self {
-        self.rewrite_where(&mut |_| spend(&mut effort), &mut |part| match verdict(part) {
-            Verdict::Maybe => part.clone(),
-            verdict => Self::Constant(verdict == Verdict::Always),
         })
     }
 
     /// What is left to check where some columns have a single value each. A value that a cast refuses
     /// is left for the rows to report.
-    pub fn given(&self, values: &BySlot<Values>) -> Self {
-        if values.iter().len() == 0 {
+    pub fn given(&self, supplied: &BySlot<Supplied<'_>>) -> Self {
+        if supplied.iter().len() == 0 {
             return self.clone();
         }
-        let mut reads_any = |part: &Self| part.columns().iter().any(|column| values.get(column.slot).is_some());
-        self.rewrite_where(&mut reads_any, &mut |part| {
-            let passes = match part {
-                Self::Leaf(leaf) => values.get(leaf.column.slot).map(|value| leaf.test(value)),
-                Self::Compare(comparison) => match comparison.columns().map(|column| values.get(column.slot)) {
-                    [Some(left), Some(right)] => Some(comparison.test(left, right)),
-                    _ => None,
-                },
-                _ => None,
-            };
-            passes.and_then(Result::ok).map_or_else(|| part.clone(), |passes| Self::Constant(passes.value(0)))
-        })
+        let values = |column: &Arc<BoundColumn>| supplied.get(column.slot).map(|supplied| &supplied.values);
+        let mut reads_any = |part: &Self| part.columns().into_iter().any(|column| values(column).is_some());
+        let passes = |term: &Self| match term {
+            Self::Leaf(leaf) => Some(leaf.test(values(&leaf.column)?).ok()?.value(0)),
+            Self::Compare(comparison) => {
+                let [left, right] = comparison.columns().map(values);
+                Some(comparison.test(left?, right?).ok()?.value(0))
+            }
+            Self::Computed(computed) if computed.columns.iter().all(|column| values(column).is_some()) => {
+                computed.judge_values(supplied).as_bool()
+            }
+            _ => None,
+        };
+        self.rewrite_where(&mut reads_any, &mut |term| passes(term).map_or_else(|| term.clone(), Self::Constant))
     }
 
     /// The rows that may pass, given those that may pass each leaf. Each part that it visits takes one of `effort`.
@@ -161,6 +196,9 @@ impl Predicate {
             Self::Constant(passes) => RangeSet::constant(*passes),
             _ if !spend(effort) => RangeSet::constant(true),
             Self::Compare(_) => RangeSet::constant(true),
+            Self::Computed(computed) => {
+                RangeSet::combine(true, &computed.screens.iter().map(of_leaf).collect::<Vec<_>>())
+            }
             Self::Leaf(leaf) => of_leaf(leaf),
             Self::And(parts) | Self::Or(parts) => {
                 let (all, mut sets) = (matches!(self, Self::And(_)), Vec::<RangeSet<u64>>::new());

@@ -9,6 +9,7 @@ use unionscan_kernels::bits::every;
 use super::column::BoundColumn;
 use super::condition::Test;
 use super::matcher::{Codes, Matcher, with_nulls};
+use super::members::Members;
 use super::verdict::Verdict;
 use crate::error::Result;
 use crate::schema::text::spelled_key;
@@ -52,6 +53,11 @@ impl Leaf {
         Ok(with_nulls(passes, values.nulls().as_ref(), self.null_passes))
     }
 
+    /// About the memory that it takes with a set of keys.
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>() + if let Test::Keys(_, set) = &self.test { size_of_val(set.flips()) } else { 0 }
+    }
+
     /// False if only NULLs matter, or only converted values, about which a dictionary tells nothing.
     pub fn depends_on_values(&self) -> bool {
         self.after_cast.is_none() && !matches!(self.test, Test::Every(_))
@@ -75,7 +81,13 @@ impl Leaf {
         match &self.test {
             _ if array.data_type().is_null() => every(false, array.len()),
             Test::Every(passes) => every(*passes, array.len()),
-            Test::Keys(_, set) => matcher.keys(set, array),
+            Test::Keys(_, set) => matcher.keys(array, |value| set.contains(&value)),
+            Test::Among { members, negated } => match &**members {
+                Members::Keys(list) => matcher.keys(array, |value| list.contains(value) != *negated),
+                Members::Bytes(list) => {
+                    as_bytes(array).bytes_iter().map(|value| list.contains(value) != *negated).collect()
+                }
+            },
             Test::Bytes(set) => matcher.bytes(set, &as_bytes(array)),
             Test::Like { pattern, negated: false } => pattern.test_all(&as_bytes(array)),
             Test::Like { pattern, negated: true } => !&pattern.test_all(&as_bytes(array)),

@@ -1,12 +1,18 @@
 //! Reading a literal as its column's type, and the set of values that a comparison with it passes.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use arrow::datatypes::{DataType, i256};
 
 use super::condition::Test;
+use super::members::{ByteList, KeyList, Members};
 use super::set::RangeSet;
-use crate::filter::expr::{Op, Value};
+use crate::error::{Error, ErrorKind, Result};
+use crate::filter::expr::Op;
+use crate::filter::value::{Packed, Value, ValueList};
+use crate::runtime::check_cancelled;
+use crate::schema::interval::Interval;
 use crate::schema::keys::{Clock, Converted, Domain, Keys, Width, beyond, key, real_of_float, real_of_integer};
 use crate::schema::number::Number;
 use crate::schema::text::{parse_boolean, parse_key, parse_non_finite, parse_temporal, parse_uuid};
@@ -21,9 +27,42 @@ pub(super) fn comparison(column: &Column, op: Op, literal: &Value) -> Option<Tes
     let Some(keys) = Keys::of(data_type) else {
         return is_bytes(data_type).then(|| by_bytes(column, op, literal))?.map(Test::Bytes);
     };
-    let (domain, position) = position(keys.domain, literal)?;
-    // Not cut to the unified type: a file's exact value may lie outside it, as year 9999 does for nanoseconds.
-    Some(Test::Keys(Keys { domain, min: -beyond() - key(2), max: beyond() + key(2) }, around_key(op, position)))
+    Some(Test::Keys(Keys::of_any_file(keys.domain), around_key(op, position(keys.domain, literal)?.1)))
+}
+
+/// The values of `column` that equal one of `list`. It fails with `unsuitable` for one that does not suit it.
+pub(super) fn members(column: &Column, list: &ValueList, unsuitable: &dyn Fn(&Value) -> Error) -> Result<Members> {
+    let values = list.values().filter(|value| *value != Value::Null).map(|value| check_cancelled().map(|()| value));
+    let Some(Keys { domain: unified, .. }) = Keys::of(&column.data_type()) else {
+        let is_as_stored = is_bytes(&column.data_type()) && !column.is_uuid() && !column.has_uuids;
+        let packed = if is_as_stored && list.integers.is_empty() && list.digits.is_empty() && list.others.is_all_bytes()
+        {
+            list.others.clone()
+        } else {
+            let mut packed = Packed::default();
+            for value in values {
+                let value = value?;
+                let Some(Test::Bytes(set)) = comparison(column, Op::Eq, &value) else { return Err(unsuitable(&value)) };
+                set.points().into_iter().flatten().for_each(|point| packed.push_bytes(point));
+            }
+            Arc::new(packed)
+        };
+        let too_long =
+            || Error::new(ErrorKind::LimitExceeded, "a list for IN has 4 GiB of text or more. Scan for parts of it");
+        return ByteList::new(packed)?.map(Members::Bytes).ok_or_else(too_long);
+    };
+    let keys = Keys::of_any_file(unified);
+    let are_keys = unified == Domain::Decimal { scale: 0 } && list.other_values().next().is_none();
+    if are_keys && (list.integers.is_empty() || list.digits.is_empty()) {
+        let integers = if list.digits.is_empty() { &list.integers } else { &list.digits };
+        return Ok(Members::Keys(KeyList::of_sorted(keys, integers.clone())));
+    }
+    let mut outcome = Ok(());
+    let positions =
+        values.map(|value| value.and_then(|value| position(unified, &value).ok_or_else(|| unsuitable(&value))));
+    let positions = positions.map_while(|position| position.map_err(|error| outcome = Err(error)).ok());
+    let members = KeyList::new(keys, positions.filter(|(_, floor)| floor.exact).map(|(_, floor)| floor.key));
+    outcome.map(|()| Members::Keys(members))
 }
 
 /// `None` where the literal is to be compared as text, or not at all.
@@ -36,6 +75,7 @@ fn by_spelled_value(domain: Domain, op: Op, literal: &Value) -> Option<Test> {
         (Domain::Float(_), Value::Number(text) | Value::Text(text)) => {
             Converted { key: parse_key(text, domain)?, exact: true }
         }
+        (Domain::Float(width), &Value::Double(value)) => Converted { key: key(width.key_of(value)), exact: true },
         _ => position(domain, literal)?.1,
     };
     let text = match literal {
@@ -43,7 +83,8 @@ fn by_spelled_value(domain: Domain, op: Op, literal: &Value) -> Option<Test> {
             text
         }
         Value::Boolean(value) => &value.to_string(),
-        Value::Null | Value::Bytes(_) => return None,
+        &Value::Double(value) => &value.to_string(),
+        Value::Null | Value::Bytes(_) | Value::Interval(_) | Value::List(_) => return None,
     };
     Some(Test::Spelled { domain, by_value: around_key(op, floor), by_text: around_text(op, text.as_bytes()) })
 }
@@ -98,6 +139,16 @@ fn position(unified: Domain, literal: &Value) -> Option<(Domain, Converted)> {
         (Domain::Decimal { scale }, Value::Number(text) | Value::Text(text)) => {
             (unified, Number::parse(text.trim())?.floor(scale))
         }
+        (Domain::Float(_), &Value::Double(value)) => (Domain::Real, exactly(real_of_float(value))),
+        (Domain::Decimal { .. }, &Value::Double(value)) if value.is_finite() => {
+            position(unified, &Value::of_float(value))?
+        }
+        (Domain::Decimal { .. }, &Value::Double(value)) => {
+            (unified, exactly(if value < 0.0 { -beyond() } else { beyond() }))
+        }
+        (Domain::Temporal(Clock::Duration, _), Value::Interval(text)) => {
+            (Domain::Temporal(Clock::Duration, 1), exactly(key(Interval::parse(text)?.total_nanos())))
+        }
         (Domain::Float(width), Value::Number(text) | Value::Text(text)) => match parse_non_finite(text.trim()) {
             Some(value) => (Domain::Real, exactly(real_of_float(value))),
             None => (
@@ -141,6 +192,8 @@ pub(super) fn compare_literals(left: &Value, right: &Value) -> Option<Ordering> 
         Value::Boolean(_) => Some(Domain::Boolean),
         Value::Date(_) | Value::Timestamp(_) => Some(Domain::Temporal(Clock::Instant, 1)),
         Value::Time(_) => Some(Domain::Temporal(Clock::TimeOfDay, 1)),
+        Value::Interval(_) => Some(Domain::Temporal(Clock::Duration, 1)),
+        Value::Double(_) => Some(Domain::Float(Width::Double)),
         _ => None,
     };
     match (left, right) {

@@ -1,5 +1,7 @@
 //! A set of values in the form that is quickest to test, on a file's own types and on dictionary codes.
 
+use std::sync::Arc;
+
 use arrow::array::{Array, AsArray, BinaryViewArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, i256};
@@ -8,6 +10,7 @@ use unionscan_kernels::bits::{self, every, test_each};
 use unionscan_kernels::views;
 
 use super::condition::Test;
+use super::members::Members;
 use super::set::RangeSet;
 use crate::schema::keys::{Keys, Width, key, keys_of, raw_values};
 use crate::schema::small_integers;
@@ -36,6 +39,12 @@ enum Lookup {
         points: Vec<i64>,
     },
     Search(Vec<(i64, i64)>),
+    /// Many single values. For each stretch of `1 << shift` from the first on, `starts` has where its points begin.
+    Stretches {
+        shift: u32,
+        starts: Vec<u32>,
+        points: Arc<Vec<i64>>,
+    },
     OneString(Vec<u8>),
     Strings(HashSet<Vec<u8>>),
     /// The leaf's own set is as good as any.
@@ -58,6 +67,27 @@ fn bitmap(len: usize, set: impl Iterator<Item = u64>) -> Vec<u64> {
     bits
 }
 
+impl Lookup {
+    /// `points` are sorted. It takes a fraction of the memory that they do.
+    fn of_points(points: &Arc<Vec<i64>>) -> Self {
+        let (Some(&first), Some(last)) = (points.first(), points.last()) else { return Self::Ranges(Vec::new()) };
+        let (span, count) = (last.abs_diff(first), points.len() as u64);
+        if span < (32 * count).max(1 << 18) {
+            return Self::Bitmap {
+                first,
+                bits: bitmap(span as usize + 1, points.iter().map(|point| point.abs_diff(first))),
+            };
+        }
+        let shift = ((span / count).ilog2() + 2).min(63);
+        let mut starts = Vec::with_capacity((span >> shift) as usize + 2);
+        for (position, point) in (0..).zip(points.iter()) {
+            starts.resize((point.abs_diff(first) >> shift) as usize + 1, position);
+        }
+        starts.push(count as u32);
+        Self::Stretches { shift, starts, points: points.clone() }
+    }
+}
+
 impl Matcher {
     pub fn new(test: &Test) -> Self {
         match test {
@@ -70,6 +100,9 @@ impl Matcher {
                     None => Lookup::None,
                 };
                 Self { inverted: inverted && !matches!(lookup, Lookup::None), lookup }
+            }
+            Test::Among { members, negated } if let Members::Keys(list) = &**members => {
+                Self { lookup: Lookup::of_points(&list.narrow), inverted: *negated }
             }
             _ => Self { lookup: Lookup::None, inverted: false },
         }
@@ -126,6 +159,12 @@ impl Matcher {
                 let value = key_of(value).into();
                 ranges.get(ranges.partition_point(|&(_, high)| high < value)).is_some_and(|&(low, _)| low <= value)
             }),
+            Lookup::Stretches { shift, starts, points } => test_each(&values, |value| {
+                let value = key_of(value).into();
+                let stretch = (value.wrapping_sub(points[0]) as u64 >> shift) as usize;
+                let ends = starts.get(stretch..).and_then(<[u32]>::first_chunk);
+                ends.is_some_and(|&[start, end]| points[start as usize..end as usize].binary_search(&value).is_ok())
+            }),
             Lookup::Ranges(ranges) => {
                 let within = |&(low, high): &(i64, i64)| match (K::try_from(low), K::try_from(high)) {
                     (Ok(low), Ok(high)) => test_each(&values, |value| (low <= key_of(value)) & (key_of(value) <= high)),
@@ -142,10 +181,14 @@ impl Matcher {
         if self.inverted { !&passes } else { passes }
     }
 
-    pub fn keys(&self, set: &RangeSet<i256>, array: &dyn Array) -> BooleanBuffer {
+    /// `passes` is the general way, for what 64 bits do not hold.
+    pub fn keys(&self, array: &dyn Array, passes: impl Fn(i256) -> bool) -> BooleanBuffer {
         match (array.data_type(), array.data_type().primitive_width()) {
-            (DataType::Boolean, _) if set.contains(&i256::ONE) => array.as_boolean().values().clone(),
-            (DataType::Boolean, _) => !array.as_boolean().values(),
+            (DataType::Boolean, _) => match (passes(i256::ZERO), passes(i256::ONE)) {
+                (false, true) => array.as_boolean().values().clone(),
+                (true, false) => !array.as_boolean().values(),
+                (both, _) => every(both, array.len()),
+            },
             (DataType::Float32, _) => {
                 self.integers(raw_values(array), |bits: i32| Width::Single.key_of_bits(bits.into()) as i32)
             }
@@ -157,8 +200,8 @@ impl Matcher {
             (DataType::Int16, _) => self.integers::<i16, i32>(raw_values(array), i32::from),
             (_, Some(4)) => self.integers(raw_values(array), |value: i32| value),
             _ if let Some(values) = small_integers(array) => self.integers(values, |value: i64| value),
-            (_, Some(16)) => test_each(&raw_values::<i128>(array), |value| set.contains(&key(value))),
-            _ => test_each(&keys_of(array), |value| set.contains(&value)),
+            (_, Some(16)) => test_each(&raw_values::<i128>(array), |value| passes(key(value))),
+            _ => test_each(&keys_of(array), passes),
         }
     }
 

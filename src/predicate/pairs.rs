@@ -7,7 +7,7 @@ use unionscan_kernels::bits::test_pairs;
 use unionscan_kernels::views;
 
 use crate::filter::expr::Op;
-use crate::schema::keys::{Width, raw_values};
+use crate::schema::keys::raw_values;
 use crate::schema::{small_integers, widen, within};
 
 /// Every operator is one of these two, perhaps swapped or negated.
@@ -85,22 +85,5 @@ pub(super) fn widened(array: &dyn Array) -> Option<ScalarBuffer<f64>> {
     match array.data_type() {
         DataType::Float64 => Some(array.as_primitive::<Float64Type>().values().clone()),
         _ => widen(&array.slice(0, array.len()), &DataType::Float64).map(|wide| raw_values(&wide)),
-    }
-}
-
-/// The floats of `width` that are nearest to some decimals. `None` unless one division finds them, as it does where that
-/// width holds both the digits and the power of ten exactly.
-pub(super) fn nearest_floats(array: &dyn Array, scale: i8, width: Width) -> Option<ScalarBuffer<f64>> {
-    let digits = small_integers(array)?;
-    match (width, scale) {
-        (Width::Double, 0..=22) => {
-            let divisor = 10u128.pow(scale as u32) as f64;
-            within(&digits, -(1 << f64::MANTISSA_DIGITS), 1 << f64::MANTISSA_DIGITS, |value| value as f64 / divisor)
-        }
-        (Width::Single, 0..=10) => {
-            let (divisor, most) = (10u64.pow(scale as u32) as f32, 1 << f32::MANTISSA_DIGITS);
-            within(&digits, -most, most, |value| f64::from(value as f32 / divisor))
-        }
-        _ => None,
     }
 }

@@ -92,11 +92,7 @@ impl Pattern {
 
     /// The values that start as every match must.
     pub fn screen(&self) -> RangeSet<Vec<u8>> {
-        let mut after = self.prefix().to_vec();
-        // The prefix is UTF-8, so its last byte is not 0xff.
-        let Some(last) = after.last_mut() else { return RangeSet::constant(true) };
-        *last += 1;
-        RangeSet::from_flips(false, [self.prefix().to_vec(), after])
+        RangeSet::starting_with(self.prefix())
     }
 
     pub fn test_all(&self, array: &BinaryViewArray) -> BooleanBuffer {
@@ -134,11 +130,37 @@ impl RangeSet<Vec<u8>> {
         Self::from_flips(false, [value.to_vec(), [value, &[0]].concat()]).without_empty_flip()
     }
 
+    /// `prefix` is UTF-8, or the start of some.
+    pub fn starting_with(prefix: &[u8]) -> Self {
+        if prefix.is_empty() {
+            Self::constant(true)
+        } else {
+            Self::from_flips(false, [prefix.to_vec(), after_all_starting_with(prefix)])
+        }
+    }
+
+    /// The strings whose first `length` characters, at least one, are in this set.
+    pub fn of_prefixes(&self, length: usize) -> Self {
+        let first_reaching = |flip: &Vec<u8>| match (0..flip.len()).filter(|&at| starts_character(flip[at])).nth(length)
+        {
+            Some(end) => after_all_starting_with(&flip[..end]),
+            None => flip.clone(),
+        };
+        Self::from_flips(self.contains(&[][..]), self.flips().iter().map(first_reaching))
+    }
+
     /// Nothing lies below the empty string, so a flip there belongs to the start.
     pub fn without_empty_flip(&self) -> Self {
         let longest = self.ranges().flat_map(|(start, end)| [start, end]).flatten().last().cloned().unwrap_or_default();
         self.preimage(&Vec::new(), &longest, Vec::clone)
     }
+}
+
+/// UTF-8 has no byte that could overflow.
+fn after_all_starting_with(prefix: &[u8]) -> Vec<u8> {
+    let mut after = prefix.to_vec();
+    after.last_mut().into_iter().for_each(|last| *last = last.saturating_add(1));
+    after
 }
 
 /// The lower case of `İ` and of the Kelvin sign has an ASCII letter. These are their last bytes.

@@ -91,6 +91,10 @@ impl<T: Ord + Clone> RangeSet<T> {
         if self.flips_up_to(min) == self.flips_up_to(max) { self.contains(min).into() } else { Verdict::Maybe }
     }
 
+    pub fn flips(&self) -> &[T] {
+        &self.flips
+    }
+
     pub fn first_flip(&self) -> Option<&T> {
         self.flips.first()
     }

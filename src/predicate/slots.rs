@@ -33,6 +33,12 @@ impl<T> BySlot<T> {
     }
 }
 
+impl<T> Default for BySlot<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
 impl<T> FromIterator<(usize, T)> for BySlot<T> {
     fn from_iter<I: IntoIterator<Item = (usize, T)>>(items: I) -> Self {
         let mut items: Vec<_> = items.into_iter().collect();

@@ -1,4 +1,4 @@
-//! Leaves and comparisons joined by AND and OR.
+//! Leaves, comparisons and conditions on expressions, joined by AND and OR.
 
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::column::BoundColumn;
 use super::compare::Comparison;
 use super::condition::Test;
+use super::expression::Computed;
 use super::leaf::Leaf;
 use super::set::RangeSet;
 
@@ -15,6 +16,7 @@ pub(crate) enum Predicate {
     Constant(bool),
     Leaf(Arc<Leaf>),
     Compare(Arc<Comparison>),
+    Computed(Arc<Computed>),
     /// Two or more parts, none of them a constant or of the same kind.
     And(Arc<Parts>),
     Or(Arc<Parts>),
@@ -75,9 +77,13 @@ impl Predicate {
         let (mut groups, mut positions) = (Vec::<Vec<Self>>::new(), foldhash::HashMap::default());
         for part in parts.iter().cloned() {
             let position = match &part {
-                Self::Leaf(leaf) if leaf.after_cast.is_none() && !matches!(leaf.test, Test::Like { .. }) => *positions
-                    .entry((leaf.column.slot, matches!(leaf.test, Test::Spelled { .. })))
-                    .or_insert(groups.len()),
+                Self::Leaf(leaf)
+                    if leaf.after_cast.is_none() && !matches!(leaf.test, Test::Like { .. } | Test::Among { .. }) =>
+                {
+                    *positions
+                        .entry((leaf.column.slot, matches!(leaf.test, Test::Spelled { .. })))
+                        .or_insert(groups.len())
+                }
                 _ => groups.len(),
             };
             groups.resize_with(groups.len().max(position + 1), Vec::new);
@@ -97,12 +103,13 @@ impl Predicate {
             Self::Constant(passes) => Self::Constant(!passes),
             Self::Leaf(leaf) => Self::leaf(&leaf.column, leaf.test.complement(), !leaf.null_passes),
             Self::Compare(comparison) => Self::Compare(Arc::new(comparison.complement())),
+            Self::Computed(computed) => Self::Computed(Arc::new(computed.complement())),
             Self::And(parts) => Self::junction(false, parts.iter().map(Self::complement)),
             Self::Or(parts) => Self::junction(true, parts.iter().map(Self::complement)),
         }
     }
 
-    /// Replaces each leaf and comparison, and folds the result. Parts after a deciding one are not visited, and
+    /// Replaces each term that is no junction, and folds the result. Parts after a deciding one are not visited, and
     /// what does not change is shared.
     pub fn rewrite(&self, replace: &mut impl FnMut(&Self) -> Self) -> Self {
         self.rewrite_where(&mut |_| true, replace)
@@ -134,6 +141,7 @@ impl Predicate {
             (Self::Constant(a), Self::Constant(b)) => a == b,
             (Self::Leaf(a), Self::Leaf(b)) => Arc::ptr_eq(a, b),
             (Self::Compare(a), Self::Compare(b)) => Arc::ptr_eq(a, b),
+            (Self::Computed(a), Self::Computed(b)) => Arc::ptr_eq(a, b),
             (Self::And(a), Self::And(b)) | (Self::Or(a), Self::Or(b)) => Arc::ptr_eq(a, b),
             _ => false,
         }
@@ -144,6 +152,10 @@ impl Predicate {
         match self {
             Self::And(parts) | Self::Or(parts) if Arc::strong_count(parts) == 1 => {
                 parts.iter().map(|part| size_of::<Self>() + part.own_bytes()).sum()
+            }
+            Self::Leaf(leaf) if Arc::strong_count(leaf) == 1 => leaf.bytes(),
+            Self::Computed(computed) if Arc::strong_count(computed) == 1 => {
+                size_of::<Computed>() + computed.screens.iter().map(|screen| screen.bytes()).sum::<usize>()
             }
             _ => 0,
         }
@@ -162,6 +174,11 @@ impl Predicate {
         leaves
     }
 
+    /// Of a single term: the leaves that a row must have a value in, to pass.
+    pub fn screens(&self) -> &[Arc<Leaf>] {
+        if let Self::Computed(computed) = self { &computed.screens } else { &[] }
+    }
+
     /// The columns that it reads, each once, in the order of their slots.
     pub fn columns(&self) -> Vec<&Arc<BoundColumn>> {
         fn distinct(mut columns: Vec<&Arc<BoundColumn>>) -> Vec<&Arc<BoundColumn>> {
@@ -173,6 +190,7 @@ impl Predicate {
             Self::Constant(_) => Vec::new(),
             Self::Leaf(leaf) => vec![&leaf.column],
             Self::Compare(comparison) => distinct(comparison.columns().into()),
+            Self::Computed(computed) => computed.columns.iter().collect(),
             Self::And(parts) | Self::Or(parts) => {
                 let gather = || distinct(parts.iter().flat_map(Self::columns).collect()).into_iter().cloned().collect();
                 parts.columns.get_or_init(gather).iter().collect()

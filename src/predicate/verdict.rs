@@ -9,6 +9,11 @@ pub(crate) enum Verdict {
 }
 
 impl Verdict {
+    /// Whether the rows pass, if they all fare alike.
+    pub fn as_bool(self) -> Option<bool> {
+        (self != Self::Maybe).then_some(self == Self::Always)
+    }
+
     /// Metadata that nobody vouches for can skip rows, but cannot spare them their test.
     pub fn if_vouched(self, is_vouched: bool) -> Self {
         if self == Self::Always && !is_vouched { Self::Maybe } else { self }

@@ -3,13 +3,13 @@
 use std::time::Instant;
 
 use arrow::buffer::BooleanBuffer;
-use unionscan_kernels::bits::every;
+use unionscan_kernels::bits::{self, every};
 
 use super::input::{InputReader, RowSource};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::{Allowance, Picks};
 use crate::plan::{Costs, Mapping};
-use crate::predicate::{BySlot, Predicate};
+use crate::predicate::{BySlot, Inputs, Outcome, Predicate};
 use crate::runtime::check_cancelled;
 use crate::schema::Values;
 use crate::storage::OpenFile;
@@ -20,6 +20,8 @@ pub(crate) struct Window {
     pub picks: Picks,
     /// Of its allowance, by the filter.
     pub bytes_taken: u64,
+    /// Why the filter could not decide the row after these. No later row is picked.
+    pub refusal: Option<Error>,
     /// The values that the filter read, and of which rows. Those include `picks`.
     read: BySlot<Option<(Picks, Values)>>,
 }
@@ -56,14 +58,7 @@ impl<'a> Evaluator<'a> {
         };
         let conjuncts =
             parts.into_iter().map(|part| (part.columns().first().map_or(0, |column| column.slot), part)).collect();
-        Self {
-            mapping,
-            source,
-            costs,
-            pushdown,
-            conjuncts,
-            readers: mapping.filter_inputs.map(|_| InputReader::default()),
-        }
+        Self { mapping, source, costs, pushdown, conjuncts, readers: mapping.inputs.map(|_| InputReader::default()) }
     }
 
     /// `None` if the rows take more than `allowance`. It is then as if they had not been asked for.
@@ -74,7 +69,8 @@ impl<'a> Evaluator<'a> {
         rows: usize,
         allowance: &Allowance,
     ) -> Result<Option<Window>> {
-        let mut window = Window { start, picks: Picks::all(rows), bytes_taken: 0, read: self.readers.map(|_| None) };
+        let read = self.readers.map(|_| None);
+        let mut window = Window { start, picks: Picks::all(rows), bytes_taken: 0, refusal: None, read };
         let (mut conjuncts, saved) = (std::mem::take(&mut self.conjuncts), self.readers.clone());
         let outcome = self.narrow(&mut conjuncts, Reading { file, allowance }, &mut window);
         self.conjuncts = conjuncts;
@@ -93,19 +89,22 @@ impl<'a> Evaluator<'a> {
     ) -> Result<()> {
         let rows = window.picks.span();
         if !self.pushdown {
-            let passes = conjuncts.iter().try_fold(BooleanBuffer::new_set(rows), |all, (_, conjunct)| {
-                self.test(conjunct, reading, window).map(|passes| &all & &passes)
-            })?;
-            window.picks = Picks::from_mask(passes);
-            return Ok(());
+            let outcome = self.test_all(conjuncts.iter().map(|(_, conjunct)| conjunct), true, reading, window)?;
+            window.picks = Picks::from_mask(outcome.may_pass.clone());
+            let refused = outcome.refused.map(|refused| bits::compress(&refused.rows, &outcome.may_pass));
+            return self.stop_at_refusal(conjuncts, refused, reading, window);
         }
         let mut clock = (conjuncts.len() > 1).then(|| {
             self.costs.order(conjuncts);
             Instant::now()
         });
+        // Among the picks. Such a row stays, as a later conjunct may yet rule it out.
+        let mut refused = None;
         for (slot, conjunct) in &*conjuncts {
-            let passes = self.test(conjunct, reading, window)?;
-            window.picks = window.picks.narrowed(&passes);
+            let outcome = self.test(conjunct, reading, window)?;
+            window.picks = window.picks.narrowed(&outcome.may_pass);
+            let either = refused.into_iter().chain(outcome.refused.map(|own| own.rows)).reduce(|a, b| &a | &b);
+            refused = either.map(|rows| bits::compress(&rows, &outcome.may_pass));
             // Only the first sees all rows, so only its cost can be compared.
             if let Some(started) = clock.take() {
                 self.costs.record(*slot, started.elapsed().as_nanos() as u64, rows - window.picks.count());
@@ -114,32 +113,67 @@ impl<'a> Evaluator<'a> {
                 break;
             }
         }
+        self.stop_at_refusal(conjuncts, refused, reading, window)
+    }
+
+    /// Ends the picks before the first of them that is `refused`. A limit may be reached by then.
+    fn stop_at_refusal(
+        &mut self,
+        conjuncts: &[(usize, Predicate)],
+        refused: Option<BooleanBuffer>,
+        reading: Reading<'_>,
+        window: &mut Window,
+    ) -> Result<()> {
+        let Some(first) = refused.and_then(|refused| refused.set_indices().next()) else { return Ok(()) };
+        let picks = window.picks.narrowed(&BooleanBuffer::collect_bool(window.picks.count(), |pick| pick == first));
+        let mut alone = Window { start: window.start, picks, bytes_taken: 0, refusal: None, read: window.read.clone() };
+        let outcome = self.test_all(conjuncts.iter().map(|(_, conjunct)| conjunct), true, reading, &mut alone)?;
+        let lost = || Error::internal("a row was refused among others, and not alone");
+        window.refusal = Some(outcome.refused.map_or_else(lost, |refused| refused.error));
+        window.picks = window.picks.clone().first(first);
         Ok(())
     }
 
     /// Which of the window's picks pass.
-    fn test(&mut self, predicate: &Predicate, reading: Reading<'_>, window: &mut Window) -> Result<BooleanBuffer> {
+    fn test(&mut self, predicate: &Predicate, reading: Reading<'_>, window: &mut Window) -> Result<Outcome> {
         check_cancelled()?;
+        let (rows, mapping) = (window.picks.count(), self.mapping);
         match predicate {
-            Predicate::Constant(passes) => Ok(every(*passes, window.picks.count())),
-            Predicate::Leaf(leaf) => leaf.test(&self.values(leaf.column.slot, reading, window)?),
+            Predicate::Constant(passes) => Ok(Outcome::certain(every(*passes, rows))),
+            Predicate::Leaf(leaf) => leaf.test(&self.values(leaf.column.slot, reading, window)?).map(Outcome::certain),
             Predicate::Compare(comparison) => {
                 let [left, right] = comparison.columns().map(|column| column.slot);
-                comparison.test(&self.values(left, reading, window)?, &self.values(right, reading, window)?)
+                let (left, right) = (self.values(left, reading, window)?, self.values(right, reading, window)?);
+                comparison.test(&left, &right).map(Outcome::certain)
             }
-            Predicate::And(parts) | Predicate::Or(parts) => {
-                let all = matches!(predicate, Predicate::And(_));
-                let mut passes = every(all, window.picks.count());
-                for part in parts.iter() {
-                    let own = self.test(part, reading, window)?;
-                    passes = if all { &passes & &own } else { &passes | &own };
-                    if self.pushdown && if all { !passes.has_true() } else { !passes.has_false() } {
-                        break;
-                    }
-                }
-                Ok(passes)
+            Predicate::Computed(computed) => {
+                let slots = computed.columns.iter().map(|column| column.slot);
+                let supplied =
+                    slots.map(|slot| Ok((slot, mapping.inputs[slot].supplied(self.values(slot, reading, window)?))));
+                let (supplied, allowance) = (supplied.collect::<Result<_>>()?, reading.allowance);
+                computed.test(&Inputs { rows, supplied: &supplied, room: &|bytes| allowance.meter().take(bytes) })
+            }
+            Predicate::And(parts) => self.test_all(parts.iter(), true, reading, window),
+            Predicate::Or(parts) => self.test_all(parts.iter(), false, reading, window),
+        }
+    }
+
+    /// AND if `all`, else OR.
+    fn test_all<'p>(
+        &mut self,
+        parts: impl Iterator<Item = &'p Predicate>,
+        all: bool,
+        reading: Reading<'_>,
+        window: &mut Window,
+    ) -> Result<Outcome> {
+        let mut outcome = Outcome::certain(every(all, window.picks.count()));
+        for part in parts {
+            outcome = outcome.join(self.test(part, reading, window)?, all);
+            if self.pushdown && outcome.decides(all) {
+                break;
             }
         }
+        Ok(outcome)
     }
 
     /// A column's values for the window's picks. Readers only go forwards, so what was read once is narrowed.
@@ -147,7 +181,7 @@ impl<'a> Evaluator<'a> {
         let values = match window.values(slot) {
             Some(values) => values?,
             None => self.readers[slot].read(
-                &self.mapping.filter_inputs[slot],
+                &self.mapping.inputs[slot],
                 self.source,
                 reading.file,
                 window.start,
@@ -171,8 +205,14 @@ impl Window {
             start: self.start + offset as u64,
             picks: self.picks.slice(offset, len),
             bytes_taken: 0,
+            refusal: None,
             read: read.collect::<Result<_>>()?,
         })
+    }
+
+    /// Whether so few rows passed that their text is worth copying out of its pages.
+    pub fn is_sparse(&self) -> bool {
+        self.picks.count() < self.picks.span().max(4096) / 4
     }
 
     /// Of the values that the filter read.
@@ -185,7 +225,7 @@ impl Window {
         self.read = self.read.map(|_| None);
     }
 
-    /// A flat column's values for the picks, if the filter read it.
+    /// A column's values for the picks, if the filter read it.
     pub fn values(&self, slot: usize) -> Option<Result<Values>> {
         let (wider, values) = self.read[slot].as_ref()?;
         Some(if wider.count() == self.picks.count() {

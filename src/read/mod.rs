@@ -5,6 +5,7 @@
 //! caller takes them as [`batches`].
 
 mod batches;
+mod computed;
 mod delivery;
 mod evaluate;
 mod file;

@@ -3,6 +3,7 @@
 use arrow::array::{Array, ArrayRef};
 use rayon::prelude::*;
 
+use super::computed::{Computed, ExpressionReaders, compute};
 use super::evaluate::Window;
 use super::input::{InputReader, RowSource};
 use super::join;
@@ -10,6 +11,7 @@ use super::window_size::WindowSize;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Allowance, Picks};
 use crate::plan::{Mapping, Output, Query};
+use crate::predicate::BySlot;
 use crate::runtime::{Parcel, on_any_thread};
 use crate::schema::{Conversion, Values, slot_bytes, with_offsets};
 use crate::storage::OpenFile;
@@ -20,8 +22,9 @@ pub(crate) struct BatchBuilder<'a> {
     source: &'a RowSource<'a>,
     /// One for each of the mapping's outputs.
     readers: Vec<InputReader>,
+    expression_readers: ExpressionReaders,
     first_column: usize,
-    /// What a row takes in the columns that the file lacks.
+    /// What a row takes in the columns that the file lacks, and in the expressions.
     missing_width: u64,
     /// The first parcel of a row group answers for its dictionaries, which views keep in memory.
     counts_dictionaries: bool,
@@ -55,6 +58,7 @@ impl<'a> BatchBuilder<'a> {
             source,
             first_column: readers.len() * (turn % turns) / turns,
             readers,
+            expression_readers: ExpressionReaders::new(mapping),
             counts_dictionaries: turn == 0,
             missing_width,
         }
@@ -74,10 +78,15 @@ impl<'a> BatchBuilder<'a> {
         let rows_read = if query.request.pushdown { picks.count() } else { picks.span() };
         let (decoding, converting) = (size.allowance(rows_read, 0), size.allowance(picks.count(), self.missing_width));
         let is_overdrawn = || decoding.is_overdrawn() || converting.is_overdrawn();
+        let saved = (self.readers.clone(), self.expression_readers.clone());
+        let expressions = self.expressions(file, window, [&decoding, &converting]);
+        let operands = expressions.as_ref().map(|(operands, _)| operands);
         let column = |(index, reader): (usize, &mut InputReader)| -> Result<Option<Decoded>> {
             let Output { input, slot, .. } = &mapping.outputs[index];
             let is_flat = input.target().is_some_and(|target| !target.field.kind.is_nested());
-            let values = match slot.and_then(|slot| window.values(slot)) {
+            let Ok(operands) = operands else { return Ok(None) };
+            let values = match slot.and_then(|slot| operands.get(slot).cloned().map(Ok).or_else(|| window.values(slot)))
+            {
                 _ if is_overdrawn() => return Ok(None),
                 Some(values) => values?,
                 None if is_flat && !query.request.pushdown => {
@@ -88,10 +97,9 @@ impl<'a> BatchBuilder<'a> {
                 None => reader.read(input, source, file, window.start, picks, &decoding)?,
             };
             make_room(&input.conversion, &values, &converting).map_err(|error| error.in_column(&input.name))?;
-            let values = if picks.count() < picks.span().max(4096) / 4 { values.unpinned()? } else { values };
+            let values = if window.is_sparse() { values.unpinned()? } else { values };
             Ok(Some(Decoded { converted: input.conversion.apply(&values), values }))
         };
-        let saved = self.readers.clone();
         let columns: Vec<_> = if in_parallel {
             let readers = self.readers.par_iter_mut().enumerate().with_max_len(1 + mapping.outputs.len() / 64);
             readers.map(on_any_thread(column)).collect()
@@ -103,28 +111,56 @@ impl<'a> BatchBuilder<'a> {
             columns
         };
         if is_overdrawn() {
-            self.readers = saved;
+            (self.readers, self.expression_readers) = saved;
             return Ok(None);
         }
         drop(saved);
+        let (operands, computed) = expressions?;
         let columns = columns.into_iter().collect::<Result<Vec<_>>>()?;
         let columns: Vec<_> =
             mapping.outputs.iter().zip(columns).filter_map(|(output, own)| Some((output, own?))).collect();
         let mut held: usize = columns.iter().map(|(_, column)| column.values.bytes()).sum();
+        held += operands.values().map(Values::bytes).sum::<usize>() + computed.columns.len() * picks.count() * 8;
         if picks.count() > 0 && std::mem::take(&mut self.counts_dictionaries) {
             held = held.max(columns.iter().map(|(_, column)| column.values.dictionary_bytes()).sum());
         }
         let bytes = held.max(converting.taken() as usize);
-        let (rows, refusal) = self.rows_that_convert(&columns, picks.count())?;
-        let array = |(output, column): (&Output, Decoded)| Ok((output.position, self.array(output, column, rows)?));
-        let columns = columns.into_iter().map(array).collect::<Result<_>>()?;
+        let (rows, refusal) = self.rows_that_convert(&columns, picks.count(), computed.refusal)?;
+        let converted = |(output, column): (&Output, Decoded)| match column.converted {
+            Ok(array) => Ok((output.position, array)),
+            Err(_) => Ok((output.position, convert_head(output, &column.values, rows)?)),
+        };
+        let arrays = columns.into_iter().map(converted).chain(computed.columns.into_iter().map(Ok));
+        let mut columns = arrays.map(|array| self.laid_out(array?, rows)).collect::<Result<Vec<_>>>()?;
+        columns.sort_by_key(|(position, _)| *position);
         let bytes_taken = decoding.taken().max(converting.taken());
         Ok(Some(Built { parcel: join::parcel(query, rows, columns, bytes), bytes_taken, refusal }))
     }
 
-    /// A limit may be reached before the value that does not convert, so the rows before that one still count.
-    fn rows_that_convert(&self, columns: &[(&Output, Decoded)], mut rows: usize) -> Result<(usize, Option<Error>)> {
-        let mut refusal = None;
+    /// The columns that the selected expressions read, and what they come to.
+    fn expressions(
+        &mut self,
+        file: Option<&OpenFile>,
+        window: &Window,
+        [decoding, converting]: [&Allowance; 2],
+    ) -> Result<(BySlot<Values>, Computed)> {
+        if self.query.computed().len() == 0 || window.picks.count() == 0 {
+            return Ok(Default::default());
+        }
+        let operands = self.expression_readers.read(self.mapping, self.source, file, window, decoding)?;
+        let computed = compute(self.query, self.mapping, &operands, window.picks.count(), converting)?;
+        Ok((operands, computed))
+    }
+
+    /// A limit may be reached before the value that does not convert, so the rows before that one still count. `refused` is
+    /// the first row that an expression refuses.
+    fn rows_that_convert(
+        &self,
+        columns: &[(&Output, Decoded)],
+        rows: usize,
+        refused: Option<(usize, Error)>,
+    ) -> Result<(usize, Option<Error>)> {
+        let (mut rows, mut refusal) = refused.map_or((rows, None), |(row, error)| (row, Some(error)));
         for (output, column) in columns {
             match &column.converted {
                 Err(error) if self.query.request.limit.is_none() => return Err(error.clone()),
@@ -141,20 +177,18 @@ impl<'a> BatchBuilder<'a> {
         Ok((rows, refusal))
     }
 
-    /// The first `rows` of a column, in the layout that was asked for.
-    fn array(&self, output: &Output, column: Decoded, rows: usize) -> Result<ArrayRef> {
-        let array = match column.converted {
-            Ok(array) if array.len() == rows => array,
-            Ok(array) => array.slice(0, rows),
-            Err(_) => convert_head(output, &column.values, rows)?,
-        };
+    /// The first `rows` of the column at a position, in the layout that was asked for.
+    fn laid_out(&self, (position, array): (usize, ArrayRef), rows: usize) -> Result<(usize, ArrayRef)> {
+        let array = if array.len() == rows { array } else { array.slice(0, rows) };
         if self.query.request.string_views {
-            return Ok(array);
+            return Ok((position, array));
         }
-        with_offsets(&array, self.query.schema.field(output.position).data_type()).map_err(|error| {
+        let field = self.query.schema.field(position);
+        let array = with_offsets(&array, field.data_type()).map_err(|error| {
             let message = format!("its text does not fit offsets ({error}). Ask for string views");
-            Error::new(ErrorKind::Conversion, message).in_column(&output.input.name)
-        })
+            Error::new(ErrorKind::Conversion, message).in_column(field.name())
+        })?;
+        Ok((position, array))
     }
 }
 

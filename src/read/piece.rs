@@ -166,6 +166,7 @@ impl RowGroupScan {
                 outlet.batches(),
             ),
             wanted: request.limit.unwrap_or(u64::MAX),
+            refusal: None,
         };
         let (mut fetched, staged) = self.fetch_first(&rows, outlet).await?;
         let is_remote = fetched.as_ref().is_some_and(|fetched| fetched.file.is_remote());
@@ -183,6 +184,7 @@ impl RowGroupScan {
                 reader.send(fetched.as_ref().map(|fetched| &fetched.file), window).await?;
             }
         }
-        fetched.map_or(Ok(()), |fetched| fetched.file.check_unchanged())
+        fetched.map_or(Ok(()), |fetched| fetched.file.check_unchanged())?;
+        reader.refusal.map_or(Ok(()), Err)
     }
 }

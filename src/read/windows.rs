@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use super::evaluate::{Evaluator, Window};
 use super::output::{BatchBuilder, Built};
 use super::window_size::{WindowSize, batch_bytes};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::plan::Query;
 use crate::runtime::{Outlet, check_cancelled};
 use crate::storage::OpenFile;
@@ -20,6 +20,8 @@ pub(crate) struct PieceReader<'a> {
     pub size: WindowSize,
     /// How many more rows the limit allows.
     pub wanted: u64,
+    /// What the piece ends with, once the rows before it have been sent.
+    pub refusal: Option<Error>,
 }
 
 impl PieceReader<'_> {
@@ -43,6 +45,10 @@ impl PieceReader<'_> {
             rows.pop_front_if(|range| range.is_empty());
             window.picks = window.picks.first(self.wanted.min(len) as usize);
             self.wanted -= window.picks.count() as u64;
+            if let Some(refusal) = window.refusal.take().filter(|_| self.wanted > 0) {
+                self.refusal = Some(refusal);
+                self.wanted = 0;
+            }
             if window.picks.count() == 0 && self.query.request.pushdown {
                 self.size.found_nothing(end, window.bytes_taken);
                 continue;

@@ -6,6 +6,7 @@ use arrow::datatypes::SchemaRef;
 
 use crate::error::Result;
 use crate::plan::{FilePlan, Query, plan_file};
+use crate::predicate::as_understood;
 use crate::runtime::{Executor, check_cancelled, lock};
 use crate::stats::{Rule, Stats};
 use crate::warning::Warning;
@@ -98,7 +99,7 @@ impl Explanation {
         let files = opened.into_iter().flatten().chain(unopened).collect();
         Ok(Self {
             schema: query.schema.clone(),
-            filter: query.predicate.sql(),
+            filter: as_understood(&query.predicate).sql_without_long_lists(),
             files,
             stats: query.counters.stats(),
             warnings: query.counters.warnings.grouped(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, FixedSizeBinaryArray, StringViewArray, new_null_array};
-use arrow::buffer::Buffer;
+use arrow::buffer::{Buffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, TimeUnit, i256};
 use unionscan_kernels::gather::gather_array;
 use unionscan_kernels::{recycle, search};
@@ -33,6 +33,8 @@ pub(crate) struct FlatConversion {
     explicit: bool,
     /// Set if every key is multiplied by this, and nothing else happens.
     factor: Option<i128>,
+    /// A value that does not convert becomes NULL, and is no error.
+    or_null: bool,
 }
 
 impl FlatConversion {
@@ -59,7 +61,13 @@ impl FlatConversion {
             to: to.clone(),
             explicit,
             factor,
+            or_null: false,
         })
+    }
+
+    /// Only [`FlatConversion::convert`] may be called on it, as a dictionary remembers its converted entries.
+    pub fn or_null(self) -> Self {
+        Self { or_null: true, ..self }
     }
 
     pub fn to(&self) -> &DataType {
@@ -202,19 +210,24 @@ impl FlatConversion {
         let mut keys = keys_of(array);
         // Between an integer and a time, the count stays as it is.
         let domain = if from.domain.converts_to(to.domain) { to.domain } else { from.domain };
+        let mut refused = Vec::new();
         for (row, value) in keys.iter_mut().enumerate() {
             let converted = from.domain.convert(*value, domain);
             *value = match (to.contains(converted.key), converted.exact || self.explicit) {
                 _ if array.is_null(row) => i256::ZERO,
                 (true, true) => converted.key,
-                (fits, _) => return Err(self.refuse(&format_key(*value, from.domain), fits)),
+                (fits, _) if !self.or_null => return Err(self.refuse(&format_key(*value, from.domain), fits)),
+                _ => {
+                    refused.push(row);
+                    i256::ZERO
+                }
             };
         }
-        if array.data_type().is_floating() && self.to.is_floating() {
+        if array.data_type().is_floating() && self.to.is_floating() && refused.is_empty() {
             // Keys have only one zero.
             return arrow::compute::cast(array, &self.to).map_err(unexpected);
         }
-        array_of(&keys, &self.to, array.nulls().cloned())
+        array_of(&keys, &self.to, with_null_rows(array, &refused))
     }
 
     fn format(&self, array: &ArrayRef, from: Keys) -> Result<ArrayRef> {
@@ -234,15 +247,24 @@ impl FlatConversion {
     }
 
     fn parse(&self, bytes: &BinaryViewArray, to: Keys) -> Result<ArrayRef> {
-        let parse = |value: &[u8]| {
+        let (mut keys, mut refused) = (vec![i256::ZERO; bytes.len()], Vec::new());
+        for (row, value) in bytes.iter().enumerate().filter_map(|(row, value)| Some((row, value?))) {
             let parsed = str::from_utf8(value).ok().and_then(|text| parse_key(text, to.domain));
-            parsed.filter(|&key| to.contains(key)).ok_or_else(|| self.refuse(&quoted(value), false))
-        };
-        let keys = bytes.iter().map(|value| value.map_or(Ok(i256::ZERO), parse)).collect::<Result<Vec<_>>>()?;
-        array_of(&keys, &self.to, bytes.nulls().cloned())
+            match parsed.filter(|&key| to.contains(key)) {
+                Some(key) => keys[row] = key,
+                None if self.or_null => refused.push(row),
+                None => return Err(self.refuse(&quoted(value), false)),
+            }
+        }
+        array_of(&keys, &self.to, with_null_rows(bytes, &refused))
     }
 
     fn relabel(&self, bytes: BinaryViewArray) -> Result<ArrayRef> {
+        let suits = |value: &&[u8]| match self.to {
+            DataType::FixedSizeBinary(width) => value.len() == width as usize,
+            _ => self.to != DataType::Utf8View || str::from_utf8(value).is_ok(),
+        };
+        let bytes = if self.or_null { bytes.iter().map(|value| value.filter(suits)).collect() } else { bytes };
         Ok(match self.to {
             DataType::Utf8View => Arc::new(search::to_text(&bytes).map_err(|row| {
                 let message = format!(
@@ -252,15 +274,12 @@ impl FlatConversion {
                 );
                 Error::new(ErrorKind::Conversion, message).in_column(&self.column)
             })?),
-            DataType::FixedSizeBinary(width) => {
-                match bytes.iter().flatten().find(|value| value.len() != width as usize) {
-                    Some(value) => return Err(self.refuse(&quoted(value), false)),
-                    None => Arc::new(
-                        FixedSizeBinaryArray::try_from_sparse_iter_with_size(bytes.iter(), width)
-                            .map_err(unexpected)?,
-                    ),
-                }
-            }
+            DataType::FixedSizeBinary(width) => match bytes.iter().flatten().find(|value| !suits(value)) {
+                Some(value) => return Err(self.refuse(&quoted(value), false)),
+                None => Arc::new(
+                    FixedSizeBinaryArray::try_from_sparse_iter_with_size(bytes.iter(), width).map_err(unexpected)?,
+                ),
+            },
             _ => Arc::new(bytes),
         })
     }
@@ -284,6 +303,16 @@ impl FlatConversion {
         let fix = format!("Choose another type, as with {}{rounding}", cast_option(&self.column, &other));
         Error::new(ErrorKind::Conversion, format!("the value {value} {cause} {to}. {fix}")).in_column(&self.column)
     }
+}
+
+/// The NULLs of `array`, and `rows` too.
+fn with_null_rows(array: &dyn Array, rows: &[usize]) -> Option<NullBuffer> {
+    if rows.is_empty() {
+        return array.nulls().cloned();
+    }
+    let mut valid: Vec<bool> = (0..array.len()).map(|row| array.is_valid(row)).collect();
+    rows.iter().for_each(|&row| valid[row] = false);
+    Some(valid.into())
 }
 
 /// An explicit cast takes an integer for a count of the time type's unit, and the reverse.

@@ -37,9 +37,9 @@ pub(crate) enum Conversion {
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
     /// Among the parts of the unified type, and among the children of the file's field.
-    position: usize,
-    child: usize,
-    conversion: Conversion,
+    pub(super) position: usize,
+    pub(super) child: usize,
+    pub(super) conversion: Conversion,
 }
 
 impl FileField {
@@ -165,6 +165,12 @@ impl Conversion {
                 let arrays = match to {
                     DataType::Struct(fields) => {
                         Nulls::default().fill_in(fields.iter().map(|field| field.data_type()), present, nested.len)
+                    }
+                    // Only its keys were read.
+                    DataType::Map(entries, _)
+                        if let (DataType::Struct(pair), [(_, keys)]) = (entries.data_type(), &present[..]) =>
+                    {
+                        vec![keys.clone(), Nulls::default().array(pair[1].data_type(), keys.len())]
                     }
                     _ => present.into_iter().map(|(_, array)| array).collect(),
                 };

@@ -17,7 +17,7 @@ use arrow::datatypes::{
 use arrow::error::ArrowError;
 use unionscan_kernels::{recycle, vectorized};
 
-use super::keys::raw_values;
+use super::keys::{Width, raw_values};
 
 /// Numbers in a type that holds every value of theirs. `None` for any other pair of types.
 pub(crate) fn widen(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
@@ -76,6 +76,23 @@ pub(crate) fn small_integers(array: &dyn Array) -> Option<ScalarBuffer<i64>> {
         (4, _) => widened::<i32>(array),
         (8, _) => Some(raw_values(array)),
         (16, _) => within(&raw_values::<i128>(array), i64::MIN.into(), i64::MAX.into(), |value| value as i64),
+        _ => None,
+    }
+}
+
+/// The floats of `width` that are nearest to some decimals. `None` unless one division finds them, as it does where that
+/// width holds both the digits and the power of ten exactly.
+pub(crate) fn nearest_floats(array: &dyn Array, scale: i8, width: Width) -> Option<ScalarBuffer<f64>> {
+    let digits = small_integers(array)?;
+    match (width, scale) {
+        (Width::Double, 0..=22) => {
+            let divisor = 10u128.pow(scale as u32) as f64;
+            within(&digits, -(1 << f64::MANTISSA_DIGITS), 1 << f64::MANTISSA_DIGITS, |value| value as f64 / divisor)
+        }
+        (Width::Single, 0..=10) => {
+            let (divisor, most) = (10u64.pow(scale as u32) as f32, 1 << f32::MANTISSA_DIGITS);
+            within(&digits, -most, most, |value| f64::from(value as f32 / divisor))
+        }
         _ => None,
     }
 }

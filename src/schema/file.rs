@@ -172,11 +172,15 @@ impl FileField {
     }
 
     /// This field and those below it along `names`, as far as they lead. Each name says whether only its own spelling
-    /// counts.
+    /// counts. The parts of a list and a map are `item`, `key` and `value`.
     pub fn descend<'a>(&self, names: impl Iterator<Item = (&'a str, bool)>) -> Vec<&FileField> {
         let below = names.scan(self, |parent, (name, exactly)| {
-            *parent = &parent.children
-                [FieldIndex::of(&parent.children).find(name, exactly).filter(|_| parent.kind == Kind::Struct)?];
+            let position = match parent.kind {
+                Kind::Struct => FieldIndex::of(&parent.children).find(name, exactly)?,
+                Kind::List | Kind::Map => usize::from(name == "value"),
+                _ => return None,
+            };
+            *parent = parent.children.get(position)?;
             Some(*parent)
         });
         std::iter::once(self).chain(below).collect()

@@ -119,6 +119,17 @@ impl Keys {
         }
     }
 
+    /// Those of a domain that holds every file's exact values, for a column that counts in `unified`. They are not cut
+    /// to its type: a file's value may lie outside that, as year 9999 does for nanoseconds.
+    pub fn of_any_file(unified: Domain) -> Self {
+        let domain = match unified {
+            Domain::Float(_) => Domain::Real,
+            Domain::Temporal(clock, _) => Domain::Temporal(clock, 1),
+            other => other,
+        };
+        Self { domain, min: -beyond() - key(2), max: beyond() + key(2) }
+    }
+
     pub fn contains(&self, key: i256) -> bool {
         self.min <= key && key <= self.max
     }

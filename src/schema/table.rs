@@ -52,6 +52,17 @@ impl Table {
         self.find_among(&self.columns, name, false)
     }
 
+    /// Like [`Table::find`], or else the list that the name starts with, and the names of the fields in its items.
+    pub fn find_start<'a>(&self, name: &'a str) -> Option<(Vec<usize>, Vec<&'a str>)> {
+        if let Some(path) = self.find(name) {
+            return Some((path, Vec::new()));
+        }
+        name.rmatch_indices('.').find_map(|(dot, _)| {
+            let path = self.find(&name[..dot]).filter(|path| self.at(path).shape == Shape::List)?;
+            Some((path, name[dot + 1..].split('.').collect()))
+        })
+    }
+
     /// Like [`Table::find`], but also into lists (`item`) and maps (`key`, `value`).
     pub fn find_part(&self, name: &str) -> Option<Vec<usize>> {
         self.find_among(&self.columns, name, true)

@@ -153,7 +153,7 @@ fn conflict(fields: &[Seen<'_, FileField>]) -> Shape {
 }
 
 /// `types` is not empty, and has no null type.
-pub(super) fn unify_flat(types: &[DataType]) -> Option<DataType> {
+pub(crate) fn unify_flat(types: &[DataType]) -> Option<DataType> {
     use DataType::*;
     let all = |test: fn(&DataType) -> bool| types.iter().all(test);
     let units = types.iter().filter_map(|data_type| match data_type {

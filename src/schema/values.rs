@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, BooleanBufferBuilder};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::DataType;
 use unionscan_kernels::gather::{Codes, Positions, gather, gather_array, spread_array};
@@ -184,7 +184,7 @@ impl Values {
         }))
     }
 
-    /// The flat values at the set positions of `mask`.
+    /// The rows at the set positions of `mask`.
     pub fn keep(&self, mask: &BooleanBuffer) -> Result<Self> {
         let positions = bits::positions(mask);
         if positions.len() == mask.len() {
@@ -198,7 +198,25 @@ impl Values {
             Self::Coded { dictionary, codes, .. } => {
                 Self::Coded { dictionary: dictionary.clone(), codes: Codes::new(gather(codes, &positions)), nulls }
             }
-            _ => Self::Plain(gather_array(&self.flatten()?, Positions::of(&positions), nulls).map_err(unexpected)?),
+            Self::Plain(array) => {
+                Self::Plain(gather_array(array, Positions::of(&positions), nulls).map_err(unexpected)?)
+            }
+            Self::Nested(Nested { layout, children, .. }) => {
+                let (layout, slots) = match layout {
+                    Layout::Struct => (Layout::Struct, mask.clone()),
+                    Layout::Union(tags) => (Layout::Union(gather(tags, &positions)), mask.clone()),
+                    Layout::Lengths(lengths) => {
+                        let mut items = BooleanBufferBuilder::new(children.first().map_or(0, Self::len));
+                        lengths
+                            .iter()
+                            .zip(mask)
+                            .for_each(|(&length, is_kept)| items.append_n(length as usize, is_kept));
+                        (Layout::Lengths(gather(lengths, &positions)), items.build())
+                    }
+                };
+                let children = children.iter().map(|child| child.keep(&slots)).collect::<Result<_>>()?;
+                Self::Nested(Nested { len: positions.len(), nulls, layout, children })
+            }
         })
     }
 

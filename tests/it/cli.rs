@@ -115,7 +115,7 @@ fn paths_come_from_stdin_by_lines_or_with_nul() {
 fn a_wrong_call_is_status_2_and_a_failed_scan_is_status_1() {
     let folder = Folder::drifted();
     folder.fails("scan", 2, &["PATH"]);
-    folder.fails("scan t --where id~+~1", 2, &["arithmetic", "^"]);
+    folder.fails("scan t --where id~+", 2, &["arithmetic", "^"]);
     folder.fails("count t --where nope~=~1", 2, &["nope", "note"]);
     folder.fails("count t --where id~=~'x'", 2, &["'x'"]);
     folder.fails("count t --where NOT~NOT~NOT~id=1 --max-filter-depth 3", 2, &["--max-filter-depth"]);

@@ -11,6 +11,8 @@ mod comparing;
 mod damage;
 #[cfg(feature = "orc")]
 mod decoding;
+#[cfg(feature = "orc")]
+mod expressions;
 mod files;
 mod fixtures;
 #[cfg(feature = "orc")]

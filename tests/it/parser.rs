@@ -1,6 +1,7 @@
 //! The filter's SQL syntax and its builder.
 
-use unionscan::{ErrorKind, Filter, Limits, Literal, col};
+use unionscan::arrow::datatypes::{DataType, Field, Schema, TimeUnit};
+use unionscan::{ErrorKind, Expression, Filter, Limits, Literal, adapt_filter_for_file, call, case, col, lit};
 
 fn parse(sql: &str) -> Filter {
     sql.parse().unwrap_or_else(|error| panic!("{error}"))
@@ -35,6 +36,18 @@ fn every_form_parses_with_sql_precedence() {
         ("a = timestamp '2026-01-09 10:00' or a = x'00fF'", "a = TIMESTAMP '2026-01-09 10:00' OR a = X'00ff'"),
         (r#"`odd name`."a""b".x._y = 'it''s \'"#, r#""odd name"."a""b".x._y = 'it''s \'"#),
         ("a = 1 -- why\n and /* not */ true", "a = 1 AND TRUE"),
+        ("a+b*-c%2-(d-1) > -(1)", "a + b * -c % 2 - (d - 1) > -(1)"),
+        ("(a + 1) * 2 between b and c || 'x' || d", "(a + 1) * 2 >= b AND (a + 1) * 2 <= c || 'x' || d"),
+        ("-a::int8 = try_cast(b as double precision)", "-CAST(a AS int64) = TRY_CAST(b AS float64)"),
+        ("a::timestamptz = b::decimal(9, 2)", "CAST(a AS \"timestamp[us, tz=UTC]\") = CAST(b AS decimal(9,2))"),
+        ("Lower(a).b[1]['k'].c is null", "lower(a).b[1]['k'].c IS NULL"),
+        ("extract(YEAR from a at time zone 'UTC') = 1", "date_part('YEAR', a AT TIME ZONE 'UTC') = 1"),
+        ("a > b - interval 2 DAYS - interval (n) hour", "a > b - INTERVAL '2 days' - n * INTERVAL '1 hour'"),
+        ("case a when 1 then end end", "CASE WHEN a = 1 THEN end ELSE NULL END"),
+        ("case - 1 = interval - 1", "\"case\" - 1 = interval - 1"),
+        ("(a > 1) = (b or c) and (a > 1) is null", "(a > 1) = (b OR c) AND (a > 1) IS NULL"),
+        ("a = any(b.c) or a < all(d)", "a = ANY(b.c) OR NOT (a >= ANY(d))"),
+        ("(a, b) in ((1, c))", "a IS NOT DISTINCT FROM 1 AND b IS NOT DISTINCT FROM c"),
         ("\"null\" = s.null", "\"null\" = s.\"null\""),
     ] {
         assert_eq!(parse(sql).to_string(), meaning);
@@ -43,8 +56,7 @@ fn every_form_parses_with_sql_precedence() {
 
 #[test]
 fn keywords_of_other_sql_are_column_names() {
-    let names =
-        "date time timestamp user order value interval current_date select from end like _col0 größe 名前 x e n";
+    let names = "date time timestamp user order value interval current_date select from case cast any all when end like _col0 größe 名前 x e n";
     for name in names.split(' ') {
         let expected = col(name).eq(1).or(col("a").lt(col(name))).or(col(name).is_null());
         assert_eq!(parse(&format!("{name} = 1 OR a < {name} OR {name} IS NULL")).to_string(), expected.to_string());
@@ -61,8 +73,14 @@ fn other_syntax_is_refused_at_its_place() {
         ("a = 1", ")"),
         ("a = 1", "; DROP TABLE t"),
         ("a = 1 ", "b"),
-        ("a ", "+ 1 = 2"),
-        ("é = 1 AND ", "lower(b) = 'x'"),
+        ("a + ", "= 2"),
+        ("é = 1 AND lower(b ", "c) = 'x'"),
+        ("CASE WHEN a THEN 1 ", "FI = 1"),
+        ("CAST(a ", "int) = 1"),
+        ("CAST(a AS ", "number) = 1"),
+        ("(a, b) IN ((1, 2), (", "3))"),
+        ("(a, b) ", "= (1, 2)"),
+        ("a > INTERVAL 1", ""),
         ("a = 1 AND ", "AND b"),
         ("1 < a ", "< 3"),
         ("a IN (", ")"),
@@ -78,10 +96,8 @@ fn other_syntax_is_refused_at_its_place() {
         ("a = ", "X'zz'"),
         ("a = ", "0x10"),
         ("a = ", "1L"),
-        ("a = ", "-b"),
         ("a = ", "?"),
-        ("a", "::int = 1"),
-        ("a", "[1] = 1"),
+        ("a[1 ", "2] = 1"),
     ] {
         let error = refusal(&format!("{before}{offending}"));
         assert_eq!(error.kind(), ErrorKind::InvalidFilter);
@@ -165,10 +181,64 @@ fn deep_filters_are_refused_without_overflowing_the_stack() {
         assert_eq!(error.kind(), ErrorKind::LimitExceeded);
         assert!(error.to_string().contains("--max-filter-depth"));
     }
-    for sql in ["1+".repeat(levels), format!("a{}", " IS NULL".repeat(levels)), "(".repeat(levels)] {
+    for sql in [format!("a{}", " IS NULL".repeat(levels)), "(".repeat(levels)] {
         assert_eq!(refusal(&sql).kind(), ErrorKind::InvalidFilter);
     }
     assert!(Filter::parse_with(&format!("{}a", "NOT ".repeat(999)), &[], &deepest).is_ok());
+}
+
+#[test]
+fn large_expressions_are_refused_without_overflowing_the_stack() {
+    let schema = Schema::new(vec![Field::new("a", DataType::Int64, true)]);
+    let nested = |levels: usize, (before, after): (&str, &str)| {
+        format!("{}a{} > 0", before.repeat(levels), after.repeat(levels))
+    };
+    for shape in
+        [("abs(", ")"), ("", " + 1"), ("1 + (", ")"), ("- ", ""), ("", "::bigint"), ("CASE WHEN TRUE THEN ", " END")]
+    {
+        let conjuncts = parse(&nested(199, shape)).bind(&schema).unwrap();
+        assert!(!adapt_filter_for_file(&conjuncts, &["a"]).conjuncts()[0].to_string().is_empty());
+        assert_eq!(refusal(&nested(20_000, shape)).kind(), ErrorKind::LimitExceeded);
+    }
+    // Each level mentions the one inside it twice.
+    assert_eq!(refusal(&nested(40, ("(", " BETWEEN 0 AND 1)::int"))).kind(), ErrorKind::LimitExceeded);
+    assert_eq!(refusal(&nested(40, ("nullif(", ", 1)"))).kind(), ErrorKind::LimitExceeded);
+    let built = (0..20_000).fold(lit(1), |inner, _| inner.clone() + inner);
+    assert_eq!(built.gt(0).bind(&schema).unwrap_err().kind(), ErrorKind::LimitExceeded);
+}
+
+fn random_expression(random: &mut fastrand::Rng, depth: usize) -> Expression {
+    if depth == 0 {
+        return if random.bool() { col(random_text(random)).into() } else { lit(random.i8(..)) };
+    }
+    let [left, right] = [(); 2].map(|()| {
+        let depth = random.usize(..depth);
+        random_expression(random, depth)
+    });
+    match random.u8(..13) {
+        0 => left + right,
+        1 => left - right,
+        2 => left % right,
+        3 => -left,
+        4 => left.concat(right),
+        5 => left.at_time_zone(&random_text(random)),
+        6 => left.at(right),
+        7 => left.field(random_text(random)),
+        8 => left.try_cast(DataType::Timestamp(TimeUnit::Second, Some("Europe/Oslo".into()))),
+        9 => call(random.choice(["cast", "abs", "any", "interval", "case", "a b"]).unwrap(), [left, right]),
+        10 => case([(left.any_lt(right.clone()), right)], left),
+        11 => left * Literal::interval(random_text(random) + " x"),
+        _ => left.is_distinct_from(right).into(),
+    }
+}
+
+#[test]
+fn an_expression_parses_back_from_its_text() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..3000 {
+        let sql = random_expression(&mut random, 4).to_string();
+        assert_eq!(sql.parse::<Expression>().unwrap_or_else(|error| panic!("{sql}: {error}")).to_string(), sql);
+    }
 }
 
 fn random_text(random: &mut fastrand::Rng) -> String {

@@ -1,5 +1,6 @@
 //! Any scan equals a naive evaluation, row by row. `UNIONSCAN_SEED` picks other cases.
 
+mod expressions;
 mod filters;
 mod table;
 pub mod types;
@@ -9,13 +10,15 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 use unionscan::arrow::datatypes::DataType;
 use unionscan::rayon::{ThreadPool, ThreadPoolBuilder};
-use unionscan::{AdaptedFilter, ErrorKind, Filter, Result, Scan, Split, adapt_filter_for_file_with_types};
+use unionscan::{
+    AdaptedFilter, ErrorKind, Filter, Literal, Result, Scan, Split, adapt_filter_for_file_with_types, col,
+};
 
 use self::filters::{Column, Condition, Generator};
 use self::table::{Returned, Table};
-use self::types::{families, unified};
-use crate::support::value::{Value, rows_of, values_of};
-use crate::support::{Files, batches, number_from_environment};
+use self::types::{converted, families, unified};
+use crate::support::value::{Value, array_of, rows_of, values_of};
+use crate::support::{Files, batches, number_from_environment, text_of};
 
 static POOLS: LazyLock<[Arc<ThreadPool>; 3]> =
     LazyLock::new(|| [1, 2, 5].map(|threads| Arc::new(ThreadPoolBuilder::new().num_threads(threads).build().unwrap())));
@@ -217,6 +220,77 @@ fn a_filter_sees_the_values_that_a_cast_returns() {
         checked += 1;
     }
     assert!(checked > 30, "most casts failed");
+}
+
+/// Conditions on expressions, and the expressions themselves, in the rows where none is refused.
+fn check_expressions(rng: &mut Rng, family: &[DataType], x: [DataType; 2]) {
+    let mut random_pair = || [(); 2].map(|()| rng.choice(family).unwrap().clone());
+    let y = std::iter::repeat_with(&mut random_pair).find(|y| unified(y).is_some()).unwrap();
+    let (table, case) = (Table::random(rng, &x, &y, 120), format!("x of {x:?} and y of {y:?}"));
+    for number in 0..8 {
+        let derived = expressions::random(rng, &table.filtered[..2], 1 + number % 3);
+        let (guard, columns) = (derived.guard(), [derived.column]);
+        let family = [columns[0].unified.clone()];
+        let condition =
+            Generator { rng, columns: &columns, family: &family, compares_columns: false }.condition(number % 2);
+        let outcome = |pushdown| {
+            let scan = table.files.filter(&condition.sql).select(["id"]).pushdown(pushdown);
+            batches(&scan).map(|batches| text_of(&batches)).map_err(|error| (error.kind(), error.to_string()))
+        };
+        assert_eq!(outcome(true), outcome(false), "{case}: {}", condition.sql);
+        let selected = format!("{} AS value", columns[0].name).leak();
+        let returned = (&*selected, columns[0].values.iter().cloned().map(Some).collect());
+        let guarded = if rng.bool() { guard.join(false, condition) } else { condition.join(false, guard) };
+        let way = Way::random(rng, passing(&guarded).count());
+        check_way(rng, &table, &guarded, &way, &[&table.returned[0], &returned], &case);
+    }
+}
+
+#[test]
+fn expressions_on_every_pair_of_types_scan_like_the_model() {
+    let rng = &mut seeded();
+    for mut family in families().into_iter().take(3) {
+        family.retain(expressions::is_modelled);
+        for (index, a) in family.iter().enumerate() {
+            for b in family[index..].iter().filter(|&b| unified(&[a.clone(), b.clone()]).is_some()) {
+                check_expressions(rng, &family, [a.clone(), b.clone()]);
+            }
+        }
+    }
+}
+
+/// A list that is given whole is searched in another way than one that is written out.
+#[test]
+fn long_lists_pass_what_their_values_do() {
+    let rng = &mut seeded();
+    for family in families().iter().take(5).flat_map(|family| [family; 8]) {
+        let mut random_pair = || [(); 2].map(|()| rng.choice(family).unwrap().clone());
+        let pair = std::iter::repeat_with(&mut random_pair).find(|pair| unified(pair).is_some()).unwrap();
+        let table = Table::random(rng, &pair, &pair, 200);
+        let column = &table.filtered[0];
+        let listed = (0..30).filter_map(|_| converted(rng.choice(&column.values)?, &column.unified));
+        let listed: Vec<_> = listed.filter(|value| *value != Value::Null).collect();
+        if listed.is_empty() {
+            continue;
+        }
+        // Integers are kept once, and it takes a thousand distinct ones to make their list long.
+        let padding = (0..2000).filter(|_| column.unified.is_numeric()).map(|step| Literal::from(7_000_001 + 3 * step));
+        let arrays = vec![array_of(&column.unified, &listed); 1100 / listed.len() + 1];
+        let list = Literal::list(padding.chain([Literal::list_of_arrays(arrays).unwrap()]));
+        for negated in [false, true] {
+            let filter = if negated { !col("x").is_in([list.clone()]) } else { col("x").is_in([list.clone()]) };
+            let is_listed =
+                |value: &Value| listed.iter().any(|item| value.compare(item).is_some_and(|order| order.is_eq()));
+            let passes = |value: &Value| *value != Value::Null && is_listed(value) != negated;
+            let count = |scan: Scan| scan.count().unwrap() as usize;
+            let counted: usize = Way { limit: None, ..Way::random(rng, 0) }
+                .scans(&table.files, filter, &["id"])
+                .into_iter()
+                .map(count)
+                .sum();
+            assert_eq!(counted, column.values.iter().filter(|value| passes(value)).count(), "{pair:?} in {listed:?}");
+        }
+    }
 }
 
 /// A long chain is arranged as a tree, and judged only in part.

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use arrow::datatypes::{DataType, Schema};
+use arrow::error::ArrowError;
+use arrow::ipc::reader::StreamReader;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use unionscan::{Limits, Literal, parse_type};
@@ -108,6 +110,15 @@ pub fn literal((kind, value): &(String, Bound<'_, PyAny>)) -> PyResult<Literal> 
         "date" => Literal::date(value.extract::<String>()?),
         "time" => Literal::time(value.extract::<String>()?),
         "timestamp" => Literal::timestamp(value.extract::<String>()?),
+        "list" => Literal::list(value.extract::<Vec<_>>()?.iter().map(literal).collect::<PyResult<Vec<_>>>()?),
+        "arrow" => {
+            let invalid = |error: ArrowError| PyValueError::new_err(format!("the array cannot be read: {error}"));
+            let mut outcome = Ok(());
+            let batches = StreamReader::try_new(value.extract::<&[u8]>()?, None).map_err(invalid)?;
+            let batches = batches.map_while(|batch| batch.map_err(|error| outcome = Err(invalid(error))).ok());
+            let list = Literal::list_of_arrays(batches.map(|batch| batch.column(0).clone())).map_err(exception);
+            outcome.and(list)?
+        }
         _ => return Err(PyValueError::new_err(format!("{kind} is not a kind of parameter"))),
     })
 }

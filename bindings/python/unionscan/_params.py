@@ -6,6 +6,8 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from uuid import UUID
 
+import pyarrow as pa
+
 
 def tagged(params: Iterable[object]) -> list[tuple[str, object]]:
     """Each value with its kind, in a form that the extension reads without loss."""
@@ -42,7 +44,30 @@ def _tag(value: object) -> tuple[str, object]:
             # pandas adds the nanoseconds.
             microseconds = (value.days * 86_400 + value.seconds) * 10**6 + value.microseconds
             return "text", f"{microseconds * 1000 + getattr(value, 'nanoseconds', 0)}ns"
+        case list() | tuple() | range() | Set():
+            return _tag_values(list(value))
+        case _ if hasattr(value, "__arrow_c_stream__"):
+            return _tag_array(pa.chunked_array(value))
+        case _ if hasattr(value, "__arrow_c_array__") or getattr(value, "ndim", None) == 1:
+            return _tag_array(pa.array(value))
     raise TypeError(
         f"a parameter cannot be of type {type(value).__name__}. Give a number, string, bytes, date, time, datetime, "
-        "timedelta, UUID, bool or None, and one placeholder for each value of an IN list"
+        "timedelta, UUID, bool or None, or for IN a list or an array of those"
     )
+
+
+def _tag_values(values: list[object]) -> tuple[str, object]:
+    kinds = set(map(type, values))
+    fit_64_bits = kinds == {int} and min(values) >= -(2**63) and max(values) < 2**63  # type: ignore[type-var, operator]
+    # An array takes a fraction of the time and memory, but would round a mix of integers and floats.
+    if fit_64_bits or kinds == {str}:
+        return _tag_array(pa.array(values))
+    return "list", [_tag(value) for value in values]
+
+
+def _tag_array(values: pa.Array | pa.ChunkedArray) -> tuple[str, object]:
+    """As bytes, so that the scan can be pickled, and does not see later changes to the array."""
+    table, sink = pa.table({"value": values}), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table, max_chunksize=1 << 16)
+    return "arrow", sink.getvalue().to_pybytes()

@@ -35,9 +35,10 @@ def scan(
     Args:
         paths: A file, directory, glob or URL, or several.
         where: A filter in SQL's `WHERE` syntax.
-        select: The columns or struct fields (`a.b`) to return, instead of all.
+        select: The columns, struct fields (`a.b`) or expressions (`a * 2 AS b`) to return, instead of all.
         limit: The most rows to return.
-        params: A value for each `?` in `where`, or for `$1`, `$2` and so on.
+        params: A value for each `?` in `where`, or for `$1`, `$2` and so on. For `id IN ?` it is a list, or an
+            Arrow or NumPy array.
         options: See `Options`.
     """
     values = tagged(params)

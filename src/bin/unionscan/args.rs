@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 use unionscan::arrow::datatypes::DataType;
 
+use crate::columns::{ColumnList, column_list};
+
 const EXAMPLES: &str = "\
 Examples:
   unionscan scan data/flights --where \"dep_delay > 300 AND origin = 'JFK'\" --select carrier,dep_delay
@@ -20,6 +22,8 @@ The exit status is 1 for a failed scan and 2 for a wrong call.";
 const SCAN_EXAMPLES: &str = "\
 Examples:
   unionscan scan events/ --where \"user.country IN ('NO', 'SE') AND score IS NOT NULL\" --limit 100
+  unionscan scan events/ --where 'ts > now() - INTERVAL 1 HOUR' --select 'id, price * qty AS total'
+  unionscan scan events/ --where-in user_id=users.txt -o theirs.parquet
   unionscan scan events/ --cast code=string -o clean.parquet
   unionscan scan events/ --with-filename --with-row-number --format jsonl
   find events -mtime -1 -type f | unionscan scan --files-from - --where @filter.sql > rows.csv";
@@ -155,7 +159,10 @@ pub struct QueryArgs {
     /// Keep the rows that pass this SQL condition; @FILE reads it from a file. Repeat for AND
     #[arg(short = 'w', long = "where", value_name = "SQL", allow_hyphen_values = true)]
     pub filters: Vec<String>,
-    /// Return these columns or struct fields, as in a,b.c,"odd,name"
+    /// Keep the rows whose COLUMN has a value in FILE: text with one on each line, or Parquet or ORC. Repeat for AND
+    #[arg(long, value_name = "COLUMN=FILE", value_parser = column_and_file)]
+    pub where_in: Vec<(String, PathBuf)>,
+    /// Return these columns, struct fields or expressions, as in a,b.c,"odd,name",a*2 AS d
     #[arg(short, long, value_name = "COLUMNS", value_parser = column_list)]
     pub select: Vec<ColumnList>,
     /// Stop after this many rows
@@ -260,20 +267,12 @@ pub struct LimitArgs {
     pub max_filter_depth: Option<usize>,
 }
 
-#[derive(Clone)]
-pub struct ColumnList(pub Vec<String>);
-
-fn column_list(text: &str) -> Result<ColumnList, String> {
-    let mut names = Vec::new();
-    let mut rest = text;
-    loop {
-        let (name, after) = leading_name(rest)?;
-        names.push(name);
-        match after {
-            Some(after) => rest = after,
-            None => return Ok(ColumnList(names)),
-        }
-    }
+/// A path may hold `=`, as that of a partition does.
+fn column_and_file(text: &str) -> Result<(String, PathBuf), String> {
+    let parts = text.split_once('=').filter(|(column, file)| !column.is_empty() && !file.is_empty());
+    parts
+        .map(|(column, file)| (column.into(), file.into()))
+        .ok_or_else(|| "it must be COLUMN=FILE, as in id=ids.txt".into())
 }
 
 /// The name is taken as typed, which is how error messages offer it. Both it and the type may hold `=`.
@@ -286,33 +285,6 @@ fn cast(text: &str) -> Result<(String, DataType), String> {
         };
     }
     Err(first_error.unwrap_or_else(|| "it must be NAME=TYPE, as in code=string".into()))
-}
-
-/// The name before the first comma outside quotes, and the text after that comma. As in a filter, each part
-/// of a dotted name may be quoted.
-fn leading_name(text: &str) -> Result<(String, Option<&str>), String> {
-    let mut parts = Vec::new();
-    let mut rest = text.trim_start();
-    if rest.is_empty() || rest.starts_with(',') {
-        return Err("a column's name is missing".into());
-    }
-    loop {
-        let mut part = String::new();
-        if let Some(quote) = rest.chars().next().filter(|first| matches!(first, '"' | '`')) {
-            while let Some(inside) = rest.strip_prefix(quote) {
-                let (piece, after) = inside.split_once(quote).ok_or("a quote is never closed")?;
-                part.push_str(piece);
-                part.extend(after.starts_with(quote).then_some(quote));
-                rest = after;
-            }
-        }
-        let (bare, after) = rest.split_at(rest.find(['.', ',']).unwrap_or(rest.len()));
-        parts.push(part + if after.starts_with('.') { bare } else { bare.trim_end() });
-        match after.strip_prefix('.') {
-            Some(field) => rest = field,
-            None => return Ok((parts.join("."), after.strip_prefix(','))),
-        }
-    }
 }
 
 fn size(text: &str) -> Result<usize, String> {

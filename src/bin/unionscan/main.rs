@@ -3,9 +3,11 @@
 #![forbid(unsafe_code)]
 
 mod args;
+mod columns;
 mod commands;
 mod destination;
 mod failure;
+mod listed;
 mod output;
 mod progress;
 mod query;

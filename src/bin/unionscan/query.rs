@@ -4,14 +4,18 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use unionscan::{Dataset, Filter, Limits, Options, Scan};
+use unionscan::{Dataset, Filter, Limits, Options, Scan, col};
 
 use crate::args::{FileArgs, LimitArgs, PathArgs, QueryArgs, VerifyArgs};
 use crate::failure::{Failure, Outcome};
+use crate::listed;
 
 pub fn scan(query: &QueryArgs, files: &FileArgs) -> Outcome<Scan> {
     let limits = limits(&files.limits);
-    let filters = query.filters.iter().map(|text| filter(text, &limits)).collect::<Outcome<Vec<_>>>()?;
+    let mut filters = query.filters.iter().map(|text| filter(text, &limits)).collect::<Outcome<Vec<_>>>()?;
+    for (column, file) in &query.where_in {
+        filters.push(col(column).is_in([listed::values(column, file, &options_to_reach(files)?)?]));
+    }
     let scan = Scan::with_options(paths(&files.paths)?, options(files)?).pushdown(!query.no_pushdown);
     let scan = filters.into_iter().fold(scan, Scan::filter);
     let columns = query.select.iter().flat_map(|list| list.0.iter().cloned());
@@ -22,7 +26,8 @@ pub fn scan(query: &QueryArgs, files: &FileArgs) -> Outcome<Scan> {
 /// The files that options name, which are inputs as much as the data is.
 pub fn option_files<'a>(query: &'a QueryArgs, files: &'a FileArgs) -> impl Iterator<Item = &'a Path> {
     let filters = query.filters.iter().filter_map(|text| text.strip_prefix('@')).map(Path::new);
-    filters.chain(files.paths.files_from.as_deref()).chain(files.schema_from.as_deref())
+    let lists = query.where_in.iter().map(|(_, file)| file.as_path());
+    filters.chain(lists).chain(files.paths.files_from.as_deref()).chain(files.schema_from.as_deref())
 }
 
 fn filter(argument: &str, limits: &Limits) -> Outcome<Filter> {
@@ -71,15 +76,17 @@ pub fn verify_options(args: &VerifyArgs) -> Outcome<Options> {
     Ok(options)
 }
 
-pub fn options(files: &FileArgs) -> Outcome<Options> {
-    let mut options = reading_options(&files.paths, &files.limits)
-        .case_sensitive(files.case_sensitive)
-        .partitions(!files.no_partitions);
-    options = files.cast.iter().fold(options, |options, (name, data_type)| options.cast(name, data_type.clone()));
+/// Those that do not shape the table.
+fn options_to_reach(files: &FileArgs) -> Outcome<Options> {
+    let options = reading_options(&files.paths, &files.limits).case_sensitive(files.case_sensitive);
     #[cfg(feature = "cloud")]
-    {
-        options = with_store(options, &files.store)?;
-    }
+    let options = with_store(options, &files.store)?;
+    Ok(options)
+}
+
+pub fn options(files: &FileArgs) -> Outcome<Options> {
+    let mut options = options_to_reach(files)?.partitions(!files.no_partitions);
+    options = files.cast.iter().fold(options, |options, (name, data_type)| options.cast(name, data_type.clone()));
     if let Some(file) = &files.schema_from {
         let schema = Dataset::open_with([file], options.clone())?.schema()?;
         options = options.schema(schema);

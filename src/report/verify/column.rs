@@ -1,35 +1,43 @@
 //! The columns of a file that are checked, each with what scans believe of it.
 
-use super::findings::{ColumnLabel, Findings, Metadata, Subject};
+use super::findings::{Claim, ColumnLabel, Findings, Metadata, Subject};
 use super::seen::Seen;
 use crate::format::{ColumnSummaries, Footer, Target};
 use crate::predicate::Summary;
 use crate::schema::{FileField, Kind, Values};
 
-/// A column or struct field, which is all that a filter can name.
+/// A column, or a part of one at any depth.
 pub(super) struct Checked {
     pub label: ColumnLabel,
     pub target: Target,
-    /// The way to it from its top-level column, by each struct's position of the next field.
+    /// The way to it from its top-level column, by the position of each part in the one above.
     path: Vec<usize>,
+    /// It lies below a list or a map. Scans then use only the bounds and the dictionary of a whole row group.
+    pub is_in_items: bool,
     pub believed: ColumnSummaries,
 }
 
-/// `above` is the position of its struct among `columns`, and its own among that struct's fields.
+/// `above` is the position among `columns` of what it is a part of, and its own among those parts.
 fn add_columns(footer: &dyn Footer, field: &FileField, above: Option<(usize, usize)>, columns: &mut Vec<Checked>) {
     let position = columns.len();
-    let (name, parents, path) = match above.map(|(parent, child)| (&columns[parent], child)) {
+    let above = above.map(|(parent, child)| (&columns[parent], child));
+    let is_in_items = above.is_some_and(|(parent, _)| parent.is_in_items || parent.target.field.kind != Kind::Struct);
+    let (name, parents, path) = match above {
         None => (field.name.clone(), Vec::new(), Vec::new()),
         Some((parent, child)) => (
-            format!("{}.{}", parent.label.name, field.name),
+            match parent.target.field.kind {
+                Kind::List => format!("{}.item", parent.label.name),
+                Kind::Map => format!("{}.{}", parent.label.name, ["key", "value"][child]),
+                _ => format!("{}.{}", parent.label.name, field.name),
+            },
             [&parent.target.parents[..], &[parent.target.field.id]].concat(),
             [&parent.path[..], &[child]].concat(),
         ),
     };
     let target = Target { parents, field: field.clone() };
     let label = ColumnLabel { position, name, type_name: field.type_name() };
-    columns.push(Checked { label, believed: footer.summaries(&target), target, path });
-    if field.kind == Kind::Struct {
+    columns.push(Checked { label, believed: footer.summaries(&target), target, path, is_in_items });
+    if matches!(field.kind, Kind::Struct | Kind::List | Kind::Map) {
         for (child, part) in field.children.iter().enumerate() {
             add_columns(footer, part, Some((position, child)), columns);
         }
@@ -71,7 +79,11 @@ impl Checked {
             return;
         }
         let (metadata, rows) = place;
-        for mismatch in seen.mismatches(stated, believed, self.target.keys()) {
+        let mut mismatches = seen.mismatches(stated, believed, self.target.keys());
+        // Writers count the NULLs of items each in their own way. A scan asks only whether there is any value.
+        let hides_values = believed.is_all_null() && seen.bounds.is_some();
+        mismatches.retain(|own| !self.is_in_items || own.claim != Claim::NullCount || hides_values);
+        for mismatch in mismatches {
             let subject = Subject { metadata, claim: mismatch.claim, is_believed: mismatch.is_believed };
             to.add(&self.label, subject, || format!("in {rows}, {}", mismatch.description));
         }

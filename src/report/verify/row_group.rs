@@ -167,7 +167,7 @@ impl<'a> RowGroupCheck<'a> {
     fn statements<'c>(&self, file: &OpenFile, column: &'c Checked, findings: &mut Findings) -> Result<Statements<'c>> {
         let target = &column.target;
         let mut bloom_filters = None;
-        if self.plain.has_bloom_filters(target) {
+        if self.plain.has_bloom_filters(target) && !column.is_in_items {
             let subject = Subject { metadata: Metadata::BloomFilter, claim: Claim::Values, is_believed: false };
             bloom_filters =
                 self.or_finding(self.plain.bloom_filters(file, target, usize::MAX), column, subject, findings)?;
@@ -176,7 +176,7 @@ impl<'a> RowGroupCheck<'a> {
         let dictionary = whole.map(|whole| Points::of(&Values::Plain(whole.dictionary.entries.clone()), target.keys()));
         Ok(Statements {
             column,
-            pages: self.pages(file, column, findings)?,
+            pages: if column.is_in_items { Vec::new() } else { self.pages(file, column, findings)? },
             in_page: Seen::default(),
             in_row_group: Seen::default(),
             bloom_filters,

@@ -1,4 +1,4 @@
-//! The examples of `docs/semantics.md`.
+//! The examples of `docs/semantics.md` and `docs/functions.md`.
 
 use unionscan::{ErrorKind, Filter, type_name};
 
@@ -6,7 +6,7 @@ use crate::support::spec::split_list;
 use crate::support::{Files, batches, rows, text_of};
 use crate::unify::unified;
 
-const MANUAL: &str = include_str!("../../../docs/semantics.md");
+const MANUAL: &str = concat!(include_str!("../../../docs/semantics.md"), include_str!("../../../docs/functions.md"));
 
 /// Each row of the tables whose first heading is `heading`, with the files of the code block before its table.
 fn examples(heading: &str) -> Vec<(Vec<&'static str>, Vec<&'static str>)> {
@@ -16,8 +16,7 @@ fn examples(heading: &str) -> Vec<(Vec<&'static str>, Vec<&'static str>)> {
         if line == "```text" {
             files = lines.by_ref().take_while(|line| *line != "```").collect();
         } else if line.starts_with(&format!("| {heading} |")) {
-            let cells =
-                |line: &'static str| line.split('|').skip(1).map(|cell| cell.trim().trim_matches('`')).collect();
+            let cells = |line: &'static str| line[2..].split(" |").map(|cell| cell.trim().trim_matches('`')).collect();
             found.extend(
                 lines.by_ref().skip(1).take_while(|line| !line.is_empty()).map(|line| (files.clone(), cells(line))),
             );
@@ -58,7 +57,26 @@ fn the_filters_return_the_rows_that_are_listed() {
             "error" => {
                 assert!(matches!(scan.run().unwrap_err().kind(), ErrorKind::InvalidFilter | ErrorKind::UnknownColumn))
             }
+            "refused" => assert_eq!(batches(&scan).unwrap_err().kind(), ErrorKind::Conversion),
             expected => assert_eq!(rows(&scan), expected.replace("none", ""), "{cells:?}"),
         }
+    }
+}
+
+#[test]
+fn the_expressions_give_what_is_listed() {
+    for (files, cells) in examples("Expression") {
+        let scan = Files::of(files).scan().select([format!("{} AS value", cells[0].replace("\\|", "|"))]);
+        match batches(&scan) {
+            Ok(batches) => assert_eq!(text_of(&batches), cells[1], "{cells:?}"),
+            Err(error) => assert_eq!(("error", ErrorKind::Conversion), (cells[1], error.kind()), "{cells:?}: {error}"),
+        }
+    }
+}
+
+#[test]
+fn the_conditions_become_what_is_listed() {
+    for (files, cells) in examples("Condition") {
+        assert_eq!(Files::of(files).filter(cells[0]).explain().unwrap().filter(), cells[1]);
     }
 }

@@ -1,0 +1,60 @@
+//! What one scan needs of the files, where a dataset needs everything.
+
+use crate::filter::{Filter, Selection};
+use crate::predicate::names_the_clock;
+
+pub(crate) struct Needs {
+    /// What chooses files by their paths.
+    pub filter: Option<Filter>,
+    /// What `now()` is in it.
+    pub now: i64,
+    /// A file has shown a column that is named like the clock, so that name cannot choose files.
+    pub clock_is_hidden: bool,
+    /// Whether it reads the columns that it does not name too.
+    pub all_columns: bool,
+    named: Vec<Named>,
+}
+
+/// A name in the filter, or an item of the selection.
+struct Named {
+    text: String,
+    /// What it is if no column has that name.
+    expression: Option<Expression>,
+}
+
+struct Expression {
+    columns: Vec<String>,
+    has_alias: bool,
+}
+
+impl Needs {
+    pub fn new(filter: Option<Filter>, selected: &[String], all_columns: bool, now: i64) -> Self {
+        let filtered = filter.iter().flat_map(|filter| filter.expr.named_columns());
+        let item = |text: &String| {
+            let is_name = text.chars().all(|character| character.is_alphanumeric() || "_.".contains(character));
+            let selection = if is_name { None } else { Selection::parse(text).ok() };
+            let expression =
+                selection.map(|own| Expression { columns: own.named_columns(), has_alias: own.alias.is_some() });
+            Named { text: text.clone(), expression }
+        };
+        let named = filtered.map(|text| Named { text, expression: None }).chain(selected.iter().map(item)).collect();
+        Self { filter, now, clock_is_hidden: false, all_columns, named }
+    }
+
+    /// Every name that could be a column's.
+    pub fn names(&self) -> impl Iterator<Item = &String> + Clone {
+        self.named.iter().flat_map(|named| named.expression.iter().flat_map(|own| &own.columns).chain([&named.text]))
+    }
+
+    /// The names that are worth looking for in the files that were not chosen, given which the others have.
+    pub fn lacking(&self, is_there: impl Fn(&str) -> bool) -> Vec<&String> {
+        let mut names = Vec::new();
+        for Named { text, expression } in self.named.iter().filter(|named| !is_there(&named.text)) {
+            // Engines do call a column `a + 1`, but none calls it `a + 1 AS b`.
+            names.extend(Some(text).filter(|_| !expression.as_ref().is_some_and(|own| own.has_alias)));
+            names.extend(expression.iter().flat_map(|own| &own.columns).filter(|name| !is_there(name)));
+        }
+        names.retain(|name| self.clock_is_hidden || !names_the_clock(name));
+        names
+    }
+}
