@@ -19,20 +19,19 @@ def command() -> str:
     return os.environ.get("UNIONSCAN", "target/release/unionscan")
 
 
-@functools.cache
-def built() -> dict[str, str]:
-    """The file of each target. One call builds them all, so that they share the library."""
-    targets = ["--package=unionscan", "--package=unionscan-python", "--lib", "--example=embedded"]
+def built(name: str, *targets: str) -> str:
+    """The file that Cargo makes for the target of that name."""
     lines = subprocess.check_output(
         ["cargo", "build", "--release", "--locked", "--quiet", "--message-format=json", *targets],
         cwd=ROOT,
         env=os.environ | {"PYO3_BUILD_EXTENSION_MODULE": "1"},
     ).splitlines()
-    return {made["target"]["name"]: made["filenames"][0] for made in map(json.loads, lines) if "filenames" in made}
+    made = [line for line in map(json.loads, lines) if "filenames" in line and line["target"]["name"] == name]
+    return str(made[-1]["filenames"][0])
 
 
 def embedded() -> str:
-    return built()["embedded"]
+    return built("embedded", "--example=embedded")
 
 
 @functools.cache
@@ -40,6 +39,7 @@ def python_package() -> ModuleType:
     folder = HOME / "python"
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(ROOT / "bindings/python/unionscan", folder / "unionscan")
-    shutil.copy(built()["_native"], folder / "unionscan/_native.abi3.so")
+    # By itself, as pip builds it: beside the command it would get the features of that one's allocator.
+    shutil.copy(built("_native", "--package=unionscan-python"), folder / "unionscan/_native.abi3.so")
     sys.path.insert(0, str(folder))
     return importlib.import_module("unionscan")

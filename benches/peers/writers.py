@@ -54,7 +54,7 @@ def spark(tables: Iterator[pa.Table], folder: Path, codec: str, format: str) -> 
         subprocess.run([venv / "bin/pip", "install", "--quiet", "--disable-pip-version-check", PYSPARK], check=True)
     with tempfile.TemporaryDirectory() as scratch:
         pyarrow(tables, Path(scratch), "none", "parquet")
-        script = Path(__file__).with_name("with_spark.py")
+        script = Path(__file__).with_name("spark_job.py")
         subprocess.run([venv / "bin/python", script, scratch, folder, codec, format], check=True)
 
 

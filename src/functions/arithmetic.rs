@@ -1,11 +1,12 @@
 //! `+`, `-`, `*`, `/` and `%` on numbers. Integers and decimals are exact, or else refused.
 
 use arrow::array::ArrayRef;
+use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::{ArrowNativeType, DataType, i256};
 
 use super::function::{Arguments, Course, Function, Refusal};
 use super::given::Given;
-use super::numbers::{Column, zip};
+use super::numbers::{Column, in_full, zip};
 use crate::error::Result;
 use crate::filter::expr::Infix;
 use crate::schema::keys::{Keys, raw_values};
@@ -71,15 +72,13 @@ pub(super) fn on_numbers(infix: Infix, left: &Given, right: &Given) -> Option<Fu
     let is_long = scale > 38 || types.iter().any(|own| matches!(own, DataType::Decimal256(..)));
     let precision = if is_long { (whole + scale).clamp(39, 76) } else { (whole + scale).clamp(1, 38) };
     let result = decimal(precision, scale)?;
-    // A factor keeps its scale, and its own type if that is as wide as the product's.
-    let factor = |own: &DataType, scale| match own.primitive_width() == result.primitive_width() {
-        true => Some(own.clone()),
-        false => decimal(if is_long { 76 } else { 38 }, scale),
+    // A side keeps its own type if that has the scale that is needed, and is as wide as the result's.
+    let side = |own: &DataType, own_scale| {
+        let needed = if infix == Infix::Multiply { own_scale } else { scale };
+        let suits = own_scale == needed && own.primitive_width() == result.primitive_width();
+        if suits { Some(own.clone()) } else { decimal(if is_long { 76 } else { 38 }, needed) }
     };
-    let parameters = match infix {
-        Infix::Multiply => [factor(&types[0], left_scale)?, factor(&types[1], right_scale)?],
-        _ => [result.clone(), result.clone()],
-    };
+    let parameters = [side(&types[0], left_scale)?, side(&types[1], right_scale)?];
     Some(on_counts(infix, parameters, result))
 }
 
@@ -106,30 +105,37 @@ fn on_floats(infix: Infix, result: DataType) -> Function {
 pub(super) fn on_counts(infix: Infix, parameters: [DataType; 2], result: DataType) -> Function {
     let keys = Keys::of(&result).expect("exact arithmetic gives a type with keys");
     let function = Function::new(parameters, result.clone(), move |arguments| match result.primitive_width() {
-        Some(8) => exactly::<i64>(infix, arguments, None).finish(&result, arguments),
-        Some(16) => long(infix, arguments, &keys, &result),
-        _ => exactly::<i256>(infix, arguments, Some(&keys)).finish(&result, arguments),
+        Some(8) => exactly(infix, [arguments.counts(0)?, arguments.counts(1)?], None).finish(&result, arguments),
+        Some(16) => on_decimals(infix, arguments, &keys, &result),
+        _ => {
+            let sides = [0, 1].map(|side| raw_values::<i256>(&arguments.arrays[side]));
+            exactly(infix, sides, Some(&keys)).finish(&result, arguments)
+        }
     });
-    let function = function.with_course(course_of(infix));
+    let function = function.with_course(course_of(infix)).taking_short_decimals();
     // A remainder always fits, and by zero it is NULL.
     if infix == Infix::Remainder { function } else { function.refusing(Refusal::Overflow) }
 }
 
-/// Most factors of 128 bits need only 64, and their product then fits any decimal of 38 digits.
-fn long(infix: Infix, arguments: &Arguments<'_>, keys: &Keys, result: &DataType) -> Result<ArrayRef> {
-    let small = |argument: usize| small_integers(&arguments.arrays[argument]);
-    match (infix == Infix::Multiply).then(|| small(0).zip(small(1))).flatten() {
-        Some((left, right)) => zip(&left, &right, |a, b| Some(i128::from(a) * i128::from(b))).finish(result, arguments),
-        None => exactly::<i128>(infix, arguments, Some(keys)).finish(result, arguments),
+/// Most decimals of 128 bits need only 64. Their type then has room for any result, which has at most 38 digits.
+fn on_decimals(infix: Infix, arguments: &Arguments<'_>, keys: &Keys, result: &DataType) -> Result<ArrayRef> {
+    let small = |side: usize| small_integers(&arguments.arrays[side]);
+    if let Some((left, right)) = small(0).zip(small(1)) {
+        if let Some(short) = exactly(infix, [left.clone(), right.clone()], None).short_decimals(result, arguments) {
+            return short;
+        }
+        if infix == Infix::Multiply {
+            return zip(&left, &right, |a, b| Some(i128::from(a) * i128::from(b))).finish(result, arguments);
+        }
     }
+    let full = |side: usize| Ok(raw_values::<i128>(&in_full(arguments.arrays[side].clone(), result)?));
+    exactly(infix, [full(0)?, full(1)?], Some(keys)).finish(result, arguments)
 }
 
 /// `keys` are those of a result that holds less than `T` does.
-#[inline(always)]
-fn exactly<T: Exact>(infix: Infix, arguments: &Arguments<'_>, keys: Option<&Keys>) -> Column<T> {
-    let (left, right) = (raw_values::<T>(&arguments.arrays[0]), raw_values::<T>(&arguments.arrays[1]));
+fn exactly<T: Exact>(infix: Infix, [left, right]: [ScalarBuffer<T>; 2], keys: Option<&Keys>) -> Column<T> {
     let range = keys.map(|keys| T::of_key(keys.min)..=T::of_key(keys.max));
-    let fits = |value: &T| range.as_ref().is_none_or(|range| range.contains(value));
+    let fits = |value: &T| size_of::<T>() == 8 || range.as_ref().is_none_or(|range| range.contains(value));
     match infix {
         Infix::Add => zip(&left, &right, |a, b| a.plus(b).filter(fits)),
         Infix::Subtract => zip(&left, &right, |a, b| a.minus(b).filter(fits)),

@@ -39,6 +39,7 @@ pub(crate) fn cast(from: &DataType, to: &DataType, or_null: bool) -> Option<Func
             if domains.iter().all(Option::is_some) { function.monotone() } else { function }
         }
     };
+    let function = function.taking_short_decimals();
     Some(if or_null { function } else { function.refusing(Refusal::Cast) })
 }
 
@@ -69,6 +70,18 @@ fn quickly(arguments: &Arguments<'_>, to: &DataType) -> Result<Option<ArrayRef>>
         }
         (Some(Domain::Decimal { scale: 0 }), Some(_)) if to.is_integer() => {
             small().map(|values| map(&values, Some).narrowed(to, arguments))
+        }
+        (Some(Domain::Decimal { scale }), Some(keys @ Keys { domain: Domain::Decimal { scale: finer }, .. }))
+            if scale <= finer =>
+        {
+            let (factor, most) =
+                (10i64.checked_pow(finer.abs_diff(scale).into()), keys.max.min(i64::MAX.into()).as_i128() as u64);
+            let scaled =
+                |digits: i64, factor| digits.checked_mul(factor).filter(|digits| digits.unsigned_abs() <= most);
+            let both = small().zip(factor).filter(|_| to.is_decimal());
+            both.and_then(|(values, factor)| {
+                map(&values, |digits| scaled(digits, factor)).short_decimals(to, arguments)
+            })
         }
         (Some(Domain::Temporal(_, fine)), Some(Keys { domain: Domain::Temporal(_, coarse), .. })) if fine < coarse => {
             if matches!(to, DataType::Timestamp(..)) {

@@ -22,6 +22,8 @@ pub(crate) struct Function {
     /// If set, any other NULL that it gives stands for a value that it refuses.
     pub refusal: Option<Refusal>,
     pub course: Course,
+    /// It takes a `decimal` as `Decimal64` too. Any function may give that, where the digits fit.
+    pub takes_short_decimals: bool,
     kernel: Box<Kernel>,
 }
 
@@ -63,7 +65,15 @@ impl Function {
         kernel: impl Fn(&Arguments<'_>) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Self {
         let (parameters, kernel) = (parameters.into(), Box::new(kernel));
-        Self { parameters, result, is_strict: true, refusal: None, course: Course::Unknown, kernel }
+        Self {
+            parameters,
+            result,
+            is_strict: true,
+            refusal: None,
+            course: Course::Unknown,
+            takes_short_decimals: false,
+            kernel,
+        }
     }
 
     pub fn refusing(self, refusal: Refusal) -> Self {
@@ -76,6 +86,10 @@ impl Function {
 
     pub fn monotone(self) -> Self {
         self.with_course(Course::Monotone)
+    }
+
+    pub fn taking_short_decimals(self) -> Self {
+        Self { takes_short_decimals: true, ..self }
     }
 
     /// Its kernel decides what a NULL argument gives.

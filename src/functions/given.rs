@@ -68,6 +68,7 @@ impl Given {
             DataType::UInt64 => DataType::Decimal128(20, 0),
             DataType::Float16 => DataType::Float32,
             integer if integer.is_integer() => DataType::Int64,
+            DataType::Decimal128(_, ..0) | DataType::Decimal256(_, ..0) => return None,
             other => other,
         })
     }

@@ -1,55 +1,16 @@
-//! Reaching into lists, maps and structs, and picking rows of any type.
+//! Reaching into lists, maps and structs.
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, MutableArrayData, StructArray, make_array};
-use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray};
+use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, Field};
-use unionscan_kernels::gather::{Positions, gather_array};
 
 use super::function::{Arguments, Function};
 use super::given::Given;
 use super::numbers::gather;
+use super::rows::{pick, take};
 use crate::error::{Result, unexpected};
-use crate::schema::Nulls;
-
-/// The rows of `array` at `positions`. Those that are not `valid` are NULL, and their positions may be 0.
-pub(crate) fn take(array: &ArrayRef, positions: &[u32], valid: Option<&NullBuffer>) -> Result<ArrayRef> {
-    let rows = positions.len();
-    if array.logical_null_count() == array.len() {
-        return Ok(Nulls::default().array(array.data_type(), rows));
-    }
-    let taken =
-        |own: &NullBuffer| BooleanBuffer::collect_bool(rows, |row| own.is_valid(positions[row] as usize)).into();
-    let nulls = NullBuffer::union(array.nulls().filter(|own| own.null_count() > 0).map(taken).as_ref(), valid);
-    match array.data_type() {
-        DataType::Struct(fields) => {
-            let columns = array.as_struct().columns().iter().map(|column| take(column, positions, nulls.as_ref()));
-            let whole = StructArray::try_new_with_length(fields.clone(), columns.collect::<Result<_>>()?, nulls, rows);
-            Ok(Arc::new(whole.map_err(unexpected)?))
-        }
-        nested if nested.is_nested() => {
-            let data = array.to_data();
-            let mut taken = MutableArrayData::try_new(vec![&data], true, rows).map_err(unexpected)?;
-            for (row, position) in positions.iter().map(|&position| position as usize).enumerate() {
-                let is_null = nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
-                let outcome =
-                    if is_null { taken.try_extend_nulls(1) } else { taken.try_extend(0, position, position + 1) };
-                outcome.map_err(unexpected)?;
-            }
-            Ok(make_array(taken.freeze()))
-        }
-        _ => gather_array(array, Positions::of(positions), nulls).map_err(unexpected),
-    }
-}
-
-/// For each row the one of `array` that `choose` gives, or else NULL.
-pub(crate) fn pick(array: &ArrayRef, rows: usize, mut choose: impl FnMut(usize) -> Option<usize>) -> Result<ArrayRef> {
-    let mut positions = vec![0; rows];
-    let valid =
-        BooleanBuffer::collect_bool(rows, |row| choose(row).inspect(|&at| positions[row] = at as u32).is_some());
-    take(array, &positions, Some(&valid.into()))
-}
 
 /// Where each row's items start, and all the items. Those of a map are structs of a key and a value.
 pub(crate) fn items_of(lists: &ArrayRef) -> (OffsetBuffer<i32>, ArrayRef) {

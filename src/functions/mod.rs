@@ -13,6 +13,7 @@ mod lists;
 mod numbers;
 mod patterns;
 mod rounding;
+mod rows;
 mod shifts;
 mod text;
 
@@ -21,5 +22,7 @@ pub(crate) use catalog::{Entry, infix, negation, unknown_function};
 pub(crate) use constants::constant_of;
 pub(crate) use function::{Arguments, Course, Function, Refusal, Room};
 pub(crate) use given::{Given, common_type};
-pub(crate) use lists::{field_of, item_at, items_of, pick, repeat_for_items, take};
+pub(crate) use lists::{field_of, item_at, items_of, repeat_for_items};
+pub(crate) use numbers::in_full;
 pub(crate) use patterns::as_like;
+pub(crate) use rows::{either, pick, take};

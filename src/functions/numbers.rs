@@ -67,6 +67,12 @@ impl<T: ArrowNativeType> Column<T> {
 }
 
 impl Column<i64> {
+    /// As the digits of a decimal of type `to`, in the short layout. `None` if 64 bits did not hold one.
+    pub fn short_decimals(self, to: &DataType, arguments: &Arguments<'_>) -> Option<Result<ArrayRef>> {
+        let &DataType::Decimal128(precision, scale @ ..=18) = to else { return None };
+        self.valid.is_none().then(|| self.finish(&DataType::Decimal64(precision.min(18), scale), arguments))
+    }
+
     /// Like [`Column::finish`], for an integer or a time of any width. What that cannot hold is NULL.
     pub fn narrowed(self, data_type: &DataType, arguments: &Arguments<'_>) -> Result<ArrayRef> {
         fn to<T: ArrowNativeType + TryFrom<i64>>(wide: Column<i64>) -> Column<T> {
@@ -110,4 +116,13 @@ impl Arguments<'_> {
     fn wrong_type(&self, argument: usize) -> Error {
         Error::internal(format_args!("a function was given {}", self.arrays[argument].data_type()))
     }
+}
+
+/// In the layout of its type `to`, which a short decimal does not have.
+pub(crate) fn in_full(array: ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    if !matches!(array.data_type(), DataType::Decimal64(..)) {
+        return Ok(array);
+    }
+    let digits = map(&raw_values::<i64>(&array), |digits| Some(i128::from(digits)));
+    typed_array(to, recycle::buffer(digits.values), array.len(), array.nulls().cloned())
 }

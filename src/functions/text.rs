@@ -73,7 +73,7 @@ pub(super) fn written(arguments: &Arguments<'_>, mut write: impl FnMut(usize, &m
     })
 }
 
-pub(super) fn tested(arguments: &Arguments<'_>, mut test: impl FnMut(usize) -> bool) -> Result<ArrayRef> {
+fn tested(arguments: &Arguments<'_>, mut test: impl FnMut(usize) -> bool) -> Result<ArrayRef> {
     let passes = BooleanBuffer::collect_bool(arguments.rows, |row| !arguments.is_null(row) && test(row));
     Ok(Arc::new(BooleanArray::new(passes, arguments.nulls.clone())))
 }
@@ -222,7 +222,7 @@ pub(super) fn replace(arguments: &[Given]) -> Option<Function> {
 
 /// A negative number counts from the end, and a part that is not there is empty.
 pub(super) fn split_part(arguments: &[Given]) -> Option<Function> {
-    fn nth<'a>(mut parts: impl Iterator<Item = &'a str> + Clone, number: i64) -> Option<&'a str> {
+    fn nth<T>(mut parts: impl Iterator<Item = T> + Clone, number: i64) -> Option<T> {
         let position = if number < 0 { number.saturating_add(parts.clone().count() as i64) } else { number - 1 };
         parts.nth(position.try_into().ok()?)
     }
@@ -232,7 +232,15 @@ pub(super) fn split_part(arguments: &[Given]) -> Option<Function> {
             let (text, separator, number) = (texts.at(row), separators.at(row), numbers[arguments.place(2, row)]);
             let part = match separator.as_bytes() {
                 [] => nth(text.split_inclusive(|_| true), number),
-                &[byte] => nth(text.split(char::from(byte)), number),
+                // Parts are mostly too short for a search to pay for its start.
+                &[separator] => {
+                    let (mut start, parts) = (0, text.as_bytes().split(move |&byte| byte == separator));
+                    let ranges = parts.map(move |part| {
+                        start += part.len() + 1;
+                        start - 1 - part.len()..start - 1
+                    });
+                    nth(ranges, number).map(|range| &text[range])
+                }
                 _ => nth(text.split(separator), number),
             };
             part.unwrap_or_default()

@@ -79,11 +79,20 @@ fn fuzzed_filter() {
         "s LIKE 'a!%_%' ESCAPE '!' AND s NOT ILIKE 'é''%'",
         "t >= TIMESTAMP '2024-02-29 12:00:00.5' AND t < DATE '2025-01-01'",
         "(i = f) IS NOT TRUE AND \"s\" IS DISTINCT FROM X'6162' AND a.b IS NULL",
+        "abs(i * 3 - d) / 2 <= round(f, 1) OR -i % 7 = TRY_CAST(s AS INT)",
+        "CASE WHEN b THEN left(s, 2) ELSE lower(s || i) END IN ('a', 'b') AND coalesce(i, 0) + 1 > 2",
+        "year(t + INTERVAL 1 MONTH) = 2024 AND (t AT TIME ZONE 'CET')::DATE != '2024-03-31'",
+        "regexp_matches(s, '^a[b-c]+') AND (i, s) NOT IN ((1, 'a'), (2, substr(s, -2, 1)))",
     ];
     run("filter", super::filter, &seeds.map(Vec::from), 4000);
 }
 
 #[test]
 fn fuzzed_split() {
-    run("split", super::split, &[std::fs::read("tests/fixtures/split_v1.json").unwrap()], 2000);
+    run(
+        "split",
+        super::split,
+        &[1, 2].map(|version| std::fs::read(format!("tests/fixtures/split_v{version}.json")).unwrap()),
+        2000,
+    );
 }

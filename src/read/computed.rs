@@ -55,7 +55,7 @@ pub(super) fn compute(
     allowance: &Allowance,
 ) -> Result<Computed> {
     let evaluate = |value: &std::sync::Arc<Scalar>, supplied: &BySlot<Supplied<'_>>, rows| {
-        value.evaluate(&Inputs { rows, supplied, room: &|bytes| allowance.meter().take(bytes) })?.for_rows(rows)
+        value.evaluate_in_full(&Inputs { rows, supplied, room: &|bytes| allowance.meter().take(bytes) })
     };
     let supply = |(slot, values): (usize, &Values)| (slot, mapping.inputs[slot].supplied(values.clone()));
     let (supplied, mut computed) = (values.iter().map(supply).collect(), Computed::default());

@@ -102,6 +102,11 @@ impl FlatConversion {
         Some(key(days_from_civil(10_000, 1, 1)) * key(NANOS_PER_DAY) / key(unit))
     }
 
+    /// Whether it leads to a decimal of 128 bits, in which every value has the digits that it had.
+    pub fn keeps_digits(&self) -> bool {
+        matches!(self.to, DataType::Decimal128(..)) && self.factor == Some(1) && self.is_lossless()
+    }
+
     pub fn spells_uuids(&self) -> bool {
         self.from == Kind::Uuid && self.to == DataType::Utf8View
     }

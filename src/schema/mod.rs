@@ -24,7 +24,7 @@ pub(crate) use column::{Column, Shape, Siblings, cast_option};
 pub(crate) use convert::Conversion;
 pub(crate) use copying::{concat, nearest_floats, small_integers, widen, within};
 pub(crate) use file::{Extension, FieldIndex, FileField, FileSchema, Kind, Wanted};
-pub(crate) use names::decimal;
+pub(crate) use names::{decimal, without_layout};
 pub use names::{parse_type, type_name};
 pub(crate) use nulls::Nulls;
 pub(crate) use offsets::{lists_of, offset_layout, with_offsets};

@@ -95,9 +95,46 @@ fn options_reach_the_scan() {
         ("scan t --schema-from t/day=1/a.parquet -w day=1", "id,code,day\n1,1,1\n2,2,1\n"),
         ("scan t --select id --format null --unordered", "3\n"),
         ("count t --where note~IS~NULL", "2\n"),
+        ("scan t -s id,coalesce(note,~',')~AS~n,\"id\"*2 -w id%2=1", "id,n,\"\"\"id\"\"*2\"\n1,\",\",2\n3,new,6\n"),
     ] {
         assert_eq!(folder.stdout(arguments), expected, "{arguments}");
     }
+}
+
+#[test]
+fn names_that_look_like_the_start_of_an_expression_are_still_selected() {
+    let folder = Folder::new();
+    let names = ["it's", "Bob's", "a(", "b)", "size (in)", "x,y", "2 + 2"];
+    folder.write("a.parquet", names.into_iter().zip(0..).map(|(name, value)| (name, integers(value..value + 1))));
+    let rows = folder.stdout("scan a.parquet --select it's,Bob's,a(,b),size~(in),\"x,y\",2~+~2");
+    assert_eq!(rows.lines().nth(1), Some("0,1,2,3,4,5,6"));
+}
+
+#[test]
+fn values_come_from_text_as_people_save_it_or_from_a_table() {
+    let folder = Folder::drifted();
+    let save = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
+    for text in ["1\n3\n", "1\n3", "\u{feff}1\r\n\r\n 3 \r\n", "1\r3\r", "03\n+1\n7\n"] {
+        save("k=v.txt", text.as_bytes());
+        assert_eq!(folder.stdout("scan t -s id --where-in id=k=v.txt"), "id\n1\n3\n", "{text:?}");
+    }
+    save("words", b"ORCL\nnew\n");
+    save("empty", b"");
+    folder.write("one", [("other", integers(2..5000))]);
+    folder.write("two.parquet", [("other", integers(1..2)), ("ID", integers(2..3))]);
+    for (lists, expected) in
+        [("note=words", "3\n"), ("id=empty", ""), ("id=one", "2\n3\n"), ("id=one --where-in id=two.parquet", "2\n")]
+    {
+        assert_eq!(folder.stdout(&format!("scan t -s id --where-in {lists}")), format!("id\n{expected}"));
+    }
+    save("wide.txt", b"\xff\xfe1\0\n\0");
+    save("cut.parquet", b"PAR1");
+    folder.fails("count t --where-in id=wide.txt", 2, &["wide.txt", "Save it as UTF-8"]);
+    folder.fails("count t --where-in id=words", 2, &["'ORCL' does not suit the column id"]);
+    folder.fails("count t --where-in note=two.parquet", 2, &["two.parquet", "a column note"]);
+    folder.fails("count t --where-in id=cut.parquet", 2, &["cut.parquet", "damaged"]);
+    folder.fails("count t --where-in id=absent", 2, &["absent"]);
+    folder.fails("count t --where-in words", 2, &["COLUMN=FILE"]);
 }
 
 #[test]
@@ -115,7 +152,7 @@ fn paths_come_from_stdin_by_lines_or_with_nul() {
 fn a_wrong_call_is_status_2_and_a_failed_scan_is_status_1() {
     let folder = Folder::drifted();
     folder.fails("scan", 2, &["PATH"]);
-    folder.fails("scan t --where id~+", 2, &["arithmetic", "^"]);
+    folder.fails("scan t --where id~+", 2, &["needs a column or a literal", "^"]);
     folder.fails("count t --where nope~=~1", 2, &["nope", "note"]);
     folder.fails("count t --where id~=~'x'", 2, &["'x'"]);
     folder.fails("count t --where NOT~NOT~NOT~id=1 --max-filter-depth 3", 2, &["--max-filter-depth"]);

@@ -282,6 +282,7 @@ fn a_list_is_one_parameter() {
 fn the_builder_says_what_sql_does() {
     let batch = RecordBatch::try_from_iter([("a b", Arc::new(Int32Array::from(vec![3, 4])) as ArrayRef)]).unwrap();
     let scan = Files::default().and_batch("a.orc", &batch).scan().filter((col("a b") % 2).eq(0));
+    assert_eq!(rows(&scan.clone().filter(col("a b").cast(DataType::LargeUtf8).like("4%"))), "4");
     let selected = [call("abs", [-col("a b")]).cast(DataType::Utf8).concat("'").alias("x, \"y\"")];
     assert_eq!(
         (columns(&scan.clone().select(selected.clone())).as_str(), rows(&scan.select(selected)).as_str()),
@@ -320,6 +321,6 @@ fn splits_carry_the_time_of_their_plan() {
 fn a_stored_split_with_expressions_still_runs() {
     let split = Split::from_bytes(include_bytes!("../fixtures/split_v2.json")).unwrap();
     let file = &include_bytes!("../fixtures/split_v1.orc")[..];
-    assert_eq!(schema_text(&split.schema()), "id: int64, twice: int64, today: date");
+    assert_eq!(schema_text(&split.schema()), "id: int32, twice: int64, today: date");
     assert_eq!(rows(&split.scan(Options::new().in_memory("k=01/a.orc", file))), "4|8|2026-12-29");
 }

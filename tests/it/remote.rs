@@ -61,6 +61,33 @@ fn urls_mix_with_local_paths_and_with_other_spellings() {
     assert_eq!(ids(&Scan::with_options(paths, mock.options())), [2, 7, 1, 0, 1]);
 }
 
+/// The files are too large to come with their footers, so each part must have been asked for before it is read.
+#[cfg(feature = "orc")]
+#[test]
+fn expressions_fetch_what_they_read() {
+    use unionscan::arrow::array::{ArrayRef, Int64Array, ListBuilder, RecordBatch, StringBuilder};
+
+    use crate::support::orc::Orc;
+
+    let rows = 0..600_000;
+    let noise = |salt: i64| rows.clone().map(move |row: i64| (row + salt).wrapping_mul(0x1e37_79b9_7f4a_7c15) >> 8);
+    let mut tags = ListBuilder::new(StringBuilder::new());
+    rows.clone().for_each(|row| tags.append_value([Some(if row == 400_000 { "m" } else { "a" }), Some("z")]));
+    let columns: [(_, ArrayRef); 4] = [
+        ("id", Arc::new(Int64Array::from_iter_values(rows.clone()))),
+        ("a", Arc::new(Int64Array::from_iter_values(noise(0)))),
+        ("b", Arc::new(Int64Array::from_iter_values(noise(1)))),
+        ("tags", Arc::new(tags.finish())),
+    ];
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    let mock = Mock::new([("t/a.parquet", crate::support::parquet(&batch)), ("t/b.orc", Orc::of(&batch).to_bytes())]);
+    let [a, b] = [0, 1].map(|salt| noise(salt).nth(400_000).unwrap());
+    for filter in ["list_contains(tags, 'm')", "id * 2 = 800000", "upper(tags[1]) = 'M' AND a % 1 = 0"] {
+        let scan = mock.scan("s3://lake/t").filter(filter.parse().unwrap()).select(["a - b", "len(tags)"]);
+        assert_eq!(crate::support::rows(&scan), format!("{0}|2, {0}|2", a - b), "{filter}");
+    }
+}
+
 #[test]
 fn table_formats_are_refused_unless_raw() {
     for (marker, format) in TABLE_MARKERS {

@@ -17,10 +17,12 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv as csv
 import pyarrow.orc as orc
 import pyarrow.parquet as pq
 
 sys.path.append(str(Path(__file__).parents[2] / "benches"))
+from peers.shapes import hex_keys
 from scale import MEASURE, Axes, filter_of, write_files
 
 UNIONSCAN = os.environ["UNIONSCAN"]
@@ -45,10 +47,11 @@ class Bound:
     row: float = 0
     is_remote: bool = False
     output: float = 0
+    listed: float = 0
 
     def total(self):
         batch, kept = min(self.limit / 4, 16), max(self.limit / 2, 8)
-        fixed = 48 + self.limit + kept * (1 + self.is_remote) + self.output
+        fixed = 48 + self.limit + kept * (1 + self.is_remote) + self.output + self.listed
         for_each_thread = 8 * batch + 4 * self.row + 5 * self.page + self.dictionary + 4000 * self.read_columns / MB
         counted = 1000 * self.files + 300 * self.schema_columns + 2000 * (self.table_columns + self.filter_values)
         return fixed + THREADS * for_each_thread + counted / MB
@@ -105,6 +108,21 @@ def long_filters_over_many_schemas(folder):
         bound = Bound(files=1000, schema_columns=9000, table_columns=1100, filter_values=values // 2, page=0)
         check(bound, "count", folder / "lake", "--where", f"@{folder / kind}")
         check(bound, "explain", folder / "lake", "--where", f"@{folder / kind}", "--format", "json")
+
+
+def ten_million_listed_values(folder):
+    ids = np.random.default_rng(0).integers(0, 2**62, 10_000_000)
+    table = pa.table({"id": ids, "key": hex_keys(ids)})
+    for name in "id", "key":
+        pq.write_table(table.select([name]), folder / f"{name}.parquet")
+        csv.write_csv(
+            table.select([name]), folder / f"{name}.txt", csv.WriteOptions(include_header=False, quoting_style="none")
+        )
+    pq.write_table(table.slice(0, 1_000_000), folder / "rows.parquet")
+    for name, each_value in ("id", 24), ("key", 16 + 48):
+        for extension in "txt", "parquet":
+            bound = Bound(listed=each_value * len(ids) / MB, dictionary=4)
+            check(bound, "count", folder / "rows.parquet", "--where-in", f"{name}={folder / name}.{extension}")
 
 
 def one_long_value_in_many_rows(folder):
@@ -240,6 +258,7 @@ CASES = [
     a_hundred_thousand_files_of_ten_thousand_schemas,
     each_file_has_its_own_fields_or_keys,
     long_filters_over_many_schemas,
+    ten_million_listed_values,
     one_long_value_in_many_rows,
     long_names_in_json,
     long_rows_after_short_ones,

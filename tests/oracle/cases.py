@@ -8,6 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+import expressions
 import model
 import pyarrow as pa
 import pyarrow.orc as orc
@@ -253,9 +254,19 @@ def leaf(rng: Random, case: Case) -> Term:
     columns = paths(case.fields)
     path, t = rng.choice(columns)
     column = model.column(path)
+    is_computed = rng.random() < 0.35
+    for _ in range(rng.randint(1, 3) * is_computed):
+        column, t = expressions.around(rng, column, t, columns)
+    term = condition(rng, case, column, t, is_computed)
+    refused = [row["row_id"] for row in case.rows if is_computed and expressions.is_refused(column, row)]
+    return expressions.guarded(rng, term, refused) if refused else term
+
+
+def condition(rng: Random, case: Case, column: Term, t: pa.DataType, is_computed: bool) -> Term:
     if types.is_nested(t) or types.is_null(t):
         return model.is_null(column)
-    held = [v for row in rng.sample(case.rows, 40) if (v := column.on(row)) is not None] or [None]
+    sample = [row for row in rng.sample(case.rows, 40) if not expressions.is_refused(column, row)]
+    held = [v for row in sample if (v := column.on(row)) is not None] or [None]
 
     def literal() -> Term:
         return model.literal(None if rng.random() < 0.03 else near(rng, rng.choice(held), t), t)
@@ -277,9 +288,11 @@ def leaf(rng: Random, case: Case) -> Term:
             column,
             rng.choice([word[:3] + "%", word[:1] + "%", "%" + word[-1:], f"%{word[1:3]}%", "_" + word[1:], word]),
         )
-    if kind == 6 and is_number(t):
+    if kind == 6 and is_number(t) and not is_computed:
         exact = [
-            p for p, other in columns if is_number(other) and not any(map(decimal_and_float, (t, other), (other, t)))
+            p
+            for p, other in paths(case.fields)
+            if is_number(other) and not any(map(decimal_and_float, (t, other), (other, t)))
         ]
         return model.compare(column, op, model.column(rng.choice(exact)))
     return model.compare(column, op, literal())

@@ -14,8 +14,35 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from command import MismatchError, attempt, check_all, run
 
-TEXTS = ["", " ", "a", " Ab c ", "été", "日本語", "a/b//c", "ǅßİΣς", "\u00a0x\t", "50%_!", "a longer piece of text, twice: a"]
-NUMERALS = ["1", " -7 ", "2.5", "-2.5", "1e3", "+4", "n/a", "", "300", "9223372036854775808", "nan", "-inf", "true", "No"]
+TEXTS = [
+    "",
+    " ",
+    "a",
+    " Ab c ",
+    "été",
+    "日本語",
+    "a/b//c",
+    "ǅßİΣς",
+    "\u00a0x\t",
+    "50%_!",
+    "a longer piece of text, twice: a",
+]
+NUMERALS = [
+    "1",
+    " -7 ",
+    "2.5",
+    "-2.5",
+    "1e3",
+    "+4",
+    "n/a",
+    "",
+    "300",
+    "9223372036854775808",
+    "nan",
+    "-inf",
+    "true",
+    "No",
+]
 MOMENTS = [
     "1969-12-31 23:59:59.999999",
     "1900-03-01 00:00:00",
@@ -53,9 +80,30 @@ UNITS = "year quarter month week day hour minute second millisecond"
 EXPRESSIONS: dict[str, list[str | tuple[str, str]]] = {
     "i n": ["i + n", "i - n", "i * n", ("i / n", "i / nullif(n, 0)"), ("i % n", "i % nullif(n, 0)"), "greatest(i, n)"],
     "i": ["-i", "abs(i)", "floor(i)", "round(i, -1)", "i::INTEGER", "i::VARCHAR", "i::BOOLEAN", "i::REAL", "i || 'x'"],
-    "n d": ["n + d", "n * d * d", "d - 0.001", ("d % n", "d % nullif(n, 0)"), ("n / d", "n / nullif(d, 0)"), "least(n, d)"],
+    "n d": [
+        "n + d",
+        "n * d * d",
+        "d - 0.001",
+        ("d % n", "d % nullif(n, 0)"),
+        ("n / d", "n / nullif(d, 0)"),
+        "least(n, d)",
+    ],
+    "i d": [
+        "i * d",
+        "i + d",
+        "(d * 1000000000000 * d - i) % 7",
+        "greatest(i, d * d)",
+        "CASE WHEN i > 2 THEN d * 2 ELSE d END",
+    ],
     "d": ["round(d)", "round(d, 1)", "round(d, -1)", "floor(d)", "ceil(d)", "d::INT", "d::DOUBLE", "d::TEXT", "abs(d)"],
-    "x n": ["x + n", "x * n", ("n / x", "n / nullif(x, 0)"), ("x % n", "x % nullif(n, 0)"), "least(x, n)", "nullif(x, n)"],
+    "x n": [
+        "x + n",
+        "x * n",
+        ("n / x", "n / nullif(x, 0)"),
+        ("x % n", "x % nullif(n, 0)"),
+        "least(x, n)",
+        "nullif(x, n)",
+    ],
     "x": [
         *("round(x)", "round(x, 2)", "floor(x)", "ceil(x)", "abs(x)", "-x", "x * 0.1", "coalesce(x, 1)"),
         *("x::BIGINT", "x::UTINYINT", "x::DECIMAL(10,2)", "x::VARCHAR", "x::REAL", "x::BOOLEAN"),
@@ -65,7 +113,15 @@ EXPRESSIONS: dict[str, list[str | tuple[str, str]]] = {
         *("lower(s)", "upper(s)", "length(s)", "trim(s)", "ltrim(s)", "rtrim(s)", "len(s)"),
         *("starts_with(s, 'a')", "contains(s, '%_!')", "ends_with(s, '')", "regexp_matches(s, '^a')"),
         *("regexp_matches(s, '^(A|日)', 'i')", "regexp_matches(s, '[/ ]c')", "regexp_matches(s, 'é$')"),
-        *("regexp_extract(s, '[a-z]+')", "regexp_extract(s, '(a)(/b)?', 1)", "left(s, 2) = 'a/'"),
+        *(
+            "regexp_matches(s, 'twice|été|piece o')",
+            "regexp_matches(s, '[a-z]+ce: A', 'i')",
+            "regexp_extract(s, '(x)?of (t..t)', 2)",
+            "regexp_extract(s, '(x)?of (t..t)', 1)",
+            "regexp_extract(s, '[a-z]+')",
+            "regexp_extract(s, '(a)(/b)?', 1)",
+            "left(s, 2) = 'a/'",
+        ),
     ],
     "s n": ["left(s, n)", "right(s, n)", "substr(s, n)", "substr(s, n, 2)", "substr(s, 3, n)", "substr(s, n, -2)"],
     "s p": ["s || p", "replace(s, p, '<>')", "trim(s, p)", "starts_with(s, p)", "contains(s, p)", "greatest(s, p)"],
@@ -74,19 +130,47 @@ EXPRESSIONS: dict[str, list[str | tuple[str, str]]] = {
     "t": [
         *(f"{part}(t)" for part in PARTS.split()),
         *(f"date_trunc('{unit}', t)" for unit in UNITS.split()),
-        *("EXTRACT(millisecond FROM t)", "t::DATE", "t::TIMESTAMP_S", "t::TIME", "t::VARCHAR", "epoch_ms(t::DATE)", "epoch_ms(epoch_ms(t))"),
+        *(
+            "EXTRACT(millisecond FROM t)",
+            "t::DATE",
+            "t::TIMESTAMP_S",
+            "t::TIME",
+            "t::VARCHAR",
+            "epoch_ms(t::DATE)",
+            "epoch_ms(epoch_ms(t))",
+        ),
         *("t + INTERVAL 1 MONTH", "t - INTERVAL '1 year 2 days 03:00:00'", "INTERVAL '1.5 hours' + t"),
         *("t AT TIME ZONE 'America/New_York'", "t - TIMESTAMP '2024-01-01 00:00:00' > INTERVAL 60 DAY"),
     ],
     "z": ["z AT TIME ZONE 'America/New_York'", "hour(z AT TIME ZONE 'Asia/Kolkata')", "z::VARCHAR", "day(z)"],
     "day": [*(f"{part}(day)" for part in PARTS.split()), "date_trunc('week', day)", "day + INTERVAL 1 YEAR"],
-    "day n": [("day + n", "day + n::INT"), "day - DATE '2024-01-01'", "day + n * INTERVAL 1 MONTH", "day + INTERVAL (n) DAY"],
+    "day n": [
+        ("day + n", "day + n::INT"),
+        "day - DATE '2024-01-01'",
+        "day + n * INTERVAL 1 MONTH",
+        "day + INTERVAL (n) DAY",
+    ],
     "n i": ["make_date(2023, n, 29)", "make_date(2000 + n, 2, 29 - i % 2)"],
     "clock": ["hour(clock)", "minute(clock)", "second(clock)"],
     "n p": ["(n, p) IN ((1, 'a'), (2, NULL))", "(n + 1, p) NOT IN ((1, 'a'), (3, '/'))"],
     "b n": ["b::INT", "b = (n > 1)", "(n > 1 AND b) IS NULL", "CASE n WHEN 1 THEN b WHEN 2 THEN NOT b ELSE FALSE END"],
-    "l n": ["len(l)", "l[n]", "contains(l, 1)", ("list_contains(l, n)", "if(n IS NULL, NULL, list_contains(l, n))"), "list_contains(l, 2)", "n = ANY(l)", "2 < ANY(l)", "n != ALL(l)"],
-    "m p": ["m[p]", "m['a']", ("map_contains(m, p)", "if(p IS NULL, NULL, map_contains(m, p))"), "map_contains(m, '/')", ("len(m)", "cardinality(m)")],
+    "l n": [
+        "len(l)",
+        "l[n]",
+        "contains(l, 1)",
+        ("list_contains(l, n)", "if(n IS NULL, NULL, list_contains(l, n))"),
+        "list_contains(l, 2)",
+        "n = ANY(l)",
+        "2 < ANY(l)",
+        "n != ALL(l)",
+    ],
+    "m p": [
+        "m[p]",
+        "m['a']",
+        ("map_contains(m, p)", "if(p IS NULL, NULL, map_contains(m, p))"),
+        "map_contains(m, '/')",
+        ("len(m)", "cardinality(m)"),
+    ],
     "o n": ["o[n].k", "o[-1].w + 1", "o[n] IS NULL", ("n = ANY(o.w)", "n = ANY([item.w FOR item IN o])")],
 }
 
@@ -126,7 +210,9 @@ def check(path: Path, table: pa.Table, ours: str, theirs: str) -> None:
     select = ["scan", path, f"--select=id, {ours} AS value", "--format=arrow"]
     arguments = [*select, f"--where=id NOT IN ({', '.join(map(str, [-1, *refused]))})"]
     actual = {row["id"]: comparable(row["value"]) for row in pa.ipc.open_stream(run(arguments)).read_all().to_pylist()}
-    wrong = [(table.slice(row, 1).to_pylist(), actual[row], value) for row, value in expected.items() if actual[row] != value]
+    wrong = [
+        (table.slice(row, 1).to_pylist(), actual[row], value) for row, value in expected.items() if actual[row] != value
+    ]
     if wrong:
         raise MismatchError(arguments, f"{len(wrong)} rows, ours before DuckDB's: {wrong[:4]}")
     for row in refused[:: len(refused) // 6 + 1]:

@@ -87,6 +87,30 @@ def test_parameters_keep_their_values(tmp_path, wanted, other):
     assert unionscan.scan(path, "x IS NOT DISTINCT FROM ?", "id", params=[wanted]).to_arrow()["id"].to_pylist() == [1]
 
 
+@pytest.mark.parametrize("count", [3, 5000])
+@pytest.mark.parametrize(
+    "make", [list, set, tuple, np.array, pa.array, lambda values: pa.chunked_array([values[:1], values[1:]]), pd.Series]
+)
+def test_a_list_is_one_parameter(tmp_path, make, count):
+    start = datetime(2026, 1, 1)
+    for value_of in (lambda n: 3 * n, str, lambda n: n / 4, lambda n: start + timedelta(seconds=n)):
+        path = write(tmp_path / "a.parquet", id=[0, 1, 2], x=[value_of(-1), value_of(2), None])
+        scan = unionscan.scan(path, "x IN ?", "id", params=[make([value_of(n) for n in range(count)])])
+        assert pickle.loads(pickle.dumps(scan)).to_arrow()["id"].to_pylist() == [1]
+
+
+def test_a_list_keeps_each_value_exact(tmp_path):
+    path = write(tmp_path / "a.parquet", x=pa.array([2**53, 2**53 + 1, 2**64 - 1], pa.uint64()))
+    for values, expected in ([2**53 + 1, 0.5], [2**53 + 1]), ([2**64 - 1], [2**64 - 1]), ([], []):
+        assert unionscan.scan(path, "x IN ?", params=[values]).to_arrow()["x"].to_pylist() == expected
+
+
+def test_expressions_are_selected(tmp_path):
+    path = write(tmp_path / "a.parquet", price=[2.5, 4.0], qty=[2, 3])
+    scan = unionscan.scan(path, "qty % ? = 1", ["qty", "price * qty AS total"], params=[2])
+    assert scan.to_arrow().to_pydict() == {"qty": [3], "total": [12.0]}
+
+
 def test_options_for_files_and_types(tmp_path):
     first = write(tmp_path / "day=1" / "a.parquet", code=[1], n=pa.array([1], pa.int8()))
     second = write(tmp_path / "day=2" / "b.parquet", Code=["x"], n=[2])
@@ -115,7 +139,9 @@ def test_options_for_files_and_types(tmp_path):
         ({"where": "dep_delay >"}, unionscan.InvalidFilterError, "dep_delay"),
         ({"where": "dest = ? AND origin = ?", "params": ["x"]}, ValueError, "."),
         ({"where": "dest = ?", "params": "x"}, TypeError, "list"),
-        ({"where": "dest IN (?)", "params": [["x"]]}, TypeError, "placeholder"),
+        ({"where": "dest IN ?", "params": [{"x": 1}]}, TypeError, "dict"),
+        ({"where": "dest = ?", "params": [["x"]]}, unionscan.InvalidFilterError, "only follow IN"),
+        ({"where": "dest IN ?", "params": [pa.array([["x"]])]}, unionscan.InvalidArgumentError, "list<string>"),
         ({"params": [1]}, unionscan.InvalidArgumentError, "where"),
         ({"select": "carier"}, unionscan.UnknownColumnError, "carrier"),
         ({"cast": {"dest": "strnig"}}, unionscan.InvalidArgumentError, "not a type"),

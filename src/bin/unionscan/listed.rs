@@ -12,7 +12,7 @@ use crate::terminal::{self, Tone};
 /// `options` are those for reaching a file, without the scan's casts and schema.
 pub fn values(column: &str, file: &Path, options: &Options) -> Outcome<Literal> {
     let is_pipe = file == "-" || file.metadata().is_ok_and(|own| !own.is_file() && !own.is_dir());
-    if is_pipe {
+    if is_pipe || file.metadata().is_ok_and(|own| own.is_file() && own.len() == 0) {
         return lines(file);
     }
     let is_named_a_table = file
@@ -69,10 +69,11 @@ fn lines(file: &Path) -> Outcome<Literal> {
     };
     let list = Literal::list(values.inspect(|value| *are_all_quoted.get_or_insert(true) &= is_quoted(value)));
     outcome.map_err(unreadable)?;
-    if are_all_quoted == Some(true) {
-        let message =
-            format!("{}: every line is in quotes, which --where-in takes for a part of the value", file.display());
-        terminal::announce(Tone::Warning, "warning", &message);
-    }
+    let doubt = match are_all_quoted {
+        None => "it has no values, so no row passes --where-in",
+        Some(true) => "every line is in quotes, which --where-in takes for a part of the value",
+        Some(false) => return Ok(list),
+    };
+    terminal::announce(Tone::Warning, "warning", &format!("{}: {doubt}", file.display()));
     Ok(list)
 }

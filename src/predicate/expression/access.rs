@@ -10,17 +10,17 @@ use unionscan_kernels::bits::every;
 use super::compile::types_of;
 use super::outcome::{Evaluated, for_rows};
 use super::scalar::{Operation, Role, Scalar, flat};
-use crate::error::{ErrorKind, Result, unexpected};
+use crate::error::{ErrorKind, Result};
 use crate::filter::expr::{Op, Operand};
 use crate::filter::value_at;
-use crate::functions::{Arguments, Function, field_of, item_at, items_of, pick, repeat_for_items};
+use crate::functions::{Arguments, Function, either, field_of, item_at, items_of, pick, repeat_for_items};
 use crate::predicate::bind::{Binder, invalid};
 use crate::predicate::column::standing_for;
 use crate::predicate::compare::Comparison;
 use crate::predicate::leaf::Leaf;
 use crate::predicate::literal::comparison;
 use crate::schema::keys::Keys;
-use crate::schema::{Column, Kind, Shape, Values, concat, type_name};
+use crate::schema::{Column, Kind, Shape, Values, type_name};
 
 fn between(left: &Column, op: Op, right: &Column) -> Option<Comparison> {
     let kind = |column: &Column| Some(if column.is_uuid() { Kind::Uuid } else { Kind::Flat(column.data_type()) });
@@ -32,7 +32,7 @@ enum Finder {
     /// The items are all NULL, or what is sought is.
     Nothing,
     Constant(Arc<Leaf>),
-    Varying(Comparison),
+    Varying(Box<Comparison>),
 }
 
 /// The items of each row of some arguments.
@@ -49,7 +49,9 @@ impl Finder {
         if sought.is_null() || item.data_type().is_null() {
             return Some(Self::Nothing);
         }
-        let Some(constant) = sought.as_constant() else { return between(item, op, &sought.column).map(Self::Varying) };
+        let Some(constant) = sought.as_constant() else {
+            return between(item, op, &sought.column).map(Box::new).map(Self::Varying);
+        };
         let test = comparison(item, op, &value_at(constant, 0)?)?;
         let test = test.on_keys(Keys::of(&item.data_type())).unwrap_or(test);
         Some(Self::Constant(Arc::new(Leaf::new(&standing_for(item), test, false))))
@@ -135,8 +137,7 @@ impl Scalar {
             arguments.arrays[1..].iter().try_fold(whole(&arguments.arrays[0])?, |best, other| {
                 let other = whole(other)?;
                 let wins = is_better.test(&Values::Plain(other.clone()), &Values::Plain(best.clone()))?;
-                let both = concat(&[best.clone(), other]).map_err(unexpected)?;
-                pick(&both, rows, |row| Some(if wins.value(row) || best.is_null(row) { rows + row } else { row }))
+                either(&best, &other, &best.nulls().map_or_else(|| wins.clone(), |nulls| &wins | &!nulls.inner()))
             })
         });
         Self::call_of(function.seeing_nulls().monotone(), Role::Named(name), &values)

@@ -19,7 +19,7 @@ use crate::predicate::condition::Test;
 use crate::predicate::leaf::Leaf;
 use crate::predicate::tree::Predicate;
 use crate::schema::keys::{Clock, Domain, NANOS_PER_DAY};
-use crate::schema::{Column, Kind, Shape, type_name};
+use crate::schema::{Column, Kind, Shape, type_name, without_layout};
 
 impl Scalar {
     pub(super) fn given(&self) -> Given {
@@ -62,8 +62,10 @@ impl Scalar {
 
     /// As functions take it.
     pub(super) fn readable(self: Arc<Self>) -> Arc<Self> {
-        let spelled =
-            self.column.is_uuid().then(|| Self::call_of(functions::uuid_as_text(), Role::Implicit, &[self.clone()]));
+        let spelled = self
+            .column
+            .is_uuid()
+            .then(|| Self::call_of(functions::uuid_as_text(), Role::Implicit, std::slice::from_ref(&self)));
         spelled.flatten().unwrap_or(self)
     }
 
@@ -232,6 +234,7 @@ impl Binder<'_> {
             Form::Field(name) => return self.field(&values[0], name, operand),
             Form::Subscript => return self.subscript(&values[0], &values[1], operand),
             Form::Cast { to, or_null } => {
+                let to = &without_layout(to);
                 let wanted = format!("a cast to {} takes a flat value that can convert", type_name(to));
                 (
                     functions::cast(&first.data_type, to, *or_null).filter(|_| !to.is_nested()),

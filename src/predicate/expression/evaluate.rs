@@ -12,7 +12,7 @@ use super::scalar::{Operation, Reads, Role, Scalar};
 use crate::error::{Error, ErrorKind, Result, unexpected};
 use crate::filter::value::Value;
 use crate::filter::value_at;
-use crate::functions::{Arguments, Function, Refusal, take};
+use crate::functions::{Arguments, Function, Refusal, in_full, take};
 use crate::predicate::condition::Test;
 use crate::predicate::matcher::{Codes, with_nulls};
 use crate::predicate::slots::BySlot;
@@ -33,7 +33,12 @@ fn booleans(bits: BooleanBuffer) -> ArrayRef {
 }
 
 impl Scalar {
-    pub fn evaluate(self: &Arc<Self>, inputs: &Inputs<'_>) -> Result<Evaluated> {
+    /// With a value for each row, in the layout of its type.
+    pub fn evaluate_in_full(self: &Arc<Self>, inputs: &Inputs<'_>) -> Result<Evaluated> {
+        self.evaluate(inputs)?.in_full(&self.data_type())?.for_rows(inputs.rows)
+    }
+
+    pub(super) fn evaluate(self: &Arc<Self>, inputs: &Inputs<'_>) -> Result<Evaluated> {
         check_cancelled()?;
         if let Some(evaluated) = self.by_codes(inputs)? {
             return Ok(evaluated);
@@ -52,11 +57,15 @@ impl Scalar {
 
     /// With no column at all, and so for one row.
     pub(super) fn evaluate_alone(self: &Arc<Self>) -> Result<Evaluated> {
-        self.evaluate(&Inputs { rows: 1, supplied: &BySlot::default(), room: &little_room })
+        self.evaluate_in_full(&Inputs { rows: 1, supplied: &BySlot::default(), room: &little_room })
     }
 
     fn call(&self, function: &Function, inputs: &Inputs<'_>) -> Result<Evaluated> {
-        let evaluated = self.arguments.iter().map(|argument| argument.evaluate(inputs)).collect::<Result<Vec<_>>>()?;
+        let evaluate = |(argument, to): (&Arc<Self>, _)| match argument.evaluate(inputs)? {
+            own if function.takes_short_decimals => Ok(own),
+            own => own.in_full(to),
+        };
+        let evaluated = self.arguments.iter().zip(&function.parameters).map(evaluate).collect::<Result<Vec<_>>>()?;
         let arrays: Vec<_> = evaluated.iter().map(|argument| argument.array.clone()).collect();
         let arguments = Arguments::new(&arrays, inputs.room);
         let array = function.apply(&arguments)?;
@@ -145,7 +154,8 @@ impl Scalar {
             if !chosen.has_true() {
                 continue;
             }
-            let value = value.map_or_else(|| branch[branch.len() - 1].evaluate(inputs), Ok)?;
+            let value =
+                value.map_or_else(|| branch[branch.len() - 1].evaluate(inputs), Ok)?.in_full(&self.data_type())?;
             refused = Refused::union(refused, value.refused.and_then(|refused| refused.within(&chosen)));
             let (own, is_constant) = (bits::positions(&chosen), value.array.len() == 1);
             for (place, &row) in (0..).zip(&own) {
@@ -192,7 +202,12 @@ impl Scalar {
                 let last = entries.array.len() as u32;
                 let codes: Vec<_> =
                     codes.iter().zip(nulls).map(|(&code, is_valid)| if is_valid { code } else { last }).collect();
-                take(&concat(&[entries.array.clone(), null.array.clone()]).map_err(unexpected)?, &codes, None)?
+                take(
+                    &concat(&[in_full(entries.array.clone(), null.array.data_type())?, null.array.clone()])
+                        .map_err(unexpected)?,
+                    &codes,
+                    None,
+                )?
             }
             _ => take(&entries.array, codes, nulls.as_ref())?,
         };

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use arrow::array::Array;
 use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::DataType;
 use unionscan_kernels::bits::every;
 
 use super::outcome::{Evaluated, Refused};
@@ -43,6 +44,14 @@ impl<'a> Supplied<'a> {
     pub(super) fn converted(&self, room: Room<'_>) -> Result<Evaluated> {
         let convert = || {
             let Some(conversion) = self.conversion else { return self.values.flatten().map(Evaluated::certain) };
+            if let Conversion::Flat(flat) = conversion
+                && flat.keeps_digits()
+            {
+                let array = self.values.flatten()?;
+                if matches!(array.data_type(), DataType::Decimal64(..)) {
+                    return Ok(Evaluated::certain(array));
+                }
+            }
             if matches!(self.values, Values::Nested(_)) {
                 room(conversion.bytes_for(&self.values))?;
             }

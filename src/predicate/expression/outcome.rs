@@ -5,10 +5,11 @@
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::DataType;
 use unionscan_kernels::bits::every;
 
 use crate::error::{Error, Result};
-use crate::functions::take;
+use crate::functions::{in_full, take};
 
 #[derive(Clone)]
 pub(crate) struct Refused {
@@ -18,7 +19,7 @@ pub(crate) struct Refused {
     pub error: Error,
 }
 
-/// An expression's values. An array of one stands for every row.
+/// An expression's values. An array of one stands for every row, and a decimal may be short.
 #[derive(Clone)]
 pub(crate) struct Evaluated {
     pub array: ArrayRef,
@@ -59,8 +60,13 @@ impl Evaluated {
         Self { array, refused: None }
     }
 
+    /// In the layout of its type `to`.
+    pub(super) fn in_full(self, to: &DataType) -> Result<Self> {
+        Ok(Self { array: in_full(self.array, to)?, ..self })
+    }
+
     /// With a slot for each row.
-    pub fn for_rows(self, rows: usize) -> Result<Self> {
+    pub(super) fn for_rows(self, rows: usize) -> Result<Self> {
         let array = if self.array.len() == rows { self.array } else { take(&self.array, &vec![0; rows], None)? };
         let refused = self.refused.map(|refused| Refused { rows: for_rows(&refused.rows, rows), ..refused });
         Ok(Self { array, refused })
