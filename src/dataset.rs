@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, FileEntry};
 use crate::error::Result;
 use crate::options::Options;
 use crate::plan::{Query, Request};
 use crate::report::DriftReport;
 use crate::runtime::Cancellation;
 use crate::scan::Scan;
-use crate::stats::Counters;
+use crate::stats::{Counters, Stats};
+use crate::storage::Source;
 use crate::warning::Warning;
 
 /// A set of files with their footers read. Every scan of it has its schema, and sees the files as they were: one that
@@ -29,12 +30,13 @@ use crate::warning::Warning;
 /// ```
 #[derive(Clone)]
 pub struct Dataset {
+    paths: Arc<[PathBuf]>,
     catalog: Arc<Catalog>,
     warnings: Arc<[Warning]>,
 }
 
 impl Dataset {
-    /// Lists files, directories, globs or URLs, and reads each footer.
+    /// Lists files, directories, globs or URLs, and reads each footer that no index has.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
         Self::open_with(paths, Options::new())
     }
@@ -50,13 +52,33 @@ impl Dataset {
         options: Options,
         cancellation: Cancellation,
     ) -> Result<Self> {
-        let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
+        let paths: Arc<[PathBuf]> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         let executor = options.executor(Some(cancellation))?;
         executor.clone().run(async move {
             let counters = Arc::new(Counters::default());
             let catalog = Catalog::open(&paths, &options, None, &executor, &counters).await?;
-            Ok(Self { catalog: Arc::new(catalog), warnings: counters.warnings.grouped().into() })
+            Ok(Self { paths, catalog: Arc::new(catalog), warnings: counters.warnings.grouped().into() })
         })
+    }
+
+    /// Lists the paths again, and reads the footers of the files that are new or have changed. Returns what that read.
+    ///
+    /// Its clones, and the scans made before, keep the files that they had. So does it, if the call fails.
+    pub fn refresh(&mut self) -> Result<Stats> {
+        let (before, executor) = (self.clone(), self.catalog.opener.options.executor(None)?);
+        let counters = Arc::new(Counters::default());
+        let shared = counters.clone();
+        let catalog =
+            executor.clone().run(async move { before.catalog.refreshed(&before.paths, &executor, &shared).await })?;
+        catalog.announce(&counters);
+        (self.catalog, self.warnings) = (Arc::new(catalog), counters.warnings.grouped().into());
+        Ok(counters.stats())
+    }
+
+    /// The files of the table, in scan order.
+    pub fn files(&self) -> Vec<DatasetFile> {
+        let rows = |file: &FileEntry| file.known.as_ref().map_or(0, |known| known.rows);
+        self.catalog.files.iter().map(|file| DatasetFile { source: file.source.clone(), rows: rows(file) }).collect()
     }
 
     /// A scan of all rows and columns, to be narrowed.
@@ -77,6 +99,25 @@ impl Dataset {
     /// The warnings from opening it.
     pub fn warnings(&self) -> Vec<Warning> {
         self.warnings.to_vec()
+    }
+}
+
+/// One of [`Dataset::files`].
+#[derive(Clone, Debug)]
+pub struct DatasetFile {
+    source: Arc<Source>,
+    rows: u64,
+}
+
+impl DatasetFile {
+    /// The file's path or URL.
+    pub fn path(&self) -> &str {
+        self.source.path()
+    }
+
+    /// How many rows it has.
+    pub fn rows(&self) -> u64 {
+        self.rows
     }
 }
 

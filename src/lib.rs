@@ -22,6 +22,7 @@
 //! | Compute with columns, to filter or to select | SQL, or an [`Expression`] |
 //! | Set types, credentials, threads or memory | [`Options`] |
 //! | Scan the same files many times, or see how they differ | [`Dataset`] |
+//! | Open only the files that matter, in any process | [`Index`] |
 //! | Stop a blocking call from another thread | [`Cancellation`] |
 //! | Read from async code | [`Scan::stream`] |
 //! | See what is skipped, and why | [`Scan::explain`] and [`Stats`] |
@@ -50,6 +51,8 @@ mod format;
 mod functions;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod index;
+mod indexing;
 mod limits;
 mod options;
 mod plan;
@@ -68,9 +71,10 @@ pub use arrow;
 pub use object_store;
 pub use rayon;
 
-pub use dataset::Dataset;
+pub use dataset::{Dataset, DatasetFile};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::{Column, Comparand, Expression, Filter, Literal, call, case, col, lit};
+pub use indexing::{Index, IndexReport};
 pub use limits::Limits;
 pub use options::Options;
 pub use plan::{Plan, Split};

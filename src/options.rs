@@ -1,5 +1,6 @@
 //! How files are opened.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, SchemaRef};
@@ -28,6 +29,8 @@ pub struct Options {
     pub(crate) partitions: bool,
     pub(crate) raw_files: bool,
     pub(crate) skip_corrupt: bool,
+    pub(crate) use_index: bool,
+    pub(crate) trust_index: bool,
     pub(crate) casts: Vec<(String, DataType)>,
     pub(crate) schema: Option<SchemaRef>,
     pub(crate) filename: Option<String>,
@@ -46,6 +49,8 @@ impl Default for Options {
             partitions: true,
             raw_files: false,
             skip_corrupt: false,
+            use_index: true,
+            trust_index: false,
             casts: Vec::new(),
             schema: None,
             filename: None,
@@ -94,6 +99,23 @@ impl Options {
     /// does a bug.
     pub fn skip_corrupt(self, skip_corrupt: bool) -> Self {
         Self { skip_corrupt, ..self }
+    }
+
+    /// Keeps the [`Index`](crate::Index) in this directory or under this URL, instead of the table's `_unionscan`.
+    pub fn index(mut self, location: impl AsRef<Path>) -> Self {
+        self.storage.index = Some(location.as_ref().into());
+        self
+    }
+
+    /// Whether an [`Index`](crate::Index) that is found is used, as it is by default. The rows are the same.
+    pub fn use_index(self, use_index: bool) -> Self {
+        Self { use_index, ..self }
+    }
+
+    /// Lists nothing, and takes the table to be the files that were indexed. It is an error if there is no index, or if a
+    /// file that must be read has changed.
+    pub fn trust_index(self, trust_index: bool) -> Self {
+        Self { trust_index, ..self }
     }
 
     /// Sets the unified type of a column, or of a part of one (`a.b`, `list.item`, `map.value`). Values may round, one

@@ -8,7 +8,7 @@ use crate::runtime::lock;
 use crate::storage::IoCounters;
 use crate::warning::Warnings;
 
-/// A reason for not reading some rows, from the coarsest to the finest.
+/// A reason for not reading some rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Rule {
@@ -26,6 +26,8 @@ pub enum Rule {
     BloomFilter,
     /// No entry of a column's dictionary passes.
     Dictionary,
+    /// The bounds or the membership filters in the table's [`Index`](crate::Index).
+    Index,
 }
 
 impl Rule {
@@ -33,6 +35,7 @@ impl Rule {
     pub const ALL: &[Self] = &[
         Self::Partition,
         Self::Schema,
+        Self::Index,
         Self::FileStatistics,
         Self::RowGroupStatistics,
         Self::PageIndex,
@@ -45,6 +48,7 @@ impl Rule {
         match self {
             Self::Partition => "partition",
             Self::Schema => "schema",
+            Self::Index => "index",
             Self::FileStatistics => "file_statistics",
             Self::RowGroupStatistics => "row_group_statistics",
             Self::PageIndex => "page_index",
@@ -85,8 +89,8 @@ impl Skipped {
     }
 }
 
-/// Counts of a scan's work so far. Stripes count as row groups. The row groups and rows of a file whose footer was
-/// never read are unknown, and do not count.
+/// Counts of a scan's work so far. Stripes count as row groups. The row groups and rows of a file that its path
+/// rules out are unknown, and do not count.
 ///
 /// ```
 /// use unionscan::{Rule, Scan};
@@ -106,6 +110,7 @@ pub struct Stats {
     pub(crate) rows_returned: u64,
     bytes_read: u64,
     requests: u64,
+    footers_read: u64,
     skipped: [Skipped; Rule::ALL.len()],
 }
 
@@ -155,6 +160,11 @@ impl Stats {
         self.requests
     }
 
+    /// How often a file's footer was read. An index spares most of them.
+    pub fn footers_read(&self) -> u64 {
+        self.footers_read
+    }
+
     /// What `rule` saved.
     pub fn skipped(&self, rule: Rule) -> Skipped {
         self.skipped[rule as usize]
@@ -184,7 +194,8 @@ impl Stats {
         self.row_groups += other.row_groups;
         self.rows = self.rows.saturating_add(other.rows);
         self.rows_scanned = self.rows_scanned.saturating_add(other.rows_scanned);
-        for (&rule, skipped) in Rule::ALL.iter().zip(other.skipped) {
+        for &rule in Rule::ALL {
+            let skipped = other.skipped(rule);
             self.skip(rule, skipped.files, skipped.row_groups, skipped.rows);
         }
     }
@@ -213,6 +224,7 @@ impl Counters {
         Stats {
             bytes_read: self.io.bytes.load(Ordering::Relaxed),
             requests: self.io.requests.load(Ordering::Relaxed),
+            footers_read: self.io.footers.load(Ordering::Relaxed),
             ..lock(&self.counts).clone()
         }
     }

@@ -23,6 +23,10 @@ pub enum WarningKind {
     /// A file was left out because its table does not count it: a Spark streaming sink never committed it, or Hive has
     /// put its rows into another.
     NotInTable,
+    /// An index, or a part of one, cannot be used, so footers are read instead.
+    UnusableIndex,
+    /// An index could not take in a file, which scans then read as they do without one.
+    NotIndexed,
 }
 
 impl WarningKind {
@@ -36,6 +40,8 @@ impl WarningKind {
             Self::UnnamedColumns => "unnamed_columns",
             Self::FarDates => "far_dates",
             Self::NotInTable => "not_in_table",
+            Self::UnusableIndex => "unusable_index",
+            Self::NotIndexed => "not_indexed",
         }
     }
 }

@@ -127,6 +127,20 @@ def small_parquet(folder: Path) -> None:
         write_parquet(table, folder / f"{name}.parquet", "snappy")
 
 
+def many_parquet(folder: Path) -> None:
+    """100,000 files of one schema, which suits the peers."""
+    table = events(0, 2_000_000, 2)
+    for i in range(100_000):
+        pq.write_table(table.slice(i * 20, 20), folder / f"part-{i:05}.parquet")
+
+
+def keyed_parquet(folder: Path) -> None:
+    """The events, each with a `request_id`, and without bloom filters."""
+    for i in range(EVENT_FILES):
+        table, path = events(i * EVENT_ROWS_PER_FILE, EVENT_ROWS_PER_FILE, 2), folder / f"part-{i:05}.parquet"
+        pq.write_table(table, path, row_group_size=ROW_GROUP_ROWS, compression="zstd", write_page_index=True)
+
+
 def wide_parquet(folder: Path) -> None:
     rng = np.random.default_rng(0)
     for i in range(40):
@@ -145,9 +159,8 @@ def lineitem_orc(folder: Path) -> None:
         write_orc(table, folder / f"part-{part:05}.orc")
 
 
-WRITERS = {
-    w.__name__: w for w in (events_parquet, events_orc, small_parquet, wide_parquet, lineitem_parquet, lineitem_orc)
-}
+YARDSTICK = (events_parquet, events_orc, small_parquet, wide_parquet, lineitem_parquet, lineitem_orc)
+WRITERS = {writer.__name__: writer for writer in (*YARDSTICK, many_parquet, keyed_parquet)}
 
 
 def ensure(root: Path, name: str) -> Path:

@@ -1,5 +1,7 @@
 //! Choosing files by their paths, before any is opened.
 
+use std::sync::Arc;
+
 use super::entry::FileEntry;
 use super::needs::Needs;
 use super::partitions::{PartitionValues, Partitions};
@@ -13,7 +15,7 @@ use crate::warning::Warnings;
 
 /// Parts the files into those whose paths may satisfy the filter, and the rest.
 pub(super) fn choose(
-    files: Vec<FileEntry>,
+    mut files: Vec<FileEntry>,
     needs: Option<&Needs>,
     partitions: &Partitions,
     options: &Options,
@@ -57,12 +59,11 @@ pub(super) fn choose(
         predicate.given(&values).as_constant() != Some(false)
     };
     let mut last: Option<(PartitionValues, bool)> = None;
-    let (mut chosen, mut others) = (Vec::new(), Vec::new());
-    for file in files {
-        check_cancelled()?;
-        let known = last.take().filter(|(values, _)| *values == file.partition);
-        let (_, matches) = last.insert(known.unwrap_or_else(|| (file.partition.clone(), may_match(&file))));
-        if *matches { chosen.push(file) } else { others.push(file) }
-    }
-    Ok((chosen, others))
+    let mut is_ruled_out = |file: &mut FileEntry| {
+        let known = last.take().filter(|(values, _)| Arc::ptr_eq(values, &file.partition) || *values == file.partition);
+        let decide = || (file.partition.clone(), check_cancelled().is_ok() && may_match(file));
+        !last.insert(known.unwrap_or_else(decide)).1
+    };
+    let others = files.extract_if(.., &mut is_ruled_out).collect();
+    check_cancelled().map(|()| (files, others))
 }

@@ -1,9 +1,11 @@
-//! One file of the table: its path's values, and what its footer has shown.
+//! One file of the table: its path's values, and what its footer or an index has shown.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use super::partitions::{PartitionValues, Partitions};
 use crate::format::Footer;
+use crate::index::Entry;
 use crate::schema::FileSchema;
 use crate::storage::Source;
 
@@ -11,7 +13,7 @@ use crate::storage::Source;
 pub(crate) struct FileEntry {
     pub source: Arc<Source>,
     pub partition: PartitionValues,
-    /// `None` until the footer has been read.
+    /// `None` until its footer or its entry in an index has been read.
     pub known: Option<Known>,
     /// A split's share of the row groups, in order.
     pub only: Option<Vec<usize>>,
@@ -21,7 +23,38 @@ pub(crate) struct FileEntry {
 pub(crate) struct Known {
     pub schema: Arc<FileSchema>,
     pub rows: u64,
-    pub footer: Option<Arc<dyn Footer>>,
+    /// Empty unless it has been read and there was room to keep it.
+    pub footer: OnceLock<Arc<dyn Footer>>,
+    pub basis: Basis,
+}
+
+/// Where a known schema is from.
+#[derive(Clone)]
+pub(crate) enum Basis {
+    Footer,
+    /// The footer, less the types of some columns that hold no value.
+    Yielded,
+    /// Its ids are then the index's, which mean nothing to the footer.
+    Index(Entry),
+}
+
+/// Footers are kept up to a size. The others are read again when their turn comes, so that memory does not grow with
+/// the files.
+pub(crate) struct FooterBudget {
+    most: usize,
+    used: AtomicUsize,
+}
+
+impl FooterBudget {
+    pub fn new(most: usize) -> Arc<Self> {
+        Arc::new(Self { most, used: 0.into() })
+    }
+
+    pub fn offer(&self, footer: &Arc<dyn Footer>, to: &OnceLock<Arc<dyn Footer>>) {
+        if self.used.fetch_add(footer.size(), Ordering::Relaxed) < self.most {
+            to.get_or_init(|| footer.clone());
+        }
+    }
 }
 
 /// Files with equal layouts share their adapted filter and their conversions.
@@ -36,6 +69,20 @@ impl FileEntry {
         Self { partition: partitions.values_of(&source), source, known: None, only: None }
     }
 
+    /// The files of one directory share their partition values.
+    pub fn all(sources: Vec<Arc<Source>>, partitions: &Partitions) -> Vec<Self> {
+        let mut files = Vec::<Self>::with_capacity(sources.len());
+        for source in sources {
+            files.push(match files.last() {
+                Some(last) if partitions.keys.is_empty() || last.source.directory() == source.directory() => {
+                    Self { source, partition: last.partition.clone(), known: None, only: None }
+                }
+                _ => Self::new(source, partitions),
+            });
+        }
+        files
+    }
+
     /// `None` if the path lacks the key.
     pub fn partition_value(&self, key: usize) -> Option<Option<&str>> {
         self.partition.iter().find(|(own, _)| *own == key).map(|(_, value)| value.as_deref())
@@ -43,7 +90,13 @@ impl FileEntry {
 
     /// `None` unless it has been read and kept.
     pub fn footer(&self) -> Option<&Arc<dyn Footer>> {
-        self.known.as_ref()?.footer.as_ref()
+        self.known.as_ref()?.footer.get()
+    }
+
+    /// Its entry in an index, and its schema there.
+    pub fn indexed(&self) -> Option<(&Entry, &Arc<FileSchema>)> {
+        let known = self.known.as_ref()?;
+        if let Basis::Index(entry) = &known.basis { Some((entry, &known.schema)) } else { None }
     }
 
     /// The keys that its path has.

@@ -1,18 +1,29 @@
 //! Reading the footers of many files at once, and unifying what they show.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use super::entry::{FileEntry, Known};
+use super::entry::{Basis, FileEntry, FooterBudget, Known};
 use super::opener::Opener;
 use super::partitions::Partitions;
+use super::recognize::{carry_over, recognize};
 use super::table::Unified;
-use super::valueless::Suspect;
+use super::valueless::{Suspect, index_shows_values};
 use crate::error::Result;
+use crate::index::Indexes;
 use crate::runtime::Executor;
 use crate::schema::{FileSchema, Siblings};
 use crate::stats::Counters;
 use crate::storage::max_open_files;
+
+/// Finds out what files hold.
+pub(super) struct Loader<'a> {
+    pub opener: &'a Arc<Opener>,
+    pub executor: &'a Arc<Executor>,
+    pub indexes: Arc<Indexes>,
+    /// The files of a dataset before it was refreshed.
+    pub earlier: &'a [FileEntry],
+    pub budget: Arc<FooterBudget>,
+}
 
 impl Opener {
     /// How many of `files` to work on at once: enough to fill the threads, or the network.
@@ -21,23 +32,35 @@ impl Opener {
         let wanted = if remote > 0 { self.storage.max_requests().max(executor.threads()) } else { executor.threads() };
         if remote < files.len() { wanted.min(max_open_files()) } else { wanted }
     }
+}
 
-    /// `files` with their footers read, less those that have no part in the table.
-    pub(super) async fn load(
-        self: &Arc<Self>,
+impl Loader<'_> {
+    /// `files` with what is known of them without a read, less those that have no part in the table.
+    pub async fn recall(&self, mut files: Vec<FileEntry>, counters: &Counters) -> Result<Vec<FileEntry>> {
+        recognize(&mut files, &self.indexes, self.executor, &counters.warnings).await?;
+        carry_over(&mut files, self.earlier, &self.budget, self.executor).await?;
+        Ok(files)
+    }
+
+    /// Like [`Loader::recall`], and reads the footers of the others.
+    pub async fn load(
+        &self,
         files: Vec<FileEntry>,
         purpose: Purpose,
-        executor: &Arc<Executor>,
         counters: &Arc<Counters>,
     ) -> Result<Vec<FileEntry>> {
-        let sources: Vec<_> = files.iter().map(|file| file.source.clone()).collect();
-        // The others are read again when their turn comes, so that memory does not grow with the files.
-        let most_kept = self.options.kept_bytes();
-        let shared = Arc::new((self.clone(), sources, counters.clone(), AtomicUsize::new(0)));
+        let mut files = self.recall(files, counters).await?;
+        let sources: Vec<_> =
+            files.iter().filter(|file| file.known.is_none()).map(|file| file.source.clone()).collect();
+        let count = sources.len();
+        if count == 0 {
+            return Ok(files);
+        }
+        let shared = Arc::new((self.opener.clone(), sources, counters.clone(), self.budget.clone()));
         let read = move |index: usize| {
             let shared = shared.clone();
             async move {
-                let (opener, sources, counters, kept) = &*shared;
+                let (opener, sources, counters, budget) = &*shared;
                 let opened = opener.open(&sources[index], counters).await;
                 let opened = opened.or_else(|error| {
                     if purpose == Purpose::Lookup && error.is_about_content() { Ok(None) } else { Err(error) }
@@ -46,71 +69,75 @@ impl Opener {
                     if purpose == Purpose::Scan {
                         file.park();
                     }
-                    let keep =
-                        purpose != Purpose::Lookup && kept.fetch_add(footer.size(), Ordering::Relaxed) < most_kept;
-                    Known { schema: footer.schema().clone(), rows: footer.rows(), footer: keep.then_some(footer) }
+                    let kept = OnceLock::new();
+                    if purpose != Purpose::Lookup {
+                        budget.offer(&footer, &kept);
+                    }
+                    Known { schema: footer.schema().clone(), rows: footer.rows(), footer: kept, basis: Basis::Footer }
                 }))
             }
         };
-        let known = executor.map(files.len(), self.concurrency(&files, executor), read).await?;
-        Ok(files
-            .into_iter()
-            .zip(known)
-            .filter(|(_, known)| known.is_some())
-            .map(|(file, known)| FileEntry { known, ..file })
-            .collect())
+        let known = self.executor.map(count, self.opener.concurrency(&files, self.executor), read).await?;
+        files.iter_mut().filter(|file| file.known.is_none()).zip(known).for_each(|(file, known)| file.known = known);
+        files.retain(|file| file.known.is_some());
+        Ok(files)
     }
 
     /// The table that `files` make. Where types conflict, those of columns that hold no value are taken away first.
-    pub(super) async fn unify(
-        self: &Arc<Self>,
+    pub async fn unify(
+        &self,
         files: &mut [FileEntry],
         partitions: &Partitions,
-        executor: &Arc<Executor>,
         counters: &Arc<Counters>,
     ) -> Result<Unified> {
-        let unified = Unified::new(files, partitions, &self.options, &counters.warnings)?;
+        let (opener, executor) = (self.opener, self.executor);
+        let unified = Unified::new(files, partitions, &opener.options, &counters.warnings)?;
         let conflicts = unified.table.columns.iter().filter(|column| column.has_conflict());
         let conflicts = Siblings::from(conflicts.cloned().collect::<Vec<_>>());
         // Without any row, no type has a better claim than another.
         if conflicts.is_empty() || files.iter().flat_map(|file| &file.known).all(|known| known.rows == 0) {
             return Ok(unified);
         }
-        let shared = Arc::new((self.clone(), files.to_vec(), conflicts, counters.clone()));
-        let schema_of = move |index: usize| {
+        let shared = Arc::new((opener.clone(), files.to_vec(), conflicts, counters.clone()));
+        let yielded = move |index: usize| {
             let shared = shared.clone();
             async move {
                 let (opener, files, conflicts, counters) = &*shared;
                 let file = &files[index];
-                opener
-                    .yielded_schema(file, conflicts, counters)
+                after_yielding(opener, file, conflicts, counters)
                     .await
                     .map_err(|error| error.in_file(file.source.path()))
             }
         };
-        let schemas = executor.map(files.len(), self.concurrency(files, executor), schema_of).await?;
-        for (file, schema) in files.iter_mut().zip(schemas) {
-            if let (Some(known), Some(schema)) = (&mut file.known, schema) {
-                known.schema = schema;
+        let yielded = executor.map(files.len(), opener.concurrency(files, executor), yielded).await?;
+        for (file, yielded) in files.iter_mut().zip(yielded) {
+            if let (Some(known), Some(schema)) = (&mut file.known, yielded) {
+                (known.schema, known.basis) = (schema, Basis::Yielded);
             }
         }
-        Unified::new(files, partitions, &self.options, &counters.warnings)
+        Unified::new(files, partitions, &opener.options, &counters.warnings)
     }
+}
 
-    async fn yielded_schema(
-        &self,
-        file: &FileEntry,
-        conflicts: &Siblings,
-        counters: &Counters,
-    ) -> Result<Option<Arc<FileSchema>>> {
-        let footer = match file.footer() {
-            Some(footer) => Some(footer.clone()),
-            None => self.open(&file.source, counters).await?.map(|(_, footer)| footer),
-        };
-        let Some(footer) = &footer else { return Ok(None) };
-        let suspect = Suspect { source: &file.source, footer, schema: footer.schema() };
-        self.yielded.of(suspect, conflicts, &counters.io).await
+/// `None` if nothing in the file gives way.
+async fn after_yielding(
+    opener: &Opener,
+    file: &FileEntry,
+    conflicts: &Siblings,
+    counters: &Counters,
+) -> Result<Option<Arc<FileSchema>>> {
+    if let Some((entry, schema)) = file.indexed()
+        && index_shows_values(entry, schema, conflicts, &counters.io).await
+    {
+        return Ok(None);
     }
+    let footer = match file.footer() {
+        Some(footer) => Some(footer.clone()),
+        None => opener.open(&file.source, counters).await?.map(|(_, footer)| footer),
+    };
+    let Some(footer) = &footer else { return Ok(None) };
+    let suspect = Suspect { source: &file.source, footer, schema: footer.schema() };
+    opener.yielded.of(suspect, conflicts, &counters.io).await
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -6,6 +6,7 @@ mod footers;
 mod needs;
 mod opener;
 mod partitions;
+mod recognize;
 mod table;
 mod valueless;
 
@@ -14,18 +15,20 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use crate::error::Result;
+use crate::format::Footer;
+use crate::index::list_with_indexes;
 use crate::options::Options;
 use crate::runtime::{Executor, lock};
 use crate::schema::{FieldIndex, Wanted};
 use crate::stats::{Counters, Rule};
-use crate::storage::Storage;
+use crate::storage::{OpenFile, Storage};
 use crate::warning::{WarningKind, Warnings};
 use choose::choose;
-use footers::Purpose;
+use footers::{Loader, Purpose};
 
-pub(crate) use entry::{FileEntry, FileLayout};
+pub(crate) use entry::{Basis, FileEntry, FileLayout, FooterBudget};
 pub(crate) use needs::Needs;
-pub(crate) use opener::Opener;
+pub(crate) use opener::{Opener, warn_of_empty, warn_of_foreign};
 pub(crate) use partitions::{PartitionKey, Partitions};
 pub(crate) use table::{Origin, Unified, own_fields, warn_of_far_dates};
 pub(crate) use valueless::Suspect;
@@ -39,6 +42,7 @@ pub(crate) struct Catalog {
     pub unified: Unified,
     /// It is a dataset's, so its footers may be older than their files.
     pub is_reused: bool,
+    pub footer_budget: Arc<FooterBudget>,
 }
 
 impl Catalog {
@@ -53,33 +57,70 @@ impl Catalog {
         let added = options.filename.iter().chain(&options.row_number);
         let wanted = match needs {
             Some(needs) if !needs.all_columns => {
-                Wanted::named(needs.names().chain(cast.clone()).chain(added.clone()).map(String::as_str))
+                Wanted::named(needs.names().chain(cast).chain(added).map(String::as_str))
             }
             _ => Wanted::All,
         };
-        let opener = Opener::new(options.clone(), wanted)?;
-        let sources = opener.storage.list(paths, options.raw_files, &counters.io, &counters.warnings).await?;
+        Self::of(Opener::new(options.clone(), wanted)?, paths, needs, &[], executor, counters).await
+    }
+
+    /// A dataset's catalog as `paths` are now. It reads only the footers of the files that have changed.
+    pub async fn refreshed(
+        &self,
+        paths: &[PathBuf],
+        executor: &Arc<Executor>,
+        counters: &Arc<Counters>,
+    ) -> Result<Self> {
+        Self::of(self.opener.clone(), paths, None, &self.files, executor, counters).await
+    }
+
+    async fn of(
+        opener: Arc<Opener>,
+        paths: &[PathBuf],
+        needs: Option<&Needs>,
+        earlier: &[FileEntry],
+        executor: &Arc<Executor>,
+        counters: &Arc<Counters>,
+    ) -> Result<Self> {
+        let options = &opener.options;
+        let (sources, indexes) =
+            list_with_indexes(&opener.storage, paths, options, &opener.wanted, executor, counters).await?;
         let partitions = if options.partitions {
             Partitions::discover(&sources, options.case_sensitive, &options.casts)?
         } else {
             Partitions::default()
         };
-        let listed: Vec<_> = sources.into_iter().map(|source| FileEntry::new(source, &partitions)).collect();
+        let listed = FileEntry::all(sources, &partitions);
         if options.schema.is_some() {
             let given = Unified::new(&[], &partitions, options, &counters.warnings)?;
             given.check_partition_values(&listed, &partitions, &options.casts)?;
         }
-        let (mut files, unchosen) = choose(listed, needs, &partitions, options)?;
-        if options.schema.is_some() && needs.is_some() {
+        let (files, unchosen) = choose(listed, needs, &partitions, options)?;
+        let footer_budget = FooterBudget::new(options.kept_bytes());
+        let loader =
+            Loader { opener: &opener, executor, indexes: indexes.into(), earlier, budget: footer_budget.clone() };
+        let (files, unified) = if options.schema.is_some() && needs.is_some() {
             let unified = Unified::new(&[], &partitions, options, &counters.warnings)?;
-            return Self { opener, files, unchosen, partitions, unified, is_reused: needs.is_none() }
-                .completed(&counters.warnings);
-        }
+            (loader.recall(files, counters).await?, unified)
+        } else {
+            Self::load_table(&loader, paths, needs, (files, &unchosen), &partitions, counters).await?
+        };
+        Self { opener, files, unchosen, partitions, unified, is_reused: needs.is_none(), footer_budget }
+            .completed(&counters.warnings)
+    }
 
-        let chosen = files.len();
-        files = opener
-            .load(files, if needs.is_some() { Purpose::Scan } else { Purpose::Dataset }, executor, counters)
-            .await?;
+    /// The chosen files that are part of the table, and the table that they make.
+    async fn load_table(
+        loader: &Loader<'_>,
+        paths: &[PathBuf],
+        needs: Option<&Needs>,
+        (files, unchosen): (Vec<FileEntry>, &[FileEntry]),
+        partitions: &Partitions,
+        counters: &Arc<Counters>,
+    ) -> Result<(Vec<FileEntry>, Unified)> {
+        let (options, chosen) = (&loader.opener.options, files.len());
+        let mut files =
+            loader.load(files, if needs.is_some() { Purpose::Scan } else { Purpose::Dataset }, counters).await?;
         let foreign = || {
             counters
                 .warnings
@@ -94,17 +135,17 @@ impl Catalog {
         }
         let aside = Arc::new(Counters { io: counters.io.clone(), ..Counters::default() });
         let mut first = Vec::new();
-        for file in &unchosen {
+        for file in unchosen {
             if !files.is_empty() || !first.is_empty() {
                 break;
             }
-            first = opener.load(vec![file.clone()], Purpose::Lookup, executor, &aside).await?;
+            first = loader.load(vec![file.clone()], Purpose::Lookup, &aside).await?;
         }
-        let mut unified = opener
-            .unify(if files.is_empty() { &mut first } else { &mut files }, &partitions, executor, counters)
-            .await?;
+        let mut unified =
+            loader.unify(if files.is_empty() { &mut first } else { &mut files }, partitions, counters).await?;
         let mut lacking = Vec::new();
         if let Some(needs) = needs.filter(|_| !unchosen.is_empty()) {
+            let added = options.filename.iter().chain(&options.row_number);
             let (table, added) = (&unified.table, FieldIndex::new(added.map(String::as_str)));
             let is_there = |name: &str| {
                 added.find(name, options.case_sensitive).is_some()
@@ -112,13 +153,13 @@ impl Catalog {
                     || table.find_start(name).is_some()
             };
             lacking = needs.lacking(is_there);
-            lacking.extend(cast.filter(|name| !is_there(name)));
+            lacking.extend(options.casts.iter().map(|(name, _)| name).filter(|name| !is_there(name)));
         }
         if !lacking.is_empty() {
-            let others = opener.load(unchosen.clone(), Purpose::Lookup, executor, &aside).await?;
-            unified.add_from_elsewhere(&lacking, &Unified::new(&others, &partitions, options, &aside.warnings)?.table);
+            let others = loader.load(unchosen.to_vec(), Purpose::Lookup, &aside).await?;
+            unified.add_from_elsewhere(&lacking, &Unified::new(&others, partitions, options, &aside.warnings)?.table);
         }
-        Self { opener, files, unchosen, partitions, unified, is_reused: needs.is_none() }.completed(&counters.warnings)
+        Ok((files, unified))
     }
 
     fn completed(mut self, warnings: &Warnings) -> Result<Self> {
@@ -128,6 +169,15 @@ impl Catalog {
             self.unified.warn_of_far_partitions(files, &self.partitions, warnings)?;
         }
         Ok(self)
+    }
+
+    /// Like [`Opener::open`]. A dataset keeps the footer for its next scans, if there is room.
+    pub async fn read_footer(&self, file: usize, counters: &Counters) -> Result<Option<(OpenFile, Arc<dyn Footer>)>> {
+        let opened = self.opener.open(&self.files[file].source, counters).await?;
+        if let (Some((_, footer)), Some(known), true) = (&opened, &self.files[file].known, self.is_reused) {
+            self.footer_budget.offer(footer, &known.footer);
+        }
+        Ok(opened)
     }
 
     pub fn has_remote_files(&self) -> bool {

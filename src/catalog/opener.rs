@@ -1,12 +1,12 @@
 //! Opening one file and reading its footer, and what becomes of a file that has none to read.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::valueless::YieldedSchemas;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Footer, FooterReader, Opened};
 use crate::options::Options;
-use crate::runtime::catching_panics;
 use crate::schema::Wanted;
 use crate::stats::Counters;
 use crate::storage::{OpenFile, Source, Storage};
@@ -16,18 +16,26 @@ pub(crate) struct Opener {
     pub options: Options,
     pub storage: Storage,
     pub yielded: YieldedSchemas,
+    pub wanted: Wanted,
     reader: FooterReader,
 }
 
 impl Opener {
     pub fn new(options: Options, wanted: Wanted) -> Result<Arc<Self>> {
-        let reader = FooterReader::new(wanted, options.limits, options.raw_files);
+        let reader = FooterReader::new(wanted.clone(), options.limits, options.raw_files);
         Ok(Arc::new(Self {
             storage: Storage::new(&options.storage, options.kept_bytes())?,
             yielded: YieldedSchemas::default(),
+            wanted,
             reader,
             options,
         }))
+    }
+
+    /// It looks for no index.
+    pub async fn list(&self, paths: &[PathBuf], counters: &Counters) -> Result<Vec<Arc<Source>>> {
+        let (unlisted, raw_files) = (Default::default(), self.options.raw_files);
+        Ok(self.storage.list(paths, unlisted, raw_files, &counters.io, &counters.warnings).await?.sources)
     }
 
     /// `None`, with a warning, for a file that has no part in the table.
@@ -42,22 +50,13 @@ impl Opener {
         source: &Arc<Source>,
         counters: &Counters,
     ) -> Result<Option<(OpenFile, Arc<dyn Footer>)>> {
-        let path = source.path();
-        let file = source.open(&counters.io).await?;
-        let opened = catching_panics(self.reader.read(&file, path)).await;
-        match opened.or_else(|error| file.check_unchanged().and(Err(error)))? {
-            Opened::Table(footer) => return Ok(Some((file, footer))),
-            Opened::Empty => {
-                counters.warnings.add(WarningKind::EmptyFile, path, "the file is empty, so it has no rows")
-            }
-            Opened::Foreign if source.named_directly() => {
+        match self.reader.open(source, &counters.io).await? {
+            (file, Opened::Table(footer)) => return Ok(Some((file, footer))),
+            (_, Opened::Empty) => warn_of_empty(source, &counters.warnings),
+            (_, Opened::Foreign) if source.named_directly() => {
                 return Err(Error::new(ErrorKind::Corrupt, "the file is neither Parquet nor ORC"));
             }
-            Opened::Foreign => counters.warnings.add(
-                WarningKind::UnknownFormat,
-                path,
-                "the file is neither Parquet nor ORC, so it was left out",
-            ),
+            (_, Opened::Foreign) => warn_of_foreign(source, &counters.warnings),
         }
         Ok(None)
     }
@@ -77,11 +76,20 @@ impl Opener {
     }
 }
 
+pub(crate) fn warn_of_empty(source: &Source, warnings: &Warnings) {
+    warnings.add(WarningKind::EmptyFile, source.path(), "the file is empty, so it has no rows");
+}
+
+pub(crate) fn warn_of_foreign(source: &Source, warnings: &Warnings) {
+    warnings.add(WarningKind::UnknownFormat, source.path(), "the file is neither Parquet nor ORC, so it was left out");
+}
+
 #[cfg(test)]
 mod tests {
     use futures::FutureExt;
 
     use super::*;
+    use crate::runtime::catching_panics;
 
     #[test]
     fn a_panic_is_never_skipped_as_damage() {

@@ -85,7 +85,7 @@ fn is_null_word(value: &str) -> bool {
 }
 
 /// One file's value for each key that its path has, by the key's position. `None` is NULL.
-pub(crate) type PartitionValues = Vec<(usize, Option<String>)>;
+pub(crate) type PartitionValues = Arc<[(usize, Option<String>)]>;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Partitions {
@@ -122,7 +122,7 @@ impl Partitions {
     pub fn discover(sources: &[Arc<Source>], case_sensitive: bool, casts: &[(String, DataType)]) -> Result<Self> {
         let mut found = Self::of_keys(Vec::new(), case_sensitive);
         let mut seen: Vec<Seen<'_>> = Vec::new();
-        for source in sources {
+        for source in sources.chunk_by(|a, b| a.directory() == b.directory()).map(|together| &together[0]) {
             check_cancelled()?;
             for (name, value) in source.partitions() {
                 let key = found.position(&name).unwrap_or_else(|| {
@@ -150,7 +150,7 @@ impl Partitions {
     /// Of a key that a path repeats, the innermost value counts.
     pub fn values_of(&self, source: &Source) -> PartitionValues {
         if self.keys.is_empty() {
-            return Vec::new();
+            return PartitionValues::default();
         }
         let keyed = |(name, value): (String, Option<String>)| {
             let key = self.position(&name)?;
@@ -160,7 +160,7 @@ impl Partitions {
         let mut values: Vec<_> = source.partitions().into_iter().rev().filter_map(keyed).collect();
         values.sort_by_key(|(key, _)| *key);
         values.dedup_by_key(|(key, _)| *key);
-        values
+        values.into()
     }
 }
 

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use crate::error::Result;
 use crate::format::{Footer, Part, RowGroup, Target, WholeColumn};
+use crate::index::Entry;
 use crate::limits::Limits;
 use crate::predicate::Summary;
 use crate::runtime::{check_cancelled, lock};
@@ -48,7 +49,11 @@ impl YieldedSchemas {
         io: &Arc<IoCounters>,
     ) -> Result<Option<Arc<FileSchema>>> {
         let mut misfits = Vec::new();
-        find_misfits(&**suspect.footer, &suspect.schema.fields, columns, &[], &mut misfits);
+        find_misfits(&suspect.schema.fields, columns, &[], &mut |target, parts| {
+            let unproven = parts.iter().filter(|part| !states_values(&**suspect.footer, part));
+            misfits.push(Misfit { target, ids: unproven.map(|part| part.id).collect() });
+        });
+        misfits.retain(|misfit| !misfit.ids.is_empty());
         if misfits.is_empty() {
             return Ok(None);
         }
@@ -67,26 +72,48 @@ impl YieldedSchemas {
     }
 }
 
-/// Leaves out those whose statistics show values.
-fn find_misfits(
-    footer: &dyn Footer,
-    fields: &[FileField],
+/// Whether an index shows values in all of its file that does not suit `columns`, so that nothing there gives way.
+pub(super) async fn index_shows_values(
+    entry: &Entry,
+    schema: &FileSchema,
+    columns: &Siblings,
+    io: &Arc<IoCounters>,
+) -> bool {
+    let (mut misfits, row_counts) = (Vec::new(), entry.segment.row_counts(entry.file));
+    find_misfits(&schema.fields, columns, &[], &mut |_, parts| misfits.extend(parts));
+    for misfit in misfits {
+        let (mut parts, mut any) = (Vec::new(), false);
+        misfit.walk(&mut |part| parts.push(part));
+        for part in parts {
+            let Ok(Some(column)) = entry.segment.column(part, io).await else { continue };
+            let rows = column.rows_of(entry.file, row_counts.len()).unwrap_or_default();
+            any = any || rows.zip(row_counts).any(|(row, &count)| shows_values(&column.summary(row, count)));
+        }
+        if !any {
+            return false;
+        }
+    }
+    true
+}
+
+/// Calls `found` with each column or struct field that does not convert, and the parts of it that are to blame.
+fn find_misfits<'a>(
+    fields: &'a [FileField],
     columns: &Siblings,
     parents: &[usize],
-    found: &mut Vec<Misfit>,
+    found: &mut impl FnMut(Target, Vec<&'a FileField>),
 ) {
     for (column, field) in columns.supplied_by(fields) {
         let (column, field) = (&columns[column], &fields[field]);
         if field.kind == Kind::Struct && column.shape == Shape::Struct {
             let parents = [parents, &[field.id]].concat();
-            find_misfits(footer, &field.children, &column.children, &parents, found);
+            find_misfits(&field.children, &column.children, &parents, found);
             continue;
         }
         let mut parts = Vec::new();
         misfit_parts(field, column, &mut parts);
-        let ids: Vec<_> = parts.iter().filter(|part| !shows_values(footer, part)).map(|part| part.id).collect();
-        if !ids.is_empty() {
-            found.push(Misfit { target: Target { parents: parents.to_vec(), field: field.clone() }, ids });
+        if !parts.is_empty() {
+            found(Target { parents: parents.to_vec(), field: field.clone() }, parts);
         }
     }
 }
@@ -101,15 +128,16 @@ fn misfit_parts<'a>(field: &'a FileField, column: &Column, found: &mut Vec<&'a F
     }
 }
 
+fn shows_values(summary: &Summary) -> bool {
+    summary.rows > 0 && !summary.is_all_null() && (summary.bounds.is_some() || summary.nulls.is_some())
+}
+
 /// Statistics that are wrong about this can only leave a conflict standing, so any writer's will do.
-fn shows_values(footer: &dyn Footer, field: &FileField) -> bool {
-    let shows = |summary: &Summary| {
-        summary.rows > 0 && !summary.is_all_null() && (summary.bounds.is_some() || summary.nulls.is_some())
-    };
+fn states_values(footer: &dyn Footer, field: &FileField) -> bool {
     let mut any = false;
     field.walk(&mut |part| {
         let target = Target { parents: Vec::new(), field: part.clone() };
-        any = any || footer.stated_summaries(&target, 0..footer.row_counts().len()).iter().any(shows);
+        any = any || footer.stated_summaries(&target, 0..footer.row_counts().len()).iter().any(shows_values);
     });
     any
 }

@@ -1,6 +1,7 @@
 //! Telling a file's format by its content, and reading its footer.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::Footer;
 use super::orc::Orc;
@@ -8,8 +9,9 @@ use super::parquet::Parquet;
 use super::tail::{Format, Settings, Tail};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::runtime::catching_panics;
 use crate::schema::Wanted;
-use crate::storage::OpenFile;
+use crate::storage::{IoCounters, OpenFile, Source};
 
 /// What a file turned out to be.
 pub(crate) enum Opened {
@@ -29,6 +31,14 @@ impl FooterReader {
     pub fn new(wanted: Wanted, limits: Limits, raw_files: bool) -> Self {
         let formats: Vec<Box<dyn Format>> = vec![Box::<Parquet>::default(), Box::<Orc>::default()];
         Self { settings: Settings { wanted, limits, raw_files }, formats }
+    }
+
+    pub async fn open(&self, source: &Arc<Source>, io: &Arc<IoCounters>) -> Result<(OpenFile, Opened)> {
+        let file = source.open(io).await?;
+        let opened = catching_panics(self.read(&file, source.path())).await;
+        let opened = opened.or_else(|error| file.check_unchanged().and(Err(error)))?;
+        io.footers.fetch_add(matches!(opened, Opened::Table(_)).into(), Ordering::Relaxed);
+        Ok((file, opened))
     }
 
     pub async fn read(&self, file: &OpenFile, path: &str) -> Result<Opened> {

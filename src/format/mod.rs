@@ -37,7 +37,7 @@ pub(crate) use orc::fuzz::check_orc_runs;
 pub(crate) use parquet::fuzz::{check_parquet_runs, check_thrift};
 pub(crate) use picks::Picks;
 pub(crate) use trust::{ColumnSummaries, Fault, Trust};
-pub(crate) use writers::Writer;
+pub(crate) use writers::{Writer, rules_of_trust};
 
 /// A column or struct field to read.
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ use super::asked::{Asked, Uses};
 use crate::catalog::{Catalog, FileEntry, Origin, Partitions, warn_of_far_dates};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Target;
-use crate::predicate::{BySlot, Predicate, Supplied};
+use crate::predicate::{Bounds, BySlot, Predicate, Summary, Supplied};
 use crate::schema::{Conversion, FileField, FileSchema, FlatConversion, Kind, Shape, Values, cast_option, type_name};
 use crate::warning::Warnings;
 
@@ -65,7 +65,7 @@ struct Search<'a> {
 impl Search<'_> {
     fn add_from_path(&mut self, asked: &Asked) -> Result<()> {
         let catalog = self.catalog;
-        for &(key, _) in &self.file.partition {
+        for &(key, _) in self.file.partition.iter() {
             for &position in asked.by_key.get(&key).into_iter().flatten() {
                 let field = catalog.partitions.keys[key].field();
                 self.add(&[position], &asked.uses.parts[&position], &field, &|| Supply::Partition(key))?;
@@ -200,6 +200,11 @@ impl Mapping {
         Ok(Self { predicate, inputs, computed_from, outputs, bytes })
     }
 
+    /// What a file's path leaves of the predicate.
+    pub fn predicate_for(&self, file: &FileEntry, partitions: &Partitions) -> Predicate {
+        self.predicate.given(&self.inputs.filter_map(|input| Some(input.supplied(input.constant(file, partitions)?))))
+    }
+
     /// How many parts of the predicate are worth judging to spare so many `rows`. Beyond that, it is quicker to test the
     /// rows, which visits only the branches of a long chain that they reach.
     pub fn effort(&self, rows: u64) -> u64 {
@@ -249,6 +254,13 @@ impl Input {
     /// Its values as they were read, for an expression.
     pub fn supplied(&self, values: Values) -> Supplied<'_> {
         Supplied::new(values, Some(&self.conversion).filter(|_| !matches!(self.supply, Supply::Printed(_))))
+    }
+
+    /// Whether a summary shows a count that a cast makes a far date of. A filter may skip its row unread.
+    pub fn has_far_dates_in(&self, summary: &Summary) -> bool {
+        let Conversion::Flat(conversion) = &self.conversion else { return false };
+        let Some(first_far) = conversion.first_far_count() else { return false };
+        summary.held.greatest && matches!(summary.bounds, Some(Bounds::Keys(_, max)) if max >= first_far)
     }
 
     pub fn warn_of_far_dates(&self, file: &FileEntry, warnings: &Warnings) {

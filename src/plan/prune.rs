@@ -7,10 +7,8 @@ use super::mapping::{Input, Mapping, Supply};
 use super::query::Query;
 use crate::error::Result;
 use crate::format::{ColumnSummaries, Footer, NativePredicate, Target, Trust, Weight};
-use crate::predicate::{Bounds, BySlot, Leaf, Predicate, Summary};
+use crate::predicate::{BySlot, Leaf, Predicate, Summary};
 use crate::runtime::check_cancelled;
-use crate::schema::Conversion;
-use crate::schema::keys::key;
 use crate::stats::{Rule, Stats};
 
 /// Once a file's row groups have predicates of their own that take this many bytes, the others share the file's.
@@ -48,31 +46,25 @@ fn check_readable<'a>(footer: &dyn Footer, inputs: impl Iterator<Item = &'a Inpu
     Ok(())
 }
 
-/// Whether statistics show a count that a cast makes a far date of. A filter may skip its row unread.
-fn shows_far_dates(input: &Input, summaries: &ColumnSummaries) -> bool {
-    let Conversion::Flat(conversion) = &input.conversion else { return false };
-    let Some(first_far) = conversion.first_far_count() else { return false };
-    let reaches = |summary: &Summary| {
-        summary.held.greatest && matches!(summary.bounds, Some(Bounds::Keys(_, max)) if max >= first_far)
-    };
-    reaches(&summaries.file) || summaries.row_groups.iter().any(reaches)
-}
-
 impl FilePlan {
-    pub async fn new(query: &Query, file: usize, footer: Arc<dyn Footer>) -> Result<Self> {
+    /// `sifted` is the row groups that an index has left, if there is one.
+    pub async fn new(query: &Query, file: usize, footer: Arc<dyn Footer>, sifted: Option<&[usize]>) -> Result<Self> {
         let mapping = query.mapping(&query.catalog.files[file], &footer).await?;
-        Self::with_mapping(query, file, footer, mapping)
+        Self::with_mapping(query, file, footer, mapping, sifted)
     }
 
-    fn with_mapping(query: &Query, file: usize, footer: Arc<dyn Footer>, mapping: Arc<Mapping>) -> Result<Self> {
+    fn with_mapping(
+        query: &Query,
+        file: usize,
+        footer: Arc<dyn Footer>,
+        mapping: Arc<Mapping>,
+        sifted: Option<&[usize]>,
+    ) -> Result<Self> {
         let (entry, pushdown) = (&query.catalog.files[file], query.request.pushdown);
         let inputs = &mapping.inputs;
         // Before any statistics are believed: those of an encrypted column describe masked values.
         check_readable(&*footer, inputs.values())?;
-        let constants =
-            inputs.filter_map(|input| Some(input.supplied(input.constant(entry, &query.catalog.partitions)?)));
-        let by_path = mapping.predicate.given(&constants);
-        drop(constants);
+        let by_path = mapping.predicate_for(entry, &query.catalog.partitions);
         let mut predicate_bytes = by_path.own_bytes();
         let native = footer.lower(&by_path, &inputs.filter_map(Input::summarized));
         // Only for the columns that the others leave undecided.
@@ -100,8 +92,11 @@ impl FilePlan {
             }
             stats.row_groups += 1;
             stats.rows = stats.rows.saturating_add(rows);
-            let bounds = Some(Bounds::Keys(key(first_row), key(next_row.saturating_sub(1))));
-            let row_numbers = Summary { bounds, nulls: Some(0), is_vouched: true, ..Summary::unknown(rows) };
+            if sifted.is_some_and(|left| left.binary_search(&number).is_err()) {
+                stats.skip(Rule::Index, 0, 1, rows);
+                continue;
+            }
+            let row_numbers = Summary::of_row_numbers(first_row, rows);
             let summary_of = |slot: usize| match inputs[slot].supply {
                 Supply::RowNumber if pushdown => Some(&row_numbers),
                 _ => Some(&summaries_of(slot)?.row_groups[number]),
@@ -123,7 +118,8 @@ impl FilePlan {
             check_readable(&*footer, mapping.outputs.iter().map(|output| &output.input))?;
         }
         for (input, summaries) in inputs.values().zip(summaries.values()) {
-            if summaries.get().is_some_and(|summaries| shows_far_dates(input, summaries)) {
+            let mut all = summaries.get().into_iter().flat_map(|own| own.row_groups.iter().chain([&own.file]));
+            if all.any(|summary| input.has_far_dates_in(summary)) {
                 input.warn_of_far_dates(entry, &query.counters.warnings);
             }
         }

@@ -8,9 +8,10 @@ use foldhash::HashMap;
 
 use super::asked::Asked;
 use super::costs::Costs;
+use super::lookups::Lookups;
 use super::mapping::Mapping;
 use super::request::{Request, Selected};
-use crate::catalog::{Catalog, FileEntry, FileLayout, Suspect};
+use crate::catalog::{Basis, Catalog, FileEntry, FileLayout, Suspect};
 use crate::error::{ErrorKind, Result};
 use crate::format::Footer;
 use crate::predicate::{Binder, Predicate, time_now};
@@ -41,6 +42,7 @@ pub(crate) struct Query {
     pub nulls: Nulls,
     pub predicate: Predicate,
     pub costs: Costs,
+    pub(super) lookups: Lookups,
     asked: Asked,
     mappings: RwLock<Mappings>,
 }
@@ -91,6 +93,7 @@ impl Query {
             latest_row_bytes: 0.into(),
             nulls: Nulls::default(),
             predicate,
+            lookups: Lookups::default(),
             mappings: RwLock::default(),
         })
     }
@@ -109,7 +112,8 @@ impl Query {
 
     /// How to read a file. Those of its columns that do not convert and hold no value count as missing.
     pub async fn mapping(&self, file: &FileEntry, footer: &Arc<dyn Footer>) -> Result<Arc<Mapping>> {
-        let schema = file.known.as_ref().map_or(footer.schema(), |known| &known.schema);
+        let known = file.known.as_ref().filter(|known| !matches!(known.basis, Basis::Index(_)));
+        let schema = known.map_or(footer.schema(), |known| &known.schema);
         let conflict = match self.mapping_of_schema(file, schema) {
             Err(error) if error.kind() == ErrorKind::TypeConflict => error,
             outcome => return outcome,
@@ -121,7 +125,7 @@ impl Query {
     }
 
     /// Shared by the files that are alike.
-    fn mapping_of_schema(&self, file: &FileEntry, schema: &Arc<FileSchema>) -> Result<Arc<Mapping>> {
+    pub(super) fn mapping_of_schema(&self, file: &FileEntry, schema: &Arc<FileSchema>) -> Result<Arc<Mapping>> {
         const ERROR_BYTES: usize = 512;
         let layout = file.layout(schema);
         if let Some(known) = self.mappings.read().unwrap_or_else(PoisonError::into_inner).by_layout.get(&layout) {

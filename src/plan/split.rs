@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::query::Query;
 use super::request::Request;
-use crate::catalog::{Catalog, FileEntry, Opener, Origin, PartitionKey, Partitions, Unified};
+use crate::catalog::{Catalog, FileEntry, FooterBudget, Opener, Origin, PartitionKey, Partitions, Unified};
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::value::{Value, ValueList};
 use crate::filter::{Filter, Literal};
@@ -301,6 +301,7 @@ impl Split {
         };
         let files = self.saved.files.iter().map(entry).collect::<Result<_>>()?;
         Ok(Catalog {
+            footer_budget: FooterBudget::new(options.kept_bytes()),
             opener,
             files,
             unchosen: Vec::new(),

@@ -8,9 +8,11 @@ use arrow::datatypes::SchemaRef;
 use super::files::plan_file;
 use super::prune::RowGroupPlan;
 use super::query::Query;
+use super::sieve::{Sieve, Sifted};
 use super::split::{Split, Unit};
 use crate::error::Result;
 use crate::runtime::Executor;
+use crate::stats::Stats;
 use crate::warning::Warning;
 
 /// What a scan would read, going by footers alone. It divides into [`Split`]s.
@@ -26,7 +28,10 @@ impl Plan {
         let units_of = move |file| {
             let query = shared.clone();
             async move {
-                let Some(plan) = plan_file(&query, file).await? else { return Ok(Vec::new()) };
+                let Sifted::Left(sifted) = Sieve::new(&query).sift(file, false, &mut Stats::default()).await? else {
+                    return Ok(Vec::new());
+                };
+                let Some(plan) = plan_file(&query, file, sifted.as_deref()).await? else { return Ok(Vec::new()) };
                 let unit = |part: &RowGroupPlan| {
                     let all_match = part.predicate.as_constant() == Some(true);
                     Unit { file, row_group: part.number, rows: part.rows, bytes: plan.weight(part).stored, all_match }

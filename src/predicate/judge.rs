@@ -11,17 +11,10 @@ use super::expression::{Computed, Supplied, within_bounds};
 use super::leaf::Leaf;
 use super::set::RangeSet;
 use super::slots::BySlot;
-use super::summary::{Bounds, Summary};
+use super::summary::{Bounds, Point, Summary};
 use super::tree::Predicate;
 use super::verdict::Verdict;
 use crate::schema::keys::{Domain, Keys, key};
-
-/// A value to look up in a bloom filter.
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) enum Point<'a> {
-    Key(i256),
-    Bytes(&'a [u8]),
-}
 
 /// Beyond this many lookups, a bloom filter with the usual 1% of false positives rules nothing out.
 const MOST_POINTS: u64 = 1000;
@@ -74,7 +67,21 @@ impl Leaf {
     /// Every value that passes, if they are worth looking up to spare so many `rows` and NULL is not among them. Never
     /// NaN, which has many encodings.
     pub fn points(&self, rows: u64) -> Option<Vec<Point<'_>>> {
-        let (mut points, most) = (Vec::new(), rows.clamp(FEW_POINTS, MOST_POINTS) as usize);
+        self.points_up_to(rows.clamp(FEW_POINTS, MOST_POINTS) as usize)
+    }
+
+    /// Like [`Leaf::points`], for a filter that seldom errs. It takes a long list, but no wide range.
+    pub fn listed_points(&self) -> Option<Vec<Point<'_>>> {
+        const MOST_LISTED: usize = 100_000;
+        let most = match &self.test {
+            Test::Keys(_, set) => 4 * set.range_count() + FEW_POINTS as usize,
+            _ => MOST_LISTED,
+        };
+        self.points_up_to(most.min(MOST_LISTED))
+    }
+
+    fn points_up_to(&self, most: usize) -> Option<Vec<Point<'_>>> {
+        let mut points = Vec::new();
         match &self.test {
             _ if self.null_passes => return None,
             Test::Keys(keys, set) if !matches!(keys.domain, Domain::Float(width) if set.contains(&key(width.nan()))) => {
@@ -86,6 +93,7 @@ impl Leaf {
                 }
             }
             Test::Bytes(set) if set.range_count() <= most => points.extend(set.points()?.into_iter().map(Point::Bytes)),
+            Test::Among { members, negated: false } => return members.points_up_to(most),
             _ => return None,
         }
         Some(points)

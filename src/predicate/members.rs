@@ -7,7 +7,7 @@ use arrow::datatypes::i256;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::summary::Bounds;
+use super::summary::{Bounds, Point};
 use crate::error::Result;
 use crate::filter::value::Packed;
 use crate::runtime::check_cancelled;
@@ -70,6 +70,10 @@ impl KeyList {
     pub fn contains(&self, value: i256) -> bool {
         narrow_of(value)
             .map_or_else(|| self.wide.binary_search(&value).is_ok(), |value| self.narrow.binary_search(&value).is_ok())
+    }
+
+    fn has_nan(&self) -> bool {
+        matches!(self.keys.domain, Domain::Float(width) if self.contains(key(width.nan())))
     }
 
     /// Those that `file` has keys for, as those keys. Each of its values must have a key here.
@@ -144,13 +148,25 @@ fn head(bytes: &[u8]) -> u64 {
 }
 
 impl Members {
+    /// `None` if there are more, or if NaN is one.
+    pub fn points_up_to(&self, most: usize) -> Option<Vec<Point<'_>>> {
+        match self {
+            Self::Keys(list) if list.narrow.len() + list.wide.len() <= most && !list.has_nan() => {
+                Some(list.values().map(Point::Key).collect())
+            }
+            Self::Bytes(list) if list.table.len() <= most => {
+                Some(list.table.iter().map(|&offset| Point::Bytes(list.packed.spelling(offset as usize))).collect())
+            }
+            _ => None,
+        }
+    }
+
     /// False if no value within `bounds` is one of them, nor NaN where the rows `may_have_nan`.
     pub fn may_meet(&self, bounds: &Bounds, may_have_nan: bool) -> bool {
         match (self, bounds) {
             (Self::Keys(list), &Bounds::Keys(min, max)) if bounds.are_possible(Some(list.keys)) => {
-                let has_nan = matches!(list.keys.domain, Domain::Float(width) if list.contains(key(width.nan())));
                 let [least, greatest] = [min, max].map(|end| end.clamp(key(i64::MIN), key(i64::MAX)).as_i128() as i64);
-                has_nan && may_have_nan
+                list.has_nan() && may_have_nan
                     || has_within(&list.narrow, &least, &greatest)
                     || has_within(&list.wide, &min, &max)
             }

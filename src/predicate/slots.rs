@@ -20,6 +20,10 @@ impl<T> BySlot<T> {
         self.0.iter().map(|(slot, item)| (*slot, item))
     }
 
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (usize, &mut T)> {
+        self.0.iter_mut().map(|(slot, item)| (*slot, item))
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &T> {
         self.0.iter().map(|(_, item)| item)
     }

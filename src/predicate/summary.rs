@@ -3,7 +3,7 @@
 use arrow::datatypes::i256;
 use bytes::Bytes;
 
-use crate::schema::keys::Keys;
+use crate::schema::keys::{Keys, key};
 
 /// `None` is unknown.
 #[derive(Clone, Debug)]
@@ -27,6 +27,13 @@ pub(crate) enum Bounds {
     Bytes(Bytes, Bytes),
 }
 
+/// A value to look up in a bloom filter or a membership filter.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Point<'a> {
+    Key(i256),
+    Bytes(&'a [u8]),
+}
+
 /// Which bounds are values that some row holds. Any other may lie beyond all values.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Held {
@@ -45,6 +52,11 @@ impl Held {
 impl Summary {
     pub fn unknown(rows: u64) -> Self {
         Self { rows, bounds: None, is_cut: false, held: Held::NEITHER, nulls: None, nans: None, is_vouched: false }
+    }
+
+    pub fn of_row_numbers(first_row: u64, rows: u64) -> Self {
+        let bounds = Some(Bounds::Keys(key(first_row), key(first_row.saturating_add(rows).saturating_sub(1))));
+        Self { bounds, nulls: Some(0), is_vouched: true, ..Self::unknown(rows) }
     }
 
     pub fn is_all_null(&self) -> bool {

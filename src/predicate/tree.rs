@@ -174,6 +174,13 @@ impl Predicate {
         leaves
     }
 
+    /// Those of all its terms.
+    pub fn all_screens(&self) -> Vec<&Arc<Leaf>> {
+        let mut screens = Vec::new();
+        self.visit(&mut |part| screens.extend(part.screens()));
+        screens
+    }
+
     /// Of a single term: the leaves that a row must have a value in, to pass.
     pub fn screens(&self) -> &[Arc<Leaf>] {
         if let Self::Computed(computed) = self { &computed.screens } else { &[] }

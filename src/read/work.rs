@@ -7,8 +7,8 @@ use futures::FutureExt;
 use super::file::FileScan;
 use super::piece::{RowGroupScan, Stored, unless_changed};
 use crate::error::Result;
-use crate::plan::{FilePlan, Narrowed, Query, plan_file, plan_known_files};
-use crate::runtime::{Budget, Executor, Job, Outlet, Pipeline, Position};
+use crate::plan::{FilePlan, Narrowed, Pending, Query, plan_file, plan_known_files};
+use crate::runtime::{Budget, Executor, Job, Outlet, Parcel, Pipeline, Position};
 use crate::stats::Stats;
 use crate::storage::OpenFile;
 
@@ -18,14 +18,18 @@ const LOCAL_LEAD: usize = 32 << 20;
 pub(crate) async fn start(query: Arc<Query>, executor: Arc<Executor>) -> Result<Pipeline> {
     let (files, opener, mut jobs) = (&query.catalog.files, &query.catalog.opener, Vec::new());
     if query.request.limit != Some(0) {
-        for (file, plan) in plan_known_files(&query, &executor).await? {
-            match plan {
-                Some(plan) => jobs.extend(FileScan::jobs(query.clone(), *plan, None)),
-                None => jobs.push((
-                    Position::start_of(file),
-                    job(query.clone(), move |query, outlet| open_file(query, file, outlet)),
-                )),
-            }
+        for (file, pending) in plan_known_files(&query, &executor).await? {
+            let job = match pending {
+                Pending::Planned(plan) => {
+                    jobs.extend(FileScan::jobs(query.clone(), *plan, None));
+                    continue;
+                }
+                Pending::Unplanned(sifted) => {
+                    job(query.clone(), move |query, outlet| open_file(query, file, sifted, outlet))
+                }
+                Pending::Counted(rows) => job(rows, send_count),
+            };
+            jobs.push((Position::start_of(file), job));
         }
     }
     let limit = opener.options.memory_limit;
@@ -44,16 +48,21 @@ fn job<S: Send + 'static, F: Future<Output = Result<()>> + Send + 'static>(
     Box::new(move |outlet| run(state, outlet).boxed())
 }
 
+async fn send_count(rows: u64, outlet: Outlet) -> Result<()> {
+    outlet.send(Parcel { rows: rows as usize, columns: Vec::new(), bytes: 0 }).await;
+    Ok(())
+}
+
 /// For a file that has no plan yet.
-async fn open_file(query: Arc<Query>, file: usize, outlet: Outlet) -> Result<()> {
+async fn open_file(query: Arc<Query>, file: usize, sifted: Option<Vec<usize>>, outlet: Outlet) -> Result<()> {
     if query.catalog.files[file].footer().is_some() {
-        let plan = plan_file(&query, file).await?;
+        let plan = plan_file(&query, file, sifted.as_deref()).await?;
         outlet.add(plan.map(|plan| FileScan::jobs(query.clone(), plan, None)).unwrap_or_default());
         return Ok(());
     }
-    match query.catalog.opener.open(&query.catalog.files[file].source, &query.counters).await? {
+    match query.catalog.read_footer(file, &query.counters).await? {
         Some((handle, footer)) => {
-            let plan = FilePlan::new(&query, file, footer).await?;
+            let plan = FilePlan::new(&query, file, footer, sifted.as_deref()).await?;
             outlet.add(FileScan::jobs(query.clone(), plan, Some(handle)));
         }
         None => query.counters.leave_out_file(),

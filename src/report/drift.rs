@@ -133,7 +133,7 @@ impl DriftReport {
         let mut tally = Tally::default();
         for (file, seen) in &alike {
             let mut fields = own_fields(file, &catalog.partitions);
-            for (key, _) in &file.partition {
+            for (key, _) in file.partition.iter() {
                 fields.to_mut().push(catalog.partitions.keys[*key].field());
             }
             tally.add_parts(columns, &fields, seen);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use arrow::datatypes::SchemaRef;
 
 use crate::error::Result;
-use crate::plan::{FilePlan, Query, plan_file};
+use crate::plan::{FilePlan, Query, Sieve, Sifted, plan_file};
 use crate::predicate::as_understood;
 use crate::runtime::{Executor, check_cancelled, lock};
 use crate::stats::{Rule, Stats};
@@ -65,8 +65,12 @@ async fn narrow_all(query: &Query, plan: &FilePlan) -> Result<Stats> {
 type Texts = Mutex<foldhash::HashSet<Arc<str>>>;
 
 async fn explain_file(query: Arc<Query>, texts: Arc<Texts>, file: usize) -> Result<Option<FileExplanation>> {
-    let Some(plan) = plan_file(&query, file).await? else { return Ok(None) };
-    let path = query.catalog.files[file].source.path();
+    let (path, mut stats) = (query.catalog.files[file].source.path(), Stats::default());
+    let Sifted::Left(sifted) = Sieve::new(&query).sift(file, false, &mut stats).await? else {
+        query.counters.add(&stats);
+        return Ok(Some(FileExplanation::of_unopened(path, stats)));
+    };
+    let Some(plan) = plan_file(&query, file, sifted.as_deref()).await? else { return Ok(None) };
     let mut stats = match narrow_all(&query, &plan).await {
         Ok(stats) => stats,
         Err(error) => return query.catalog.opener.forgive(error, path, 0, &query.counters.warnings).map(|()| None),
@@ -88,14 +92,9 @@ impl Explanation {
             .map(catalog.files.len(), at_once, move |file| explain_file(shared.clone(), texts.clone(), file))
             .await?;
         let mut unchosen = Stats::default();
-        unchosen.files = 1;
         unchosen.skip(Rule::Partition, 1, 0, 0);
-        let unopened = catalog.unchosen.iter().map(|file| FileExplanation {
-            path: file.source.path().into(),
-            format: None,
-            predicate: "FALSE".into(),
-            stats: unchosen.clone(),
-        });
+        let unopened =
+            catalog.unchosen.iter().map(|file| FileExplanation::of_unopened(file.source.path(), unchosen.clone()));
         let files = opened.into_iter().flatten().chain(unopened).collect();
         Ok(Self {
             schema: query.schema.clone(),
@@ -133,6 +132,11 @@ impl Explanation {
 }
 
 impl FileExplanation {
+    fn of_unopened(path: &str, mut stats: Stats) -> Self {
+        stats.files = 1;
+        Self { path: path.into(), format: None, predicate: "FALSE".into(), stats }
+    }
+
     /// The file's path or URL.
     pub fn path(&self) -> &str {
         &self.path

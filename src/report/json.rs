@@ -79,6 +79,7 @@ struct StatsJson {
     rows_returned: u64,
     bytes_read: u64,
     requests: u64,
+    footers_read: u64,
     skipped: BTreeMap<&'static str, SkippedJson>,
 }
 
@@ -108,6 +109,7 @@ impl StatsJson {
             rows_returned: stats.rows_returned(),
             bytes_read: stats.bytes_read(),
             requests: stats.requests(),
+            footers_read: stats.footers_read(),
             skipped: Rule::ALL.iter().map(by_rule).collect(),
         }
     }

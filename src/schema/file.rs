@@ -28,7 +28,7 @@ pub(crate) struct FileField {
     pub children: Vec<FileField>,
     pub extension: Option<Box<Extension>>,
     /// The type that the format itself gives it, where its writer means another by that.
-    pub(super) stored_type: Option<Box<DataType>>,
+    pub stored_type: Option<Box<DataType>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

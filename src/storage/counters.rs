@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub(crate) struct IoCounters {
     pub bytes: AtomicU64,
     pub requests: AtomicU64,
+    pub footers: AtomicU64,
 }
 
 impl IoCounters {

@@ -15,3 +15,8 @@ pub(super) fn changed() -> Error {
 pub(super) fn removed() -> Error {
     Error::new(ErrorKind::Changed, "the file was removed during the scan").with_fix("Run the scan again")
 }
+
+pub(super) fn not_as_indexed() -> Error {
+    Error::new(ErrorKind::Changed, "the file has been changed or removed since it was indexed")
+        .with_fix("Run `unionscan index` again, or leave out --trust-index")
+}

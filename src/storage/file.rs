@@ -6,11 +6,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::counters::IoCounters;
+use super::errors::not_as_indexed;
 use super::local::LocalFile;
 #[cfg(feature = "cloud")]
 use super::remote::object::RemoteFile;
 use super::source::{Location, Source};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// A second read of a local file is cheap, so its tail is just enough for a usual footer.
 const LOCAL_TAIL: u64 = 4 << 10;
@@ -41,7 +42,10 @@ impl Source {
             #[cfg(feature = "cloud")]
             Location::Remote(remote) => remote.open(io).await.map(Content::Remote),
         };
-        let content = content.map_err(|error| error.in_file(self.path()))?;
+        let content = content.map_err(|error| match error.kind() {
+            ErrorKind::Changed if self.is_from_index() => not_as_indexed().in_file(self.path()),
+            _ => error.in_file(self.path()),
+        })?;
         Ok(OpenFile::new(self.clone(), io.clone(), content))
     }
 }
@@ -133,12 +137,9 @@ impl OpenFile {
         bytes.map_err(|error| error.in_file(self.source.path()))
     }
 
-    /// Fails if what was read so far may come from two versions. Each remote request is pinned, so it checks itself.
+    /// Fails if what was read so far may come from two versions.
     pub fn check_unchanged(&self) -> Result<()> {
-        match &self.source.location {
-            Location::Local(local) => local.check_unchanged().map_err(|error| error.in_file(self.source.path())),
-            _ => Ok(()),
-        }
+        self.source.check_unchanged()
     }
 
     /// Keeps a local file's handle for the source's next open, if the process can spare a descriptor.

@@ -33,6 +33,8 @@ pub(super) struct Layouts {
     /// The names of its subdirectories that are Hive's bases and deltas, whether or not a glob matches them.
     pub transactions: HashMap<String, HashSet<String>>,
     pub sinks: HashMap<String, Sink>,
+    /// The listed directory of a store, if it has an index's folder.
+    pub indexed: Option<String>,
 }
 
 /// The files of a [`Found`], parted into those to read and the others.
@@ -55,7 +57,7 @@ impl Found {
         max_requests: usize,
         io: &Arc<IoCounters>,
     ) -> Result<Sorted> {
-        let Found { mut sources, layouts: Layouts { transactions, sinks } } = self;
+        let Found { mut sources, layouts: Layouts { transactions, sinks, .. } } = self;
         if transactions.is_empty() && sinks.is_empty() {
             return Ok(Sorted { kept: sources, left_out: Vec::new() });
         }

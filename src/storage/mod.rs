@@ -6,6 +6,7 @@
 mod counters;
 mod errors;
 mod file;
+mod folder;
 mod hive;
 mod layout;
 mod local;
@@ -20,8 +21,10 @@ mod remote;
 mod saved;
 mod source;
 mod spark;
+mod version;
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -30,10 +33,13 @@ use futures::{StreamExt, TryStreamExt};
 
 pub(crate) use counters::IoCounters;
 pub(crate) use file::OpenFile;
+pub(crate) use folder::{Claim, Folder, Reach};
 pub(crate) use local::max_open_files;
+pub(crate) use names::{INDEX_FOLDER, could_be_listed, splits_of};
 pub(crate) use options::StorageOptions;
 pub(crate) use saved::SavedSource;
 pub(crate) use source::Source;
+pub(crate) use version::{Stamp, Version};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::warning::{WarningKind, Warnings};
@@ -49,30 +55,48 @@ pub(crate) struct Storage {
     remotes: Remotes,
 }
 
+/// What some paths name.
+pub(crate) struct Listing {
+    /// Each once, in scan order.
+    pub sources: Vec<Arc<Source>>,
+    /// The prefixes of the listed folders of stores that turned out to have an index.
+    pub indexed: HashSet<String>,
+}
+
 impl Storage {
     /// Starts no thread and opens no connection. It keeps up to `tail_bytes` of the ends of remote files.
     pub fn new(options: &StorageOptions, tail_bytes: usize) -> Result<Storage> {
         Ok(Storage { memory: options.memory.iter().cloned().collect(), remotes: Remotes::new(options, tail_bytes)? })
     }
 
-    /// The files that `paths` name, each once, in scan order.
+    fn is_remote(&self, path: &str) -> bool {
+        !self.memory.contains_key(path) && self.remotes.serves(path)
+    }
+
+    /// `unlisted` has the files of some paths, by their positions, which spares those their listing.
     pub async fn list(
         &self,
         paths: &[PathBuf],
+        mut unlisted: HashMap<usize, Vec<Arc<Source>>>,
         raw_files: bool,
         io: &Arc<IoCounters>,
         warnings: &Warnings,
-    ) -> Result<Vec<Arc<Source>>> {
-        let is_remote = |text: &str| !self.memory.contains_key(text) && self.remotes.serves(text);
-        let texts = paths.iter().map(|path| path.to_string_lossy());
+    ) -> Result<Listing> {
+        let is_remote = |text: &str| self.is_remote(text);
+        let listed = paths.iter().enumerate().filter(|(position, _)| !unlisted.contains_key(position));
+        let texts = listed.map(|(_, path)| path.to_string_lossy());
         let urls: Vec<String> = texts.filter(|text| is_remote(text)).map(String::from).collect();
         let listings = futures::stream::iter(urls).map(|url| self.remotes.list(url, raw_files, io.clone()));
         let mut listings = listings.buffered(self.max_requests());
         let mut lister = local::Lister::new(raw_files);
-        let (mut sources, mut left_out) = (Vec::new(), Vec::new());
-        for path in paths {
+        let (mut sources, mut left_out, mut indexed) = (Vec::new(), Vec::new(), HashSet::default());
+        for (position, path) in paths.iter().enumerate() {
+            if let Some(mut files) = unlisted.remove(&position) {
+                sources.append(&mut files);
+                continue;
+            }
             let text = path.to_string_lossy();
-            let found = if let Some(bytes) = self.memory.get(&*text) {
+            let mut found = if let Some(bytes) = self.memory.get(&*text) {
                 Found::from(Source::new(text.to_string(), true, Location::Memory(bytes.clone())))
             } else if is_remote(&text) {
                 listings.try_next().await?.unwrap_or_default()
@@ -86,21 +110,46 @@ impl Storage {
                     lister.list(path)
                 }
             };
+            indexed.extend(found.layouts.indexed.take());
             let mut sorted = found.sort_out(list_again, self.max_requests(), io).await?;
-            sources.append(&mut sorted.kept);
+            sources.extend(sorted.kept.into_iter().map(Arc::new));
             left_out.append(&mut sorted.left_out);
         }
         if sources.is_empty() {
             return Err(nothing_to_read(paths, &left_out));
         }
-        let sources: Vec<_> = sources.into_iter().map(Arc::new).collect();
+        // One path gives no file twice.
+        if paths.len() == 1 && left_out.is_empty() {
+            return Ok(Listing { sources, indexed });
+        }
         let mut seen = HashSet::with_capacity_and_hasher(sources.len(), Default::default());
         let distinct = sources.iter().filter(|source| seen.insert(source.identity())).cloned().collect();
         // Another path may have named such a file directly, and then it is read.
         for LeftOut { source, reason } in left_out.iter().filter(|file| seen.insert(file.source.identity())) {
             warnings.add(WarningKind::NotInTable, source.path(), format!("{reason}. --raw-files reads it"));
         }
-        Ok(distinct)
+        Ok(Listing { sources: distinct, indexed })
+    }
+
+    /// Where each of `paths` looks for files, if that is a folder. It makes no request.
+    pub fn reach(&self, paths: &[PathBuf]) -> Vec<Option<Reach>> {
+        let mut on_disk: HashMap<OsString, Option<Arc<Folder>>> = HashMap::default();
+        let mut reach = |path: &Path| {
+            let text = path.to_string_lossy();
+            if self.is_remote(&text) {
+                return self.remotes.reach(&text).map(|(folder, choice)| Reach { folder: Arc::new(folder), choice });
+            }
+            let (directory, choice) = local::reach(path).filter(|_| !self.memory.contains_key(&*text))?;
+            let resolve = |directory: &OsString| local::folder_at(directory.as_ref()).ok().map(Arc::new);
+            Some(Reach { folder: on_disk.entry(directory.into()).or_insert_with_key(resolve).clone()?, choice })
+        };
+        paths.iter().map(|path| reach(path)).collect()
+    }
+
+    /// `path` is taken as typed, and need not exist.
+    pub fn folder(&self, path: &Path) -> Result<Folder> {
+        let text = path.to_string_lossy();
+        if self.is_remote(&text) { self.remotes.folder(&text) } else { local::folder_at(path) }
     }
 
     /// The file that [`Source::save`] described, pinned to the version it had then.
@@ -137,12 +186,12 @@ impl Storage {
     }
 
     /// A path as it was given, fit for a message.
-    pub fn display(path: &std::path::Path) -> String {
+    pub fn display(path: &Path) -> String {
         names::without_secrets(&path.to_string_lossy())
     }
 
     /// For a listing of `path` in which every file turned out to be of another format.
-    pub fn no_table_among(path: &std::path::Path) -> Error {
+    pub fn no_table_among(path: &Path) -> Error {
         let message = "no file matches: none of those found is Parquet or ORC. Check the path";
         Error::new(ErrorKind::NotFound, message).in_file(&Self::display(path))
     }

@@ -5,6 +5,9 @@ use percent_encoding::percent_decode_str;
 use super::hive;
 use crate::error::{Error, ErrorKind};
 
+/// Where a table keeps its index.
+pub(crate) const INDEX_FOLDER: &str = "_unionscan";
+
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// Splits `scheme://rest`. One letter before the colon is a Windows drive.
@@ -73,7 +76,16 @@ pub(super) fn is_hidden(name: &str, is_directory: bool) -> bool {
     (name.starts_with(['_', '.']) || name.ends_with("$folder$")) && !(is_directory && split_partition(name).is_some())
 }
 
-fn split_partition(name: &str) -> Option<(&str, &str)> {
+/// Whether listing a folder could give a file with this path below it. No such path leads out of the folder.
+pub(crate) fn could_be_listed(path: &str) -> bool {
+    let is_plain = |name: &str, is_directory| {
+        !(name.is_empty() || is_hidden(name, is_directory) || cfg!(windows) && name.contains(':'))
+    };
+    let mut names = path.rsplit(std::path::is_separator);
+    names.next().is_some_and(|name| is_plain(name, false)) && names.all(|name| is_plain(name, true))
+}
+
+pub(super) fn split_partition(name: &str) -> Option<(&str, &str)> {
     name.split_once('=').filter(|(key, _)| !key.is_empty())
 }
 
@@ -106,7 +118,7 @@ pub(super) fn partitions(path: &str) -> Vec<(String, Option<String>)> {
 }
 
 /// Each way to split `path` into a directory and the rest, from the innermost directory to the empty one.
-pub(super) fn splits_of(path: &str) -> impl Iterator<Item = (&str, &str)> {
+pub(crate) fn splits_of(path: &str) -> impl Iterator<Item = (&str, &str)> {
     let ends = path.rmatch_indices(std::path::is_separator).map(|(separator, _)| separator + 1);
     ends.chain([0]).map(|end| path.split_at(end))
 }

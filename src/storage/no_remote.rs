@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::counters::IoCounters;
+use super::folder::{Choice, Folder};
 use super::layout::Found;
 use super::names;
 use super::options::StorageOptions;
@@ -27,6 +28,14 @@ impl Remotes {
 
     pub async fn list(&self, url: String, _raw_files: bool, _: Arc<IoCounters>) -> Result<Found> {
         Err(unsupported(&url))
+    }
+
+    pub fn folder(&self, url: &str) -> Result<Folder> {
+        Err(unsupported(url))
+    }
+
+    pub fn reach(&self, _: &str) -> Option<(Folder, Choice)> {
+        None
     }
 
     pub fn restore(&self, url: &str, _: Option<ObjectVersion>, _: &UrlCredentials) -> Result<Location> {

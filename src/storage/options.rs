@@ -1,6 +1,7 @@
 //! What the caller says about reaching files.
 
 use std::fmt;
+use std::path::PathBuf;
 #[cfg(feature = "cloud")]
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use super::names;
 #[derive(Clone, Default)]
 pub(crate) struct StorageOptions {
     pub memory: Vec<(String, Bytes)>,
+    pub index: Option<PathBuf>,
     #[cfg(feature = "cloud")]
     pub anonymous: bool,
     #[cfg(feature = "cloud")]
@@ -30,6 +32,7 @@ impl fmt::Debug for StorageOptions {
         }
         let mut fields = f.debug_struct("StorageOptions");
         fields.field("memory", &keys(&self.memory));
+        fields.field("index", &self.index.as_ref().map(|path| names::without_secrets(&path.to_string_lossy())));
         #[cfg(feature = "cloud")]
         fields
             .field("anonymous", &self.anonymous)

@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::fmt;
-#[cfg(feature = "cloud")]
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -12,11 +11,16 @@ use super::names;
 #[cfg(feature = "cloud")]
 use super::remote::object::RemoteSource;
 use super::saved::{SavedLocation, SavedSource};
+use super::version::Version;
+use crate::error::Result;
+use crate::runtime::Executor;
 
 /// One file of a scan. Its listing or its first open fixes its version.
 pub(crate) struct Source {
     path: Box<str>,
     named_directly: bool,
+    /// No listing has shown it.
+    is_from_index: bool,
     pub(super) location: Location,
 }
 
@@ -38,7 +42,44 @@ pub(super) enum Identity<'a> {
 
 impl Source {
     pub(super) fn new(path: String, named_directly: bool, location: Location) -> Self {
-        Self { path: path.into(), named_directly, location }
+        Self { path: path.into(), named_directly, is_from_index: false, location }
+    }
+
+    pub(super) fn taken_from_index(self) -> Self {
+        Self { is_from_index: true, ..self }
+    }
+
+    pub fn is_from_index(&self) -> bool {
+        self.is_from_index
+    }
+
+    /// For a local file this fixes it. `None` for bytes in memory, and for a URL that has not been asked for yet.
+    pub fn version(&self) -> Result<Option<Version<'_>>> {
+        Ok(match &self.location {
+            Location::Local(local) => Some(Version::OnDisk(local.stamp().map_err(|error| error.in_file(&self.path))?)),
+            Location::Memory(_) => None,
+            #[cfg(feature = "cloud")]
+            Location::Remote(remote) => remote.version(),
+        })
+    }
+
+    /// Does for many at once what [`Source::version`] would do for each. A file that fails says so when it is opened.
+    pub async fn fix_versions(sources: Arc<[Arc<Self>]>, executor: &Arc<Executor>) -> Result<()> {
+        const AT_A_TIME: usize = 256;
+        let parts = sources.len().div_ceil(AT_A_TIME);
+        let fix = move |part: usize| {
+            sources.iter().skip(part * AT_A_TIME).take(AT_A_TIME).for_each(|source| _ = source.version());
+            std::future::ready(Ok(()))
+        };
+        executor.map(parts, executor.threads(), fix).await.map(drop)
+    }
+
+    /// Fails if a local file is no longer its version. Each remote request is pinned, so it checks itself.
+    pub fn check_unchanged(&self) -> Result<()> {
+        match &self.location {
+            Location::Local(local) => local.check_unchanged().map_err(|error| error.in_file(&self.path)),
+            _ => Ok(()),
+        }
     }
 
     /// The path as it was given, with the part found under it, and without credentials.
@@ -53,6 +94,11 @@ impl Source {
 
     pub fn is_remote(&self) -> bool {
         !matches!(self.location, Location::Local(_) | Location::Memory(_))
+    }
+
+    /// Its path without its name.
+    pub fn directory(&self) -> &str {
+        names::splits_of(&self.path).next().map_or("", |(directory, _)| directory)
     }
 
     /// The `key=value` directories of the path, decoded. `None` is Hive's NULL.

@@ -17,6 +17,8 @@ mod files;
 mod fixtures;
 #[cfg(feature = "orc")]
 mod heavy_drift;
+#[cfg(feature = "orc")]
+mod index;
 mod layers;
 mod layouts;
 #[cfg(feature = "orc")]

@@ -34,6 +34,8 @@ struct Way {
     limit: Option<usize>,
     splits: Option<usize>,
     source: Source,
+    /// The seed for an index that is fresh, stale or partial.
+    index: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,12 +57,14 @@ impl Way {
             limit: (special == 1 || special == 2).then(|| rng.usize(..matching + 2)),
             splits: (special == 3).then(|| rng.usize(1..6)),
             source: rng.choice([Source::Paths, Source::Paths, Source::Dataset, Source::GivenSchema]).unwrap(),
+            index: (rng.u8(..3) == 0).then(|| rng.u64(..)),
         }
     }
 
     fn scans(&self, files: &Files, filter: Filter, select: &[&str]) -> Vec<Scan> {
         let memory = if self.tiny_memory { 1 } else { 256 << 20 };
         let files = files.with(|options| options.thread_pool(POOLS[self.pool].clone()).memory_limit(memory));
+        let files = self.index.into_iter().fold(files, indexed);
         let scan = match self.source {
             Source::Paths => files.scan(),
             Source::Dataset => files.dataset().scan(),
@@ -71,6 +75,36 @@ impl Way {
         let sent = |split: &Split| Split::from_bytes(&split.to_bytes()).unwrap().scan(files.options.clone());
         self.splits.map_or(vec![scan.clone()], |count| scan.plan().unwrap().splits(count).iter().map(sent).collect())
     }
+}
+
+#[cfg(not(feature = "cloud"))]
+fn indexed(files: Files, _: u64) -> Files {
+    files
+}
+
+/// The same files in a store, where some came or changed after the index was made, and may have been added to it.
+#[cfg(feature = "cloud")]
+fn indexed(files: Files, seed: u64) -> Files {
+    use crate::index::stores::Bucket;
+
+    let (bucket, rng) = (Bucket::default(), &mut Rng::with_seed(seed));
+    let name = |file: usize| format!("{file:03}/{}", files.paths[file]);
+    let late: Vec<_> = (1..files.paths.len()).filter(|_| rng.u8(..4) == 0).collect();
+    for file in 0..files.paths.len() {
+        if !late.contains(&file) || rng.bool() {
+            bucket.put(&name(file), files.contents[if late.contains(&file) { file - 1 } else { file }].clone());
+        }
+    }
+    let first = Files { paths: vec![Bucket::TABLE.into()], ..files.with(|options| bucket.reached_by(options)) };
+    let drift = first.dataset().drift();
+    let stored = drift.columns().iter().filter(|column| !column.is_partition() && column.name().len() == 1);
+    let chosen = stored.filter(|column| column.data_type().is_some_and(|own| !own.is_null()) && rng.u8(..4) > 0);
+    chosen.fold(bucket.index(), |index, column| index.column(column.name())).update().unwrap();
+    late.iter().for_each(|&file| bucket.put(&name(file), files.contents[file].clone()));
+    if rng.bool() {
+        bucket.index().update().unwrap();
+    }
+    first
 }
 
 fn passing(condition: &Condition) -> impl Iterator<Item = usize> {

@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt};
 use unionscan::object_store::ObjectStoreExt;
 use unionscan::object_store::aws::AmazonS3Builder;
 use unionscan::object_store::path::Path;
-use unionscan::{Dataset, ErrorKind, Options, Scan};
+use unionscan::{Dataset, ErrorKind, Index, Options, Scan};
 
 use crate::files::samples::{SELECTIONS, TREE, assert_fails, ids, one_row, parquet};
 use crate::remote::mock::{SECRET, s3_options};
@@ -91,6 +91,31 @@ fn an_overwrite_is_an_error() {
     let datasets = urls.map(|url| Dataset::open_with([url], options(&endpoint())).unwrap());
     upload([("changing/a.parquet".into(), parquet(50_000..100_000))]);
     datasets.iter().for_each(|dataset| assert_fails(&dataset.scan(), ErrorKind::Changed, &["changing/a.parquet"]));
+}
+
+#[test]
+#[ignore = "needs MinIO"]
+fn updates_at_once_leave_one_whole_index() {
+    let (url, options) = ("s3://lake/indexed", options(&endpoint()));
+    let index = Index::with_options(url, options.clone()).column("id");
+    for round in 1..=3 {
+        upload((0..40).map(|n| (format!("indexed/round={round}/{n}.parquet"), one_row(round * 100 + n))));
+        std::thread::scope(|scope| _ = [(); 3].map(|()| scope.spawn(|| index.update().unwrap())));
+        let status = index.status().unwrap();
+        assert_eq!((status.is_current(), status.files_covered(), status.warnings()), (true, 40 * round as u64, vec![]));
+    }
+    upload([("indexed/round=2/7.parquet".into(), one_row(999))]);
+    for (below, trusts, filter, expected, footers) in [
+        ("", false, "id IN (105, 207, 999)", &[105, 999][..], 2),
+        ("/round=3", false, "id = 311", &[311], 1),
+        ("/round=[13]/*", true, "id IN (105, 208)", &[105], 1),
+    ] {
+        let scan = Scan::with_options([format!("{url}{below}")], options.clone().trust_index(trusts));
+        let scan = scan.filter(filter.parse().unwrap());
+        assert_eq!((&ids(&scan)[..], scan.explain().unwrap().stats().footers_read()), (expected, footers), "{below}");
+    }
+    let stale = Scan::with_options([url], options.trust_index(true)).filter("id = 207".parse().unwrap());
+    assert_fails(&stale, ErrorKind::Changed, &["round=2/7.parquet", "since it was indexed"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `unionscan._native`, on which the Python package is built. `_native.pyi` gives its types.
 
+mod index;
 mod options;
 mod reader;
 mod report;
@@ -13,6 +14,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::index::index_json;
     #[pymodule_export]
     use crate::options::Options;
     #[pymodule_export]

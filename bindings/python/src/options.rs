@@ -1,6 +1,7 @@
 //! Python's arguments as options and literals.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use arrow::datatypes::{DataType, Schema};
 use arrow::error::ArrowError;
@@ -17,6 +18,9 @@ use crate::report::exception;
 struct Arguments {
     skip_corrupt: bool,
     raw_files: bool,
+    index: Option<PathBuf>,
+    use_index: bool,
+    trust_index: bool,
     cast: Vec<(String, Type)>,
     case_sensitive: bool,
     partitions: bool,
@@ -78,6 +82,8 @@ impl Options {
         let mut files = unionscan::Options::new()
             .skip_corrupt(given.skip_corrupt)
             .raw_files(given.raw_files)
+            .use_index(given.use_index)
+            .trust_index(given.trust_index)
             .case_sensitive(given.case_sensitive)
             .partitions(given.partitions)
             .anonymous(given.anonymous)
@@ -88,6 +94,7 @@ impl Options {
         if let Some(bytes) = given.schema {
             files = files.schema(read_schema(&bytes)?.into());
         }
+        files = given.index.into_iter().fold(files, unionscan::Options::index);
         files = given.with_filename.into_iter().fold(files, unionscan::Options::with_filename);
         files = given.with_row_number.into_iter().fold(files, unionscan::Options::with_row_number);
         files = given.storage_options.into_iter().fold(files, |files, (key, value)| files.storage_option(key, value));

@@ -21,6 +21,7 @@ from unionscan._errors import (
     UnknownColumnError,
     UnsupportedError,
 )
+from unionscan._index import index, index_status
 from unionscan._native import VERSION as _VERSION
 from unionscan._options import Options
 from unionscan._scan import Scan, scan
@@ -46,6 +47,8 @@ __all__ = [
     "TypeConflictError",
     "UnknownColumnError",
     "UnsupportedError",
+    "index",
+    "index_status",
     "scan",
     "verify",
 ]

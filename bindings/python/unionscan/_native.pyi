@@ -1,7 +1,7 @@
 from collections.abc import Mapping, Sequence
 from typing import final
 
-__all__ = ["VERSION", "Chunk", "Options", "Plan", "Reader", "Scan", "verify_json"]
+__all__ = ["VERSION", "Chunk", "Options", "Plan", "Reader", "Scan", "index_json", "verify_json"]
 
 VERSION: str
 
@@ -44,4 +44,5 @@ class Scan:
     def stats_json(self) -> str | None: ...
     def plan(self) -> Plan: ...
 
+def index_json(path: str, columns: Sequence[str], status: bool, options: Options) -> str: ...
 def verify_json(paths: Sequence[str], options: Options) -> str: ...

@@ -18,7 +18,7 @@ Paths: TypeAlias = Path | Iterable[Path]
 class Options(TypedDict, total=False):
     """The keyword arguments of every scan. They are the command's flags, and sizes are in bytes.
 
-    `pushdown`, `ordered`, `string_views` and `partitions` are on by default, and the other switches are off.
+    `pushdown`, `ordered`, `string_views`, `partitions` and `use_index` are on by default, and the other switches off.
     """
 
     pushdown: bool
@@ -26,6 +26,9 @@ class Options(TypedDict, total=False):
     string_views: bool
     skip_corrupt: bool
     raw_files: bool
+    index: Path | None
+    use_index: bool
+    trust_index: bool
     cast: Mapping[str, str | pa.DataType]
     case_sensitive: bool
     partitions: bool
@@ -45,7 +48,7 @@ class Options(TypedDict, total=False):
 
 
 _TYPES = Options.__annotations__
-_ON_BY_DEFAULT = ("pushdown", "ordered", "string_views", "partitions")
+_ON_BY_DEFAULT = ("pushdown", "ordered", "string_views", "partitions", "use_index")
 
 
 def path_list(paths: Paths) -> list[str]:
@@ -85,7 +88,8 @@ def native_options(options: Options) -> _native.Options:
     if given["schema_from"] is not None:
         if given["schema"] is not None:
             raise InvalidArgumentError("give either schema or schema_from, not both")
-        plain = _native.Options(given | {"with_filename": None, "with_row_number": None, "skip_corrupt": False})
+        of_the_table = {"with_filename": None, "with_row_number": None, "index": None}
+        plain = _native.Options(given | of_the_table | {"skip_corrupt": False, "trust_index": False})
         given["schema"] = pa.table(_native.Scan(path_list(given["schema_from"]), plain).empty()).schema
     if given["schema"] is not None:
         given["schema"] = _serialized(given["schema"])

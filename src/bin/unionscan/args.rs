@@ -16,6 +16,7 @@ Examples:
   unionscan schema data/flights
   unionscan explain data/flights --where 'dep_delay > 900'
   unionscan verify data/flights
+  unionscan index s3://lake/events/ --column trace_id
 
 The exit status is 1 for a failed scan and 2 for a wrong call.";
 
@@ -55,6 +56,9 @@ pub enum Command {
         after_help = "Example:\n  unionscan verify events/ --format json\n\nThe exit status is 1 if a file fails."
     )]
     Verify(VerifyArgs),
+    /// Make or update a table's index, so that scans open only the files that matter
+    #[command(after_help = "Examples:\n  unionscan index events/ --column user_id\n  unionscan index events/ --status")]
+    Index(IndexArgs),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(unionscan completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -135,6 +139,33 @@ pub struct VerifyArgs {
     pub limits: LimitArgs,
 }
 
+#[derive(clap::Args)]
+pub struct IndexArgs {
+    /// The table's directory or URL
+    #[arg(value_hint = ValueHint::DirPath)]
+    pub path: PathBuf,
+    /// Also store which row groups hold each value of this column. May be repeated, and is kept for later runs
+    #[arg(long, value_name = "NAME")]
+    pub column: Vec<String>,
+    /// Keep the index in this directory or under this URL [default: PATH/_unionscan]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub index: Option<PathBuf>,
+    /// Write nothing, and say how the files differ from the index
+    #[arg(long, conflicts_with = "column")]
+    pub status: bool,
+    /// For people or for scripts
+    #[arg(short, long, default_value = "text")]
+    pub format: ReportFormat,
+    /// Index all files of a Delta, Iceberg, Hudi, Hive or Spark streaming table, whatever its log says
+    #[arg(long)]
+    pub raw_files: bool,
+    #[cfg(feature = "cloud")]
+    #[command(flatten)]
+    pub store: StoreArgs,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Table,
@@ -199,6 +230,15 @@ pub struct FileArgs {
     /// Warn about damaged or encrypted files instead of failing
     #[arg(long, help_heading = "Files")]
     pub skip_corrupt: bool,
+    /// Use the index in this directory or under this URL [default: _unionscan, at or above PATH]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Files")]
+    pub index: Option<PathBuf>,
+    /// Use no index, and read every footer
+    #[arg(long, conflicts_with = "trust_index", help_heading = "Files")]
+    pub no_index: bool,
+    /// List nothing: the table is the files that were indexed
+    #[arg(long, help_heading = "Files")]
+    pub trust_index: bool,
 
     /// Set a column's type, as in code=string or 'price=decimal(18,2)'. May be repeated
     #[arg(long, value_name = "NAME=TYPE", value_parser = cast, help_heading = "Columns")]

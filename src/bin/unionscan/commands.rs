@@ -7,7 +7,9 @@ use std::time::Instant;
 use clap::CommandFactory;
 use unionscan::{Batches, Dataset, Stats, Verification, Warning};
 
-use crate::args::{Args, CountArgs, ExplainArgs, Format, QueryArgs, ReportFormat, ScanArgs, SchemaArgs, VerifyArgs};
+use crate::args::{
+    Args, CountArgs, ExplainArgs, Format, IndexArgs, QueryArgs, ReportFormat, ScanArgs, SchemaArgs, VerifyArgs,
+};
 use crate::destination::Destination;
 use crate::failure::{Failure, Outcome};
 use crate::progress::ProgressBar;
@@ -116,6 +118,19 @@ pub fn verify(args: &VerifyArgs) -> Outcome {
         0 => printed,
         failed => Err(Failure::Failed(format!("{} failed verification", counted(failed as u64, "file")))),
     }
+}
+
+pub fn index(args: &IndexArgs) -> Outcome {
+    let (index, bar) = (query::index(args)?, ProgressBar::start());
+    let index = index.on_progress(bar.count_files());
+    let outcome = if args.status { index.status() } else { index.update() };
+    drop(bar);
+    let outcome = outcome?;
+    warn(&outcome.warnings());
+    print(match args.format {
+        ReportFormat::Text => report::index::text(&outcome, args.status),
+        ReportFormat::Json => report::index::json(&outcome),
+    })
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Outcome {

@@ -51,6 +51,7 @@ fn run(command: Command) -> Outcome {
         Command::Schema(args) => commands::schema(&args),
         Command::Explain(args) => commands::explain(&args),
         Command::Verify(args) => commands::verify(&args),
+        Command::Index(args) => commands::index(&args),
         Command::Completions { shell } => commands::completions(shell),
     }
 }

@@ -1,6 +1,8 @@
-//! A line on stderr that shows how far a long scan has come.
+//! A line on stderr that shows how far a long scan or index has come.
 
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -15,8 +17,14 @@ const TICK: Duration = Duration::from_millis(100);
 const BAR_CELLS: usize = 20;
 const CLEAR_LINE: &str = "\r\x1b[K";
 
+enum Work {
+    Scan(Progress),
+    /// The files that have been read, and all that will be.
+    Index(Arc<[AtomicU64; 2]>),
+}
+
 /// Draws only on a terminal, and erases its line when dropped.
-pub struct ProgressBar(Option<(Sender<Progress>, JoinHandle<()>)>);
+pub struct ProgressBar(Option<(Sender<Work>, JoinHandle<()>)>);
 
 impl ProgressBar {
     pub fn start() -> Self {
@@ -35,8 +43,19 @@ impl ProgressBar {
     }
 
     pub fn follow(&self, progress: Progress) {
+        self.show(Work::Scan(progress));
+    }
+
+    /// Follows the counts that the result is called with.
+    pub fn count_files(&self) -> impl Fn(u64, u64) + use<> {
+        let counts = Arc::<[AtomicU64; 2]>::default();
+        self.show(Work::Index(counts.clone()));
+        move |done, files| counts.iter().zip([done, files]).for_each(|(count, new)| count.store(new, Relaxed))
+    }
+
+    fn show(&self, work: Work) {
         if let Some((sender, _)) = &self.0 {
-            let _ = sender.send(progress);
+            let _ = sender.send(work);
         }
     }
 }
@@ -50,7 +69,7 @@ impl Drop for ProgressBar {
     }
 }
 
-fn draw(updates: &Receiver<Progress>, screen: Screen) {
+fn draw(updates: &Receiver<Work>, screen: Screen) {
     let started = Instant::now();
     let (mut progress, mut previous, mut drawn) = (None, String::new(), false);
     loop {
@@ -59,10 +78,8 @@ fn draw(updates: &Receiver<Progress>, screen: Screen) {
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => break,
         }
-        let line = match &progress {
-            Some(progress) => describe(progress, screen),
-            None => format!("reading… {:.1} s", started.elapsed().as_secs_f64()),
-        };
+        let line = progress.as_ref().and_then(|work| describe(work, screen));
+        let line = line.unwrap_or_else(|| format!("reading… {:.1} s", started.elapsed().as_secs_f64()));
         // A scan that stands still may be waiting on a pager, whose screen is best left alone.
         if line != previous && started.elapsed() >= QUIET_START {
             terminal::to_stderr(&format!("{CLEAR_LINE}{line}"));
@@ -75,15 +92,24 @@ fn draw(updates: &Receiver<Progress>, screen: Screen) {
     }
 }
 
-fn describe(progress: &Progress, screen: Screen) -> String {
-    let stats = progress.stats();
-    let (done, files) = (progress.files_done(), stats.files());
-    let (rows, bytes) = (counted(stats.rows_returned(), "row"), byte_size(stats.bytes_read()));
-    let counts = format!("{} of {}, {bytes} read, {rows} returned", grouped(done), counted(files, "file"));
+/// `None` while there is nothing to count.
+fn describe(work: &Work, screen: Screen) -> Option<String> {
+    let (done, files, more) = match work {
+        Work::Scan(progress) => {
+            let stats = progress.stats();
+            let (rows, bytes) = (counted(stats.rows_returned(), "row"), byte_size(stats.bytes_read()));
+            (progress.files_done(), stats.files(), format!(", {bytes} read, {rows} returned"))
+        }
+        Work::Index(counts) => {
+            let [done, files] = counts.each_ref().map(|count| count.load(Relaxed));
+            (files > 0).then(|| (done, files, " indexed".into()))?
+        }
+    };
+    let counts = format!("{} of {}{more}", grouped(done), counted(files, "file"));
     // A line that wraps could not be erased.
     let room = screen.width.unwrap_or(0).saturating_sub(1);
-    match counts.width() + BAR_CELLS < room {
+    Some(match counts.width() + BAR_CELLS < room {
         true => format!("{} {counts}", screen.bar(done, files, BAR_CELLS)),
         false => clip(&counts, room).into_owned(),
-    }
+    })
 }

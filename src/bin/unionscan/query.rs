@@ -4,9 +4,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use unionscan::{Dataset, Filter, Limits, Options, Scan, col};
+use unionscan::{Dataset, Filter, Index, Limits, Options, Scan, col};
 
-use crate::args::{FileArgs, LimitArgs, PathArgs, QueryArgs, VerifyArgs};
+use crate::args::{FileArgs, IndexArgs, LimitArgs, PathArgs, QueryArgs, VerifyArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listed;
 
@@ -63,22 +63,30 @@ fn read_text(file: &Path, option: &str) -> Outcome<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-fn reading_options(paths: &PathArgs, args: &LimitArgs) -> Options {
-    let options = Options::new().raw_files(paths.raw_files).limits(limits(args));
+fn reading_options(raw_files: bool, args: &LimitArgs) -> Options {
+    let options = Options::new().raw_files(raw_files).limits(limits(args));
     let options = args.threads.into_iter().map(usize::from).fold(options, Options::threads);
     args.memory_limit.into_iter().fold(options, Options::memory_limit)
 }
 
 pub fn verify_options(args: &VerifyArgs) -> Outcome<Options> {
-    let options = reading_options(&args.paths, &args.limits);
+    let options = reading_options(args.paths.raw_files, &args.limits);
     #[cfg(feature = "cloud")]
     let options = with_store(options, &args.store)?;
     Ok(options)
 }
 
+pub fn index(args: &IndexArgs) -> Outcome<Index> {
+    let options = args.index.iter().fold(reading_options(args.raw_files, &args.limits), Options::index);
+    #[cfg(feature = "cloud")]
+    let options = with_store(options, &args.store)?;
+    Ok(args.column.iter().fold(Index::with_options(&args.path, options), Index::column))
+}
+
 /// Those that do not shape the table.
 fn options_to_reach(files: &FileArgs) -> Outcome<Options> {
-    let options = reading_options(&files.paths, &files.limits).case_sensitive(files.case_sensitive);
+    let options = reading_options(files.paths.raw_files, &files.limits).case_sensitive(files.case_sensitive);
+    let options = options.use_index(!files.no_index);
     #[cfg(feature = "cloud")]
     let options = with_store(options, &files.store)?;
     Ok(options)
@@ -93,7 +101,8 @@ pub fn options(files: &FileArgs) -> Outcome<Options> {
     }
     options = files.with_filename.iter().fold(options, Options::with_filename);
     options = files.with_row_number.iter().fold(options, Options::with_row_number);
-    Ok(options.skip_corrupt(files.skip_corrupt))
+    options = files.index.iter().fold(options, Options::index);
+    Ok(options.skip_corrupt(files.skip_corrupt).trust_index(files.trust_index))
 }
 
 #[cfg(feature = "cloud")]

@@ -72,6 +72,7 @@ const fn rule(
     Rule { versions, types, faults, cause }
 }
 
+#[derive(Debug)]
 enum Standing {
     /// From this version on, it may prove that every row passes. Earlier versions are doubted.
     Vouched(Version),
@@ -235,7 +236,6 @@ static PARQUET_WRITERS: &[&Software] = &[
 ];
 
 /// Its versions are the numbers that it writes in the postscript.
-#[cfg(feature = "orc")]
 pub(super) static ORC_JAVA: Software = Software {
     title: "ORC Java: Spark, Hive",
     applications: &[],
@@ -252,7 +252,6 @@ pub(super) static ORC_JAVA: Software = Software {
     ],
 };
 
-#[cfg(feature = "orc")]
 pub(super) static ORC_CPP: Software = Software {
     title: "ORC C++: pyarrow, pyorc, ClickHouse",
     applications: &[],
@@ -266,13 +265,30 @@ pub(super) static ORC_CPP: Software = Software {
     ],
 };
 
-#[cfg(feature = "orc")]
 pub(super) static ORC_TRINO: Software = Software {
     title: "ORC of Presto and Trino",
     applications: &[],
     standing: Standing::Limited,
     rules: &[rule(EVERY_VERSION, &[Float32, Float64], &[BloomFilter], "Not known to hash as Java does")],
 };
+
+/// Raise it with every change, outside the table above, to the schema or the summaries that some footer gives.
+const READING_REVISION: u32 = 1;
+
+/// Equal in two releases that believe the same of every file.
+pub(crate) fn rules_of_trust() -> u32 {
+    let mut text = READING_REVISION.to_string();
+    for software in PARQUET_WRITERS.iter().chain(&[&UNKNOWN, &ORC_JAVA, &ORC_CPP, &ORC_TRINO]) {
+        text += &format!("{:?}", (software.applications, &software.standing));
+        for rule in software.rules {
+            let numbers = [rule.versions.start, rule.versions.end];
+            text += &format!("{:?}", (numbers, rule.types, rule.faults));
+        }
+    }
+    // How tuples and lists are printed is not promised to last.
+    text.retain(|character| character.is_alphanumeric() || ",[]".contains(character));
+    crc32fast::hash(text.as_bytes())
+}
 
 /// Who wrote a file.
 #[derive(Clone)]

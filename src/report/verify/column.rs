@@ -1,9 +1,8 @@
 //! The columns of a file that are checked, each with what scans believe of it.
 
 use super::findings::{Claim, ColumnLabel, Findings, Metadata, Subject};
-use super::seen::Seen;
 use crate::format::{ColumnSummaries, Footer, Target};
-use crate::predicate::Summary;
+use crate::predicate::{Seen, Summary};
 use crate::schema::{FileField, Kind, Values};
 
 /// A column, or a part of one at any depth.

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use super::column::Checked;
 use super::findings::{Findings, Metadata};
 use super::row_group::RowGroupCheck;
-use super::seen::Seen;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Footer, NativePredicate};
 use crate::plan::Fetched;
-use crate::predicate::Predicate;
+use crate::predicate::{Predicate, Seen};
 use crate::runtime::{Executor, catching_panics};
 use crate::storage::OpenFile;
 

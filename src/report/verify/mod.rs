@@ -3,8 +3,8 @@
 mod column;
 mod file;
 mod findings;
+mod mismatch;
 mod row_group;
-mod seen;
 #[cfg(test)]
 mod tests;
 
@@ -76,7 +76,7 @@ impl Verification {
 
     async fn of(paths: &[PathBuf], options: Options, executor: &Arc<Executor>) -> Result<Self> {
         let (opener, counters) = (Opener::new(options, Wanted::All)?, Arc::<Counters>::default());
-        let sources = opener.storage.list(paths, opener.options.raw_files, &counters.io, &counters.warnings).await?;
+        let sources = opener.list(paths, &counters).await?;
         let count = sources.len();
         // Each holds one column of one row group at a time. Remote ones spend most of it waiting.
         let is_remote = sources.iter().any(|source| source.is_remote());

@@ -8,11 +8,11 @@ use foldhash::HashSet;
 
 use super::column::Checked;
 use super::findings::{Claim, Findings, Metadata, Subject};
-use super::seen::{Points, Seen, are_same, nan_of, show};
+use super::mismatch::{are_same, show};
 use crate::error::{ErrorKind, Result};
 use crate::format::{BloomFilters, Fault, Footer, NativePredicate, Part, RowGroup, WholeColumn};
 use crate::plan::Fetched;
-use crate::predicate::{Point, Summary};
+use crate::predicate::{Point, Points, Seen, Summary, nan_of};
 use crate::runtime::check_cancelled;
 use crate::schema::Values;
 use crate::storage::OpenFile;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use futures::FutureExt;
 
 use super::column::Checked;
-use super::seen::{Points, Seen};
 use crate::format::{Allowance, Footer, FooterReader, Opened, Picks};
 use crate::limits::Limits;
 use crate::predicate::Bounds;
+use crate::predicate::{Points, Seen};
 use crate::schema::Wanted;
 use crate::storage::OpenFile;
 

@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
-use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
 use unionscan_kernels::recycle;
@@ -16,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::storage::counters::IoCounters;
 use crate::storage::errors::{changed, removed};
 use crate::storage::saved::{FileVersion, SavedLocation, SavedPath};
+use crate::storage::version::Stamp;
 
 /// How many more handles the process may park. Linux stalls a threaded process each time that its descriptor table
 /// grows, first at 64, which costs more than opening files twice.
@@ -26,7 +26,7 @@ pub(in crate::storage) struct LocalSource {
     real_path: Box<Path>,
     /// The version in the split that this came from.
     planned: Option<FileVersion>,
-    first_opened: OnceLock<Stamp>,
+    first_seen: OnceLock<Stamp>,
     parked: Mutex<Option<Parked>>,
 }
 
@@ -43,33 +43,27 @@ impl Drop for Parked {
     }
 }
 
-/// A version, with what tells it from a rewrite that kept the size and the time of modification.
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp {
-    version: FileVersion,
-    #[cfg(unix)]
-    inode_and_change_time: (u64, i64, i64),
-}
-
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        #[cfg(unix)]
-        use std::os::unix::fs::MetadataExt;
-        let modified_nanos = match metadata.modified().unwrap_or(UNIX_EPOCH).duration_since(UNIX_EPOCH) {
-            Ok(after) => after.as_nanos() as i64,
-            Err(before) => (before.duration().as_nanos() as i64).wrapping_neg(),
-        };
-        Self {
-            version: FileVersion { size: metadata.len(), modified_nanos },
-            #[cfg(unix)]
-            inode_and_change_time: (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
-        }
+impl From<Stamp> for FileVersion {
+    fn from(stamp: Stamp) -> Self {
+        Self { size: stamp.size, modified_nanos: stamp.modified_nanos }
     }
 }
 
 impl LocalSource {
     pub fn new(real_path: PathBuf, planned: Option<FileVersion>) -> Self {
-        Self { real_path: real_path.into(), planned, first_opened: OnceLock::new(), parked: Mutex::new(None) }
+        Self { real_path: real_path.into(), planned, first_seen: OnceLock::new(), parked: Mutex::new(None) }
+    }
+
+    pub fn pinned(self, stamp: Stamp) -> Self {
+        Self { first_seen: stamp.into(), ..self }
+    }
+
+    /// Fixes the version, unless that has been done.
+    pub fn stamp(&self) -> Result<Stamp> {
+        match self.first_seen.get() {
+            Some(&stamp) => Ok(stamp),
+            None => self.check_unchanged().and_then(|()| self.stamp()),
+        }
     }
 
     pub fn real_path(&self) -> &Path {
@@ -77,7 +71,7 @@ impl LocalSource {
     }
 
     pub fn save(&self) -> SavedLocation {
-        let version = self.first_opened.get().map(|stamp| stamp.version).or(self.planned);
+        let version = self.first_seen.get().map(|&stamp| stamp.into()).or(self.planned);
         SavedLocation::Local { file: SavedPath::new(&self.real_path), version }
     }
 
@@ -106,8 +100,8 @@ impl LocalSource {
     fn check(&self, metadata: &Metadata) -> Result<()> {
         let stamp = Stamp::of(metadata);
         let is_same = metadata.is_file()
-            && self.planned.is_none_or(|planned| planned == stamp.version)
-            && *self.first_opened.get_or_init(|| stamp) == stamp;
+            && self.planned.is_none_or(|planned| planned == stamp.into())
+            && *self.first_seen.get_or_init(|| stamp) == stamp;
         if is_same { Ok(()) } else { Err(changed()) }
     }
 

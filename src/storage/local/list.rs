@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{LocalSource, failure, is_missing};
+use super::folder::as_prefix;
+use super::{LocalFolder, LocalSource, failure, is_missing};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::check_cancelled;
 use crate::storage::errors::no_match;
+use crate::storage::folder::{self, Choice, Folder};
 use crate::storage::hive;
 use crate::storage::layout::{Found, Layouts};
 use crate::storage::names::{self, TableFormat};
@@ -48,7 +50,7 @@ impl Place {
 
     /// How the paths of the files in this directory start.
     fn as_prefix(&self) -> String {
-        self.given.join("").to_string_lossy().into()
+        as_prefix(&self.given)
     }
 
     fn into_source(self, named_directly: bool) -> Source {
@@ -114,6 +116,31 @@ impl Lister {
         }
         Ok(self.real_directories[directory].join(name))
     }
+}
+
+/// The directory in which `path` looks for files, as it was typed. `None` for a path that a listing refuses.
+pub(in crate::storage) fn reach(path: &Path) -> Option<(PathBuf, Choice)> {
+    let decoded = from_file_url(path).ok()?;
+    let path = decoded.as_deref().unwrap_or(path);
+    match fs::metadata(path) {
+        Ok(metadata) if metadata.is_dir() => Some((path.into(), Choice::Everything)),
+        Ok(_) => Some((path.parent()?.into(), Choice::OneFile)),
+        Err(_) => {
+            let (directory, pattern) = Pattern::parse(path.to_str()?).ok()??;
+            Some((directory.into(), Choice::Glob(Arc::new(pattern))))
+        }
+    }
+}
+
+/// It need not exist.
+pub(in crate::storage) fn folder_at(directory: &Path) -> Result<Folder> {
+    let decoded = from_file_url(directory)?;
+    let directory = decoded.as_deref().unwrap_or(directory);
+    let whole = Path::new(".").join(directory);
+    let existing = whole.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&whole);
+    let mut real = resolve(existing)?;
+    real.extend(whole.strip_prefix(existing).into_iter().flatten());
+    Ok(Folder::new(as_prefix(directory), folder::Place::Local(LocalFolder(real))))
 }
 
 /// The path of a `file://` URL. It is percent-decoded, unless it exists as typed.

@@ -1,12 +1,14 @@
 //! Files on disk.
 
 mod file;
+mod folder;
 mod list;
 
 use std::io;
 
 pub(super) use file::{LocalFile, LocalSource};
-pub(super) use list::Lister;
+pub(super) use folder::{LocalFolder, Lock};
+pub(super) use list::{Lister, folder_at, reach};
 
 use crate::error::{Error, ErrorKind};
 

@@ -18,6 +18,7 @@ pub(super) enum Service {
     Given(Arc<dyn ObjectStore>),
 }
 
+#[derive(Clone)]
 pub(super) struct Address {
     /// The bucket or server, spelled the same way for each alias of its scheme.
     pub root: String,

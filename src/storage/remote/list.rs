@@ -16,7 +16,7 @@ use crate::storage::counters::IoCounters;
 use crate::storage::errors::no_match;
 use crate::storage::hive;
 use crate::storage::layout::{Found, Layouts};
-use crate::storage::names::TableFormat;
+use crate::storage::names::{INDEX_FOLDER, TableFormat};
 use crate::storage::pattern::Pattern;
 use crate::storage::source::{Location, Source};
 use crate::storage::spark::{self, Sink};
@@ -177,6 +177,10 @@ impl Listing {
         let pattern = Arc::new(pattern);
         let mut layouts = Layouts::default();
         let mut tables = HashMap::default();
+        let index_prefix = format!("{directory}{INDEX_FOLDER}/");
+        if entries.iter().any(|entry| entry.key.starts_with(&index_prefix)) {
+            layouts.indexed = Some(self.address.url_of(directory));
+        }
         for entry in entries.iter().filter(|_| !self.raw_files) {
             for (start, name) in directories_of(&entry.key, directory) {
                 let (parent, inside) = (&entry.key[..start], &entry.key[start + name.len() + 1..]);

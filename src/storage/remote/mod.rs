@@ -7,6 +7,7 @@ mod azure;
 mod bucket;
 mod failure;
 mod federation;
+pub(super) mod folder;
 mod google;
 mod keys;
 mod list;
@@ -30,14 +31,17 @@ use foldhash::HashMap;
 use object_store::ObjectStore;
 
 use super::counters::IoCounters;
+use super::folder::{Choice, Folder, Place};
 use super::layout::Found;
 use super::options::StorageOptions;
+use super::pattern::Pattern;
 use super::saved::{ObjectVersion, UrlCredentials};
 use super::source::Location;
 use super::{local, names};
 use crate::error::{Error, ErrorKind, Result};
 use address::{Address, Service};
 use bucket::Bucket;
+use folder::RemoteFolder;
 use object::RemoteSource;
 use runtime::PerProcess;
 use settings::{DEFAULT_MAX_REQUESTS, Settings};
@@ -91,6 +95,26 @@ impl Remotes {
             runtime::spawn(list::list(bucket, address, raw_files, io))?.await
         };
         listing.await.map_err(|error| error.in_file(&url))
+    }
+
+    /// The URL is taken as typed.
+    pub fn folder(&self, url: &str) -> Result<Folder> {
+        let (url, credentials) = address::split_credentials(url);
+        let (bucket, address) = self.locate(&url, credentials).map_err(|error| error.in_file(&url))?;
+        let folder = RemoteFolder::new(bucket, address.clone(), &address.key);
+        Ok(Folder::new(folder.url(), Place::Remote(folder)))
+    }
+
+    /// `None` for a web server, which has no folders, and for a URL that a listing refuses.
+    pub fn reach(&self, url: &str) -> Option<(Folder, Choice)> {
+        let (url, credentials) = address::split_credentials(url);
+        let (bucket, address) = self.locate(&url, credentials).ok().filter(|(bucket, _)| !bucket.is_web())?;
+        let (directory, choice) = match Pattern::parse(&address.key) {
+            Ok(Some((directory, pattern))) => (directory, Choice::Glob(Arc::new(pattern))),
+            _ => (&*address.key, Choice::Everything),
+        };
+        let folder = RemoteFolder::new(bucket, address.clone(), directory);
+        Some((Folder::new(folder.url(), Place::Remote(folder)), choice))
     }
 
     pub fn restore(&self, url: &str, version: Option<ObjectVersion>, credentials: &UrlCredentials) -> Result<Location> {

@@ -22,6 +22,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::storage::counters::IoCounters;
 use crate::storage::errors::changed;
 use crate::storage::saved::{ObjectVersion, SavedLocation, UrlCredentials};
+use crate::storage::version::Version;
 
 /// Enough for most footers, with the page indexes before them.
 const TAIL: u64 = 64 << 10;
@@ -66,6 +67,15 @@ impl RemoteSource {
     pub fn identity(&self) -> (&str, &str, Option<&str>) {
         let credentials = self.credentials.as_ref().filter(|_| self.bucket.is_web());
         (&self.bucket.root, &self.key, credentials.and_then(|credentials| credentials.query.as_deref()))
+    }
+
+    pub fn version(&self) -> Option<Version<'_>> {
+        self.version.get().map(|version| Version::InStore { size: version.size, etag: version.etag.as_deref() })
+    }
+
+    /// Without asking first what the object is like.
+    pub async fn read(self: Arc<Self>, range: Range<u64>, io: Arc<IoCounters>) -> Result<Bytes> {
+        if range.is_empty() { Ok(Bytes::new()) } else { Ok(self.download_in_pieces(range, io).await?.1) }
     }
 
     pub fn save(&self, url: &str) -> SavedLocation {

@@ -70,7 +70,13 @@ impl<'a> Attempts<'a> {
 
     /// Awaits one step of an answer.
     pub async fn wait<T>(&self, step: impl Future<Output = T>) -> Result<T, Failure> {
-        tokio::time::timeout(self.allowed_silence(), step).await.map_err(|_| Failure::stalled(self.trace.outcome()))
+        self.wait_longer(Duration::ZERO, step).await
+    }
+
+    /// For a step that keeps the server silent for up to `more`.
+    pub async fn wait_longer<T>(&self, more: Duration, step: impl Future<Output = T>) -> Result<T, Failure> {
+        let silence = self.allowed_silence().saturating_add(more);
+        tokio::time::timeout(silence, step).await.map_err(|_| Failure::stalled(self.trace.outcome()))
     }
 
     pub fn explain(&self, error: &(dyn std::error::Error + 'static)) -> Failure {

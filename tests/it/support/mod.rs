@@ -29,6 +29,7 @@ pub fn parquet(batch: &RecordBatch) -> Vec<u8> {
 #[derive(Clone, Default)]
 pub struct Files {
     pub paths: Vec<String>,
+    pub contents: Vec<bytes::Bytes>,
     pub options: Options,
 }
 
@@ -47,7 +48,8 @@ impl Files {
 
     pub fn and(mut self, path: &str, bytes: impl Into<bytes::Bytes>) -> Self {
         self.paths.push(path.into());
-        Self { options: self.options.in_memory(path, bytes.into()), ..self }
+        let bytes = self.contents.push_mut(bytes.into()).clone();
+        Self { options: self.options.in_memory(path, bytes), ..self }
     }
 
     pub fn and_batch(self, path: &str, batch: &RecordBatch) -> Self {
@@ -55,7 +57,7 @@ impl Files {
     }
 
     pub fn with(&self, change: impl FnOnce(Options) -> Options) -> Self {
-        Self { paths: self.paths.clone(), options: change(self.options.clone()) }
+        Self { options: change(self.options.clone()), ..self.clone() }
     }
 
     pub fn cast(&self, column: &str, to: &str) -> Self {

@@ -2,6 +2,7 @@
 
 pub mod drift;
 pub mod explain;
+pub mod index;
 pub mod stats;
 pub mod verify;
 

@@ -22,7 +22,8 @@ pub fn text(stats: &Stats, elapsed: Duration) -> String {
         text += &format!("skipped     by {rule}: {saving}\n");
     }
     let (bytes, requests) = (byte_size(stats.bytes_read()), counted(stats.requests(), "request"));
-    text + &format!("read        {bytes} in {requests}\ntime        {:.3} s\n", elapsed.as_secs_f64())
+    let footers = counted(stats.footers_read(), "footer");
+    text + &format!("read        {bytes} in {requests}, with {footers}\ntime        {:.3} s\n", elapsed.as_secs_f64())
 }
 
 /// Each rule that skipped anything, with what it skipped in words.
