@@ -51,7 +51,8 @@ def warm_peers(query: Query, folder: Path) -> dict[str, Callable[[], engines.Run
     def duckdb() -> engines.Run:
         import duckdb
 
-        connection = duckdb.connect(config={"parquet_metadata_cache": True})
+        connection = duckdb.connect()
+        connection.sql("SET parquet_metadata_cache = true")
         return lambda: connection.sql(engines.sql(query, "duckdb", f"'{folder}/*.parquet'")).to_arrow_table().num_rows
 
     def datafusion() -> engines.Run:

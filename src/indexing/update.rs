@@ -16,7 +16,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::rules_of_trust;
 use crate::index::{Content, Draft, FileFacts, MANIFEST, Manifest, SegmentInfo, StoredIndex};
 use crate::options::Options;
-use crate::runtime::Executor;
+use crate::runtime::{Executor, Position};
 use crate::schema::Wanted;
 use crate::stats::Counters;
 use crate::storage::{INDEX_FOLDER, Source, Storage, Version, max_open_files};
@@ -26,7 +26,7 @@ const DRAFT_BYTES: u64 = 128 << 20;
 /// A new segment takes in those with at most this many times its files. So there are few, and a file is seldom rewritten.
 const MERGE_FACTOR: usize = 4;
 /// About what the facts of the files that are read together take.
-const WAVE_BYTES: usize = 8 << 20;
+const WAVE_BYTES: usize = 2 << 20;
 
 pub(super) type OnProgress = Arc<dyn Fn(u64, u64) + Send + Sync>;
 
@@ -179,8 +179,9 @@ impl Update<'_> {
         let chosen = ChosenColumns::new(&self.manifest.columns);
         let reader = FactReader::new(chosen, request.options.limits, self.counters.clone(), executor.clone());
         let shared = Arc::new((reader, sources.clone(), request.on_progress.clone(), AtomicU64::new(0)));
-        let (mut rest, mut wave_files, total) = (&to_read[..], at_once, to_read.len() as u64);
-        while let Some(wave) = rest.split_off(..wave_files.min(rest.len())).filter(|wave| !wave.is_empty()) {
+        let (mut rest, total) = (&to_read[..], to_read.len() as u64);
+        let mut start_wave = |most: usize| {
+            let wave = rest.split_off(..most.min(rest.len())).filter(|wave| !wave.is_empty())?;
             let (shared, files, row_groups_at_once) = (shared.clone(), wave.to_vec(), at_once.div_ceil(wave.len()));
             let read = move |index: usize| {
                 let (shared, position) = (shared.clone(), files[index].position);
@@ -191,9 +192,15 @@ impl Update<'_> {
                     facts
                 }
             };
-            let facts = executor.map(wave.len(), at_once, read).await?;
+            let (own, count) = (executor.clone(), wave.len());
+            Some((wave, executor.spawn(Position::default(), async move { own.map(count, at_once, read).await })))
+        };
+        let mut next = start_wave(at_once);
+        while let Some((wave, reading)) = next {
+            let facts = reading.await?;
             let bytes: usize = facts.iter().flatten().map(FileFacts::bytes).sum();
-            wave_files = (wave.len() * WAVE_BYTES / bytes.max(1)).clamp(at_once, 4 * wave_files);
+            // The other threads read on while this one adds to the draft.
+            next = start_wave((wave.len() * WAVE_BYTES / bytes.max(1)).clamp(at_once, at_once.max(4 * wave.len())));
             for (file, facts) in wave.iter().zip(facts) {
                 self.add(file, facts).await?;
             }

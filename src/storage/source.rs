@@ -18,6 +18,8 @@ use crate::runtime::Executor;
 /// One file of a scan. Its listing or its first open fixes its version.
 pub(crate) struct Source {
     path: Box<str>,
+    /// Where its own name starts in that.
+    name_start: u32,
     named_directly: bool,
     /// No listing has shown it.
     is_from_index: bool,
@@ -42,7 +44,8 @@ pub(super) enum Identity<'a> {
 
 impl Source {
     pub(super) fn new(path: String, named_directly: bool, location: Location) -> Self {
-        Self { path: path.into(), named_directly, is_from_index: false, location }
+        let name_start = names::splits_of(&path).next().map_or(0, |(directory, _)| directory.len() as u32);
+        Self { path: path.into(), name_start, named_directly, is_from_index: false, location }
     }
 
     pub(super) fn taken_from_index(self) -> Self {
@@ -98,7 +101,7 @@ impl Source {
 
     /// Its path without its name.
     pub fn directory(&self) -> &str {
-        names::splits_of(&self.path).next().map_or("", |(directory, _)| directory)
+        &self.path[..self.name_start as usize]
     }
 
     /// The `key=value` directories of the path, decoded. `None` is Hive's NULL.

@@ -102,7 +102,7 @@ impl Footer for ParquetFooter {
     }
 
     fn check_readable(&self, target: &Target) -> Result<()> {
-        let leaves = if self.row_counts().is_empty() { Vec::new() } else { self.tree.leaves_of(&target.field) };
+        let leaves = if self.may_be_barred { self.tree.leaves_of(&target.field) } else { Vec::new() };
         // Writers treat all row groups alike. Each is checked again before its pages are read.
         leaves.iter().try_for_each(|(leaf, _)| self.chunk(0, *leaf).check_readable())
     }

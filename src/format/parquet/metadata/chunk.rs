@@ -120,6 +120,11 @@ impl<'a> Chunk<'a> {
         };
     }
 
+    /// Whether the field with this id can make [`Chunk::check_readable`] fail.
+    pub fn may_be_barred_by(id: i16) -> bool {
+        matches!(id, column_chunk::FILE_PATH | column_chunk::CRYPTO_METADATA | column_chunk::ENCRYPTED_COLUMN_METADATA)
+    }
+
     pub fn check_readable(&self) -> Result<()> {
         match (self.encrypted, self.external) {
             (true, _) => Err(encrypted_column()),

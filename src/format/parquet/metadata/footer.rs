@@ -43,6 +43,8 @@ pub(crate) struct ParquetFooter {
     /// The wanted chunks, row group by row group, and where each ends.
     pub encoded_chunks: Bytes,
     pub chunk_ends: Vec<usize>,
+    /// False if no chunk is encrypted or in another file, which spares parsing them to find out.
+    pub may_be_barred: bool,
 }
 
 #[derive(Default)]
@@ -51,6 +53,7 @@ struct Chunks {
     row_counts: Vec<u64>,
     encoded: Vec<u8>,
     ends: Vec<usize>,
+    may_be_barred: bool,
 }
 
 impl Chunks {
@@ -65,7 +68,12 @@ impl Chunks {
         let (mut wanted, mut column, mut rows) = (tree.leaves.iter().map(|leaf| leaf.column).peekable(), 0, None);
         row_group.fields(|id, value| match id {
             row_group::COLUMNS => value.items(|chunk| {
-                let chunk = if tree.file_leaves < WIDE { chunk.raw() } else { chunk.raw_like(shape) };
+                let chunk = if tree.file_leaves < WIDE {
+                    chunk.raw_with_ids(|id| self.may_be_barred |= Chunk::may_be_barred_by(id))
+                } else {
+                    self.may_be_barred = true;
+                    chunk.raw_like(shape)
+                };
                 if wanted.next_if_eq(&column).is_some() {
                     self.encoded.extend_from_slice(chunk);
                     self.ends.push(self.encoded.len());
@@ -131,6 +139,7 @@ impl ParquetFooter {
             row_counts: chunks.row_counts,
             encoded_chunks: chunks.encoded.into(),
             chunk_ends: chunks.ends,
+            may_be_barred: chunks.may_be_barred,
         };
         footer.schema = footer.hinted_schema(&hints, schemas)?;
         Ok(footer)

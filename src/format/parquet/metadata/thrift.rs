@@ -191,6 +191,17 @@ impl<'a> Value<'_, 'a> {
         self.reader.data.get(start..self.reader.at).unwrap_or_default()
     }
 
+    /// Like [`Value::raw`], and shows the id of each of a struct's own fields.
+    #[inline]
+    pub fn raw_with_ids(self, mut see: impl FnMut(i16)) -> &'a [u8] {
+        let start = self.reader.at;
+        Value { reader: &mut *self.reader, kind: self.kind }.fields(|id, value| {
+            see(id);
+            value.skip();
+        });
+        self.reader.data.get(start..self.reader.at).unwrap_or_default()
+    }
+
     #[inline]
     pub fn integer(self) -> Option<i64> {
         match self.kind {
