@@ -86,6 +86,11 @@ impl Dataset {
         Scan::of_catalog(self.catalog.clone(), self.warnings.clone())
     }
 
+    /// A scan of the rows with these numbers, counted from 0 through all files. See [`Scan::take`].
+    pub fn take(&self, rows: impl IntoIterator<Item = u64>) -> Scan {
+        self.scan().take(rows)
+    }
+
     /// The unified schema. Fails if a column has a conflict, though scans that leave it out still work.
     pub fn schema(&self) -> Result<SchemaRef> {
         Ok(Query::bind(self.catalog.clone(), Request::default(), Arc::default())?.schema)

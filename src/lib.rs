@@ -20,6 +20,8 @@
 //! |---|---|
 //! | Read rows, or count them | [`Scan`], with a [`Filter`] from SQL or from [`col`] |
 //! | Compute with columns, to filter or to select | SQL, or an [`Expression`] |
+//! | Get the first rows in an order, a sample, or rows by position | [`Scan::order_by`], [`Scan::sample`] and [`Scan::take`] |
+//! | See what the columns hold, and how they are laid out | [`Scan::summary`] and [`Scan::layout`] |
 //! | Set types, credentials, threads or memory | [`Options`] |
 //! | Scan the same files many times, or see how they differ | [`Dataset`] |
 //! | Open only the files that matter, in any process | [`Index`] |
@@ -44,6 +46,7 @@
 
 // `docs/architecture.md` gives the order in which these may import each other.
 mod catalog;
+mod choose;
 mod dataset;
 mod error;
 mod filter;
@@ -81,7 +84,8 @@ pub use plan::{Plan, Split};
 pub use predicate::{AdaptedFilter, Conjunct, adapt_filter_for_file, adapt_filter_for_file_with_types};
 pub use read::{BatchStream, Batches, Count, Progress};
 pub use report::{
-    ColumnDrift, DriftReport, Explanation, FileExplanation, FileVerification, Finding, SeenType, Verification,
+    ColumnDrift, ColumnLayout, ColumnSummary, DriftReport, Explanation, FileExplanation, FileVerification, Finding,
+    Layout, SeenType, TableSummary, Verification,
 };
 pub use runtime::Cancellation;
 pub use scan::Scan;

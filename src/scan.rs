@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::catalog::{Catalog, Needs};
-use crate::error::{ErrorKind, Result};
+use crate::choose::choose_rows;
+use crate::error::{Error, ErrorKind, Result};
 use crate::filter::Filter;
 use crate::options::Options;
-use crate::plan::{Plan, Query, Request, Split};
+use crate::plan::{Plan, Query, Request, Sample, Split};
 use crate::predicate::{names_the_clock, time_now};
 use crate::read::{BatchStream, Batches, Count};
-use crate::report::Explanation;
+use crate::report::{Explanation, Layout, TableSummary};
 use crate::runtime::{Cancellation, Executor};
 use crate::stats::Counters;
 use crate::warning::Warning;
@@ -86,6 +87,54 @@ impl Scan {
         self
     }
 
+    /// Returns the first rows in this order, which needs a [`limit`](Scan::limit). `terms` is what follows SQL's `ORDER BY`:
+    /// columns, struct fields, expressions or the names of selected ones, each perhaps with `DESC` and with `NULLS FIRST`.
+    /// NaN is greatest, and ties come in scan order. It replaces an earlier order.
+    ///
+    /// ```
+    /// let latest = unionscan::Scan::new(["data/flights"]).order_by("scheduled DESC, carrier").limit(20);
+    /// let mut batches = latest.run()?;
+    /// assert_eq!(batches.next().unwrap()?.num_rows(), 20);
+    /// assert_eq!(batches.stats().files_skipped(), 11);
+    /// # Ok::<(), unionscan::Error>(())
+    /// ```
+    pub fn order_by(mut self, terms: impl Into<String>) -> Self {
+        self.request.picking.order = Some(terms.into());
+        self
+    }
+
+    /// Leaves out this many rows, after any sample and order and before the limit. It replaces an earlier offset.
+    pub fn offset(mut self, rows: u64) -> Self {
+        self.request.picking.offset = rows;
+        self
+    }
+
+    /// Returns this many of the rows that pass, or all if there are fewer, in scan order. Each is as likely as any other.
+    /// It replaces an earlier sample.
+    pub fn sample(mut self, rows: u64) -> Self {
+        self.request.picking.sample = Some(Sample::Rows(rows));
+        self
+    }
+
+    /// Like [`Scan::sample`], for a share from 0 to 1 of the rows that pass, rounded to the nearest row.
+    pub fn sample_share(mut self, share: f64) -> Self {
+        self.request.picking.sample = Some(Sample::Share(share));
+        self
+    }
+
+    /// Makes a sample of the same rows the same in every run. Without it, each run draws another.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.request.picking.seed = Some(seed);
+        self
+    }
+
+    /// Returns the rows at these positions among those that pass, from 0, in the order given and as often as given. A
+    /// position beyond the last row is an error. It replaces an earlier list, and goes with neither an order nor a sample.
+    pub fn take(mut self, rows: impl IntoIterator<Item = u64>) -> Self {
+        self.request.picking.take = Some(rows.into_iter().collect());
+        self
+    }
+
     /// With `false`, no statistic or index is trusted: every row is decoded and then filtered. The rows are the same.
     pub fn pushdown(mut self, pushdown: bool) -> Self {
         self.request.pushdown = pushdown;
@@ -109,7 +158,7 @@ impl Scan {
         Self { cancellation: Some(cancellation), ..self }
     }
 
-    /// Starts the scan, once the schema is known. It is safe to call from a rayon pool or a tokio runtime.
+    /// Starts the scan, once the schema is known and any order, offset or sample has chosen its rows. It is safe to call from a rayon pool or a tokio runtime.
     pub fn run(&self) -> Result<Batches> {
         Batches::start(self.stream())
     }
@@ -117,7 +166,10 @@ impl Scan {
     /// Starts the scan without waiting for anything. It needs no particular runtime.
     pub fn stream(&self) -> BatchStream {
         let scan = self.clone();
-        let bind = move |executor, counters| async move { scan.bind(&executor, counters).await };
+        let bind = move |executor, counters| async move {
+            let query = scan.bind(&executor, counters).await?;
+            choose_rows(&query, &executor).await.map(|_| query)
+        };
         BatchStream::new(self.options().executor(self.cancellation.clone()), bind)
     }
 
@@ -133,12 +185,35 @@ impl Scan {
         Count::of(Self { request, ..self.clone() }.run()?)
     }
 
-    /// Reads the footers and prunes by them.
-    pub fn plan(&self) -> Result<Plan> {
-        self.after_binding(|query, executor| async move { Plan::new(query, &executor).await })
+    /// The least and the greatest value, the NULLs and the bytes of each selected column, in the rows that pass. It reads
+    /// only what metadata does not prove. A scan with a limit, or one that chooses among its rows, has none.
+    pub fn summary(&self) -> Result<TableSummary> {
+        self.of_all_rows("summary")?.after_binding(TableSummary::new)
     }
 
-    /// Does all of the scan's pruning, without reading rows.
+    /// How the selected columns lie in the row groups that the filter does not rule out, which tells why it skips no more.
+    pub fn layout(&self) -> Result<Layout> {
+        self.of_all_rows("layout")?.after_binding(Layout::new)
+    }
+
+    fn of_all_rows(&self, report: &str) -> Result<Self> {
+        let request = &self.request;
+        if request.limit.is_some() || request.picking.is_any() || request.chosen.is_some() {
+            let message = format!("a {report} is of all rows that pass. Leave out the limit, offset, order or sample");
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        Ok(Self { request: Request { summarizes: true, ..request.clone() }, ..self.clone() })
+    }
+
+    /// Reads the footers and prunes by them. An order, an offset or a sample chooses its rows now.
+    pub fn plan(&self) -> Result<Plan> {
+        self.after_binding(|query, executor| async move {
+            choose_rows(&query, &executor).await?;
+            Plan::new(query, &executor).await
+        })
+    }
+
+    /// Does all of the scan's pruning. It reads no rows, but for the columns by which an order, an offset or a sample chooses.
     pub fn explain(&self) -> Result<Explanation> {
         self.after_binding(|query, executor| async move { Explanation::new(query, &executor).await })
     }
@@ -167,17 +242,23 @@ impl Scan {
             self.options().limits
         };
         limits.check_filter_depth(request.filter.as_ref().map_or(0, Filter::depth))?;
+        request.picking.check(request.limit)?;
+        let order = request.picking.order_terms(&limits)?;
         let bind = |catalog| Query::bind(catalog, request.clone(), counters.clone()).map(Arc::new);
         let (paths, options) = match &self.files {
             Files::Paths(paths, options) => (paths, options),
-            Files::Split(split, options) => return bind(Arc::new(split.catalog(options)?)),
+            Files::Split(split, options) => {
+                split.check_scans_as(request)?;
+                return bind(Arc::new(split.catalog(options)?));
+            }
             Files::Opened(catalog, warnings) => {
                 counters.warnings.extend(warnings);
                 return bind(catalog.clone());
             }
         };
         let (selected, reads_all) = (request.select.as_deref(), request.select.is_none() && !request.counts);
-        let mut needs = Needs::new(request.filter.clone(), selected.unwrap_or_default(), reads_all, now);
+        let mut needs =
+            Needs::new(request.filter.clone(), selected.unwrap_or_default(), reads_all, now).ordered_by(&order);
         // Each round widens what is needed, so there are few.
         loop {
             let catalog = match Catalog::open(paths, options, Some(&needs), executor, &counters).await {

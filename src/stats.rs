@@ -28,6 +28,8 @@ pub enum Rule {
     Dictionary,
     /// The bounds or the membership filters in the table's [`Index`](crate::Index).
     Index,
+    /// An offset, a sample or a list of positions passes over the rows.
+    Position,
 }
 
 impl Rule {
@@ -41,6 +43,7 @@ impl Rule {
         Self::PageIndex,
         Self::BloomFilter,
         Self::Dictionary,
+        Self::Position,
     ];
 
     /// Its name for programs, such as `page_index`. It displays as words.
@@ -54,6 +57,7 @@ impl Rule {
             Self::PageIndex => "page_index",
             Self::BloomFilter => "bloom_filter",
             Self::Dictionary => "dictionary",
+            Self::Position => "position",
         }
     }
 }
@@ -174,6 +178,15 @@ impl Stats {
         Self { rows_scanned, ..Self::default() }
     }
 
+    /// Of a file whose row groups have so many rows. Only the empty ones are skipped.
+    pub(crate) fn of_file(row_counts: &[u64]) -> Self {
+        let rows = row_counts.iter().fold(0, |sum: u64, &rows| sum.saturating_add(rows));
+        let mut stats = Self { row_groups: row_counts.len() as u64, rows, ..Self::default() };
+        let empty = row_counts.iter().filter(|&&rows| rows == 0).count() as u64;
+        stats.skip(Rule::RowGroupStatistics, u64::from(rows == 0), empty, 0);
+        stats
+    }
+
     pub(crate) fn skip(&mut self, rule: Rule, files: u64, row_groups: u64, rows: u64) {
         let skipped = &mut self.skipped[rule as usize];
         *skipped = Skipped {
@@ -208,6 +221,8 @@ pub(crate) struct Counters {
     pub io: Arc<IoCounters>,
     pub files_done: AtomicU64,
     pub warnings: Warnings,
+    /// A file may be found wanting in each pass over it.
+    pub left_out: Mutex<foldhash::HashSet<usize>>,
 }
 
 impl Counters {
@@ -216,8 +231,9 @@ impl Counters {
     }
 
     /// Takes back a listed file that turned out to have no part in the table.
-    pub fn leave_out_file(&self) {
-        lock(&self.counts).files -= 1;
+    pub fn leave_out_file(&self, file: usize) {
+        let is_news = lock(&self.left_out).insert(file);
+        lock(&self.counts).files -= u64::from(is_news);
     }
 
     pub fn stats(&self) -> Stats {

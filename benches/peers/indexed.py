@@ -39,6 +39,10 @@ def milliseconds(runs: dict[str, Run], count: int) -> dict[str, float]:
     return {name: statistics.median(times[1:]) for name, times in samples.items()}
 
 
+def rows_of(command: list[str]) -> int:
+    return int(subprocess.check_output(command))
+
+
 def peak_megabytes(command: list[str]) -> float:
     # GNU time starts it from a small process. A child of this one would inherit its peak.
     done = subprocess.run(["/usr/bin/time", "--format=%M", *command], capture_output=True, check=True)
@@ -83,15 +87,14 @@ def warm_peers(query: Query, folder: Path) -> dict[str, Callable[[], engines.Run
     return {peer.__name__: peer for peer in (duckdb, datafusion, clickhouse, pyarrow, polars)}
 
 
-def compare(query: Query, folder: Path, ours: dict[str, list[str]], arguments: argparse.Namespace) -> None:
+def compare(query: Query, folder: Path, ours: dict[str, engines.Run], arguments: argparse.Namespace) -> None:
     """One peer at a time, beside ours, as their caches would not fit the memory together."""
-    runs: dict[str, Run] = {name: functools.partial(subprocess.check_output, own) for name, own in ours.items()}
     for name, make in warm_peers(query, folder).items():
         if name not in arguments.peers.split(","):
             continue
         peer, counts = make(), set[int]()
-        times = milliseconds({name: lambda peer=peer, counts=counts: counts.add(peer())} | runs, arguments.peer_runs)  # type: ignore[misc]
-        if len(counts | {int(subprocess.check_output(command)) for command in ours.values()}) > 1:
+        times = milliseconds({name: lambda peer=peer, counts=counts: counts.add(peer())} | ours, arguments.peer_runs)  # type: ignore[misc]
+        if len(counts | {run() for run in ours.values()}) > 1:
             sys.exit(f"{query.where}: {name} returns another number of rows")
         ratios = "  ".join(f"{own} {times[own]:.1f} ms, {times[name] / times[own]:.1f}x" for own in ours)
         print(f"  {name:11}{times[name]:9.0f} ms  {ratios}", flush=True)
@@ -119,7 +122,7 @@ def many_files(home: Path, arguments: argparse.Namespace) -> None:
     for name, command in commands.items():
         print(f"  {name:11}{times[name]:9.0f} ms  {times[name] / times['find']:.2f} of find", end="  ")
         print(f"{peak_megabytes(command):.0f} MB", flush=True)
-    compare(FEW, folder, ours, arguments)
+    compare(FEW, folder, {name: functools.partial(rows_of, own) for name, own in ours.items()}, arguments)
 
 
 def scattered(home: Path, arguments: argparse.Namespace) -> None:
@@ -129,7 +132,8 @@ def scattered(home: Path, arguments: argparse.Namespace) -> None:
         values = sum(len(group.to_table(columns=[column])[column].unique()) for group in groups)
         start, size = time.perf_counter(), make_index(folder, home, column)
         print(f"{query.where}: indexed in {time.perf_counter() - start:.1f} s, {size / values:.2f} bytes a value")
-        compare(query, folder, {"index": [*engines.unionscan_command(query, folder, "null"), "--index", str(home)]}, arguments)
+        command = functools.partial(rows_of, [*engines.unionscan_command(query, folder, "null"), "--index", str(home)])
+        compare(query, folder, {"command": command, "rust": engines.rust(query, folder, str(home))}, arguments)
 
 
 def main() -> None:

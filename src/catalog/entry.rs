@@ -93,6 +93,12 @@ impl FileEntry {
         self.known.as_ref()?.footer.get()
     }
 
+    /// Of the row groups, if they are at hand and all of them count.
+    pub fn row_counts(&self) -> Option<&[u64]> {
+        let indexed = || self.indexed().map(|(entry, _)| entry.segment.row_counts(entry.file));
+        self.footer().map(|footer| footer.row_counts()).or_else(indexed).filter(|_| self.only.is_none())
+    }
+
     /// Its entry in an index, and its schema there.
     pub fn indexed(&self) -> Option<(&Entry, &Arc<FileSchema>)> {
         let known = self.known.as_ref()?;

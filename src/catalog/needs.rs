@@ -1,6 +1,6 @@
 //! What one scan needs of the files, where a dataset needs everything.
 
-use crate::filter::{Filter, Selection};
+use crate::filter::{Filter, OrderTerm, Selection};
 use crate::predicate::names_the_clock;
 
 pub(crate) struct Needs {
@@ -15,7 +15,7 @@ pub(crate) struct Needs {
     named: Vec<Named>,
 }
 
-/// A name in the filter, or an item of the selection.
+/// A name in the filter or the order, or an item of the selection.
 struct Named {
     text: String,
     /// What it is if no column has that name.
@@ -39,6 +39,14 @@ impl Needs {
         };
         let named = filtered.map(|text| Named { text, expression: None }).chain(selected.iter().map(item)).collect();
         Self { filter, now, clock_is_hidden: false, all_columns, named }
+    }
+
+    /// With the names in an order.
+    pub fn ordered_by(mut self, terms: &[OrderTerm]) -> Self {
+        let mut names = Vec::new();
+        terms.iter().for_each(|term| term.operand.visit(&mut |operand| names.extend(operand.column_name())));
+        self.named.extend(names.into_iter().map(|text| Named { text, expression: None }));
+        self
     }
 
     /// Every name that could be a column's.

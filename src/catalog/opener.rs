@@ -61,10 +61,14 @@ impl Opener {
         Ok(None)
     }
 
+    pub fn forgives(&self, error: &Error) -> bool {
+        self.options.skip_corrupt && matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Encrypted)
+    }
+
     /// Turns damage into a warning, if that was asked for, and otherwise says that it can be.
     pub fn forgive(&self, error: Error, path: &str, rows_returned: u64, warnings: &Warnings) -> Result<()> {
         match error.kind() {
-            ErrorKind::Corrupt | ErrorKind::Encrypted if self.options.skip_corrupt => {
+            _ if self.forgives(&error) => {
                 warnings.add_skipped(path, error.cause(), rows_returned);
                 Ok(())
             }

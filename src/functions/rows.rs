@@ -28,7 +28,7 @@ pub(crate) fn take(array: &ArrayRef, positions: &[u32], valid: Option<&NullBuffe
             let whole = StructArray::try_new_with_length(fields.clone(), columns.collect::<Result<_>>()?, nulls, rows);
             Ok(Arc::new(whole.map_err(unexpected)?))
         }
-        nested if nested.is_nested() => {
+        other if other.is_nested() || matches!(other, DataType::Utf8 | DataType::Binary) => {
             let data = array.to_data();
             let mut taken = MutableArrayData::try_new(vec![&data], true, rows).map_err(unexpected)?;
             for (row, position) in positions.iter().map(|&position| position as usize).enumerate() {

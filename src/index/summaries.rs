@@ -32,6 +32,7 @@ pub(super) struct SummariesBuilder {
     bytes: [BinaryBuilder; 2],
     nulls: UInt64Builder,
     nans: UInt64Builder,
+    stored_bytes: UInt64Builder,
     flags: Vec<u8>,
     filter_bits: Vec<u8>,
 }
@@ -45,6 +46,7 @@ impl Default for SummariesBuilder {
             bytes: [0, 0].map(|none| BinaryBuilder::with_capacity(none, none)),
             nulls: UInt64Builder::with_capacity(0),
             nans: UInt64Builder::with_capacity(0),
+            stored_bytes: UInt64Builder::with_capacity(0),
             flags: Vec::new(),
             filter_bits: Vec::new(),
         }
@@ -67,7 +69,7 @@ impl SummariesBuilder {
 
     /// Files come in order, each with all of its row groups. Returns about the bytes that the row takes.
     pub fn push(&mut self, file: u32, summary: &Summary, filter_bits: u8) -> usize {
-        const ROW_BYTES: usize = 48;
+        const ROW_BYTES: usize = 56;
         let flag = |is_set, flag| if is_set { flag } else { 0 };
         let mut flags = flag(summary.is_cut, IS_CUT)
             | flag(summary.held.least, HOLDS_LEAST)
@@ -95,6 +97,7 @@ impl SummariesBuilder {
         self.file.push(file);
         self.nulls.append_option(summary.nulls);
         self.nans.append_option(summary.nans);
+        self.stored_bytes.append_option(summary.stored_bytes);
         self.flags.push(flags);
         self.filter_bits.push(filter_bits);
         ROW_BYTES + bytes
@@ -117,6 +120,7 @@ impl SummariesBuilder {
             ("max_bytes", Arc::new(self.bytes[1].finish())),
             ("nulls", Arc::new(self.nulls.finish())),
             ("nans", Arc::new(self.nans.finish())),
+            ("stored_bytes", Arc::new(self.stored_bytes.finish())),
             ("flags", Arc::new(UInt8Array::from(self.flags))),
             ("filter_bits", Arc::new(UInt8Array::from(self.filter_bits))),
         ])
@@ -130,6 +134,7 @@ pub(super) struct Summaries {
     bytes: [(BinaryArray, Bytes); 2],
     nulls: UInt64Array,
     nans: UInt64Array,
+    stored_bytes: UInt64Array,
     flags: ScalarBuffer<u8>,
     filter_bits: ScalarBuffer<u8>,
 }
@@ -143,6 +148,7 @@ impl Summaries {
             bytes: ["min_bytes", "max_bytes"].map(|name| shared(batch[name].as_binary())),
             nulls: batch["nulls"].as_primitive().clone(),
             nans: batch["nans"].as_primitive().clone(),
+            stored_bytes: batch["stored_bytes"].as_primitive().clone(),
             flags: batch["flags"].as_primitive::<UInt8Type>().values().clone(),
             filter_bits: batch["filter_bits"].as_primitive::<UInt8Type>().values().clone(),
         }
@@ -167,6 +173,7 @@ impl Summaries {
             nulls: count(&self.nulls),
             nans: count(&self.nans),
             is_vouched: has(IS_VOUCHED),
+            stored_bytes: count(&self.stored_bytes),
         }
     }
 

@@ -8,6 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::{ColumnSummaries, Footer, FooterReader, Opened, Target};
 use crate::index::{ColumnFacts, Content, FileFacts};
 use crate::limits::Limits;
+use crate::plan::stored_bytes;
 use crate::predicate::{Held, Summary};
 use crate::runtime::Executor;
 use crate::schema::{FileField, Wanted};
@@ -57,6 +58,7 @@ impl FactReader {
             }
         };
         let (schema, mut columns) = (footer.schema(), Vec::with_capacity(footer.schema().fields.len()));
+        let mut unweighed = Vec::new();
         for field in &schema.fields {
             let target = Target { parents: Vec::new(), field: field.clone() };
             // What a file keeps encrypted must not be stored in the clear.
@@ -64,31 +66,52 @@ impl FactReader {
                 .check_readable()
                 .and_then(|()| footer.check_readable(&target))
                 .map_err(|e| e.in_column(&field.name))?;
-            add_believed(&*footer, target, &mut columns);
+            add_believed(&*footer, target, &mut columns, &mut unweighed);
+        }
+        if !unweighed.is_empty() {
+            let (numbers, targets): (Vec<_>, Vec<_>) =
+                ((0..footer.row_counts().len()).collect(), unweighed.iter().map(|(_, target)| target).collect());
+            let weighed = stored_bytes(async { Ok(file.clone()) }, &footer, &numbers, &targets).await?;
+            for (number, bytes) in weighed.into_iter().enumerate() {
+                for ((position, _), bytes) in unweighed.iter().zip(bytes) {
+                    columns[*position].summaries[number].stored_bytes = Some(bytes);
+                }
+            }
         }
         let chosen = self.chosen.among(&schema.fields);
         if !chosen.is_empty() {
             let read = Chosen::read_all(chosen, &file, &footer, &self.executor, row_groups_at_once).await;
             // A file that changes under its reader looks damaged.
             file.check_unchanged()?;
-            read?.into_iter().for_each(|(position, facts)| columns[position] = facts);
+            for (position, mut facts) in read? {
+                let believed = columns[position].summaries.iter();
+                facts.summaries.iter_mut().zip(believed).for_each(|(own, other)| own.stored_bytes = other.stored_bytes);
+                columns[position] = facts;
+            }
         }
         let row_counts = footer.row_counts().to_vec();
         Ok(FileFacts { content: Content::Table, schema: Some(schema.clone()), row_counts, columns })
     }
 }
 
-/// Of a field, and then of those below it.
-fn add_believed(footer: &dyn Footer, target: Target, columns: &mut Vec<ColumnFacts>) {
+/// Of a field, and then of those below it. Those whose summaries lack their bytes go to `unweighed`, after their positions.
+fn add_believed(
+    footer: &dyn Footer,
+    target: Target,
+    columns: &mut Vec<ColumnFacts>,
+    unweighed: &mut Vec<(usize, Target)>,
+) {
     let ColumnSummaries { file, mut row_groups, .. } = footer.summaries(&target);
     for summary in row_groups.iter_mut().filter(|summary| summary.bounds.is_none() && !summary.is_all_null()) {
         // The file's bounds are those of each row group too, though wider.
         *summary = Summary { bounds: file.bounds.clone(), is_cut: true, held: Held::NEITHER, ..summary.clone() };
     }
-    let tells_something = row_groups.iter().any(|summary| summary.bounds.is_some() || summary.nulls.is_some());
-    columns.push(ColumnFacts { summaries: if tells_something { row_groups } else { Vec::new() }, filters: Vec::new() });
+    if row_groups.iter().any(|summary| summary.stored_bytes.is_none()) {
+        unweighed.push((columns.len(), target.clone()));
+    }
+    columns.push(ColumnFacts { summaries: row_groups, filters: Vec::new() });
     let Target { parents, field: FileField { id, children, .. } } = target;
     for field in children {
-        add_believed(footer, Target { parents: [&parents[..], &[id]].concat(), field }, columns);
+        add_believed(footer, Target { parents: [&parents[..], &[id]].concat(), field }, columns, unweighed);
     }
 }

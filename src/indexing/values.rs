@@ -119,7 +119,7 @@ impl Chosen {
                 flat => flat,
             });
             let points = Points::of(values, self.keys)?;
-            seen.add(&Seen::of(values, &points, self.keys));
+            seen.add(&Seen::of(values, self.keys)?);
             hashes.extend(points.iter().map(|point| hash_of(&point)));
             if start >= rows || hashes.len() - distinct >= FEWEST_TO_SORT.max(distinct) {
                 hashes.sort_unstable();
@@ -130,7 +130,7 @@ impl Chosen {
         // Of items, a scan asks only whether there is any value.
         let nulls = if self.path.is_empty() { Some(seen.nulls) } else { hashes.is_empty().then_some(rows) };
         let (held, nans) = (Held::both_if(seen.bounds.is_some()), Some(seen.nans));
-        let summary = Summary { rows, bounds: seen.bounds, is_cut: false, held, nulls, nans, is_vouched: true };
+        let summary = Summary { bounds: seen.bounds, held, nulls, nans, is_vouched: true, ..Summary::unknown(rows) };
         Ok((summary, Fingerprints::of(hashes)))
     }
 }
@@ -145,8 +145,7 @@ async fn read_row_group(
     if rows == 0 {
         return Ok(vec![(Summary::unknown(0), Fingerprints::default()); chosen.len()]);
     }
-    let fetched = Fetched::new(file.clone()).with(footer.bytes_to_open(number).into_iter().collect(), None).await?;
-    let row_group = footer.clone().open(&fetched.file, number, false)?;
+    let (fetched, row_group) = Fetched::open(file.clone(), footer, number, false, None).await?;
     let targets: Vec<_> = chosen.iter().map(|leaf| &leaf.target).collect();
     let file = fetched.with(fetched.ranges(&*row_group, &targets, Part::Data)?, None).await?.file;
     let read = |leaf: &Chosen| {

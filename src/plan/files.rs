@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::choice::ChosenFile;
 use super::prune::FilePlan;
 use super::query::Query;
 use super::sieve::{Sieve, Sifted};
@@ -40,21 +41,31 @@ pub(crate) async fn plan_file(query: &Query, file: usize, sifted: Option<&[usize
         None => None,
     };
     if plan.is_none() {
-        query.counters.leave_out_file();
+        query.counters.leave_out_file(file);
     }
     Ok(plan)
 }
 
-/// The files that may have something to scan. The others are counted. Those whose footers are at hand come with their
+/// Like [`plan_file`], for just the chosen rows.
+pub(crate) async fn plan_chosen_file(query: &Query, chosen: &ChosenFile, is_counted: bool) -> Result<Option<FilePlan>> {
+    // The row groups that are not named count as skipped by the index, so only an index may leave any out of a count.
+    let numbers = (is_counted || query.catalog.files[chosen.file].indexed().is_some()).then(|| chosen.numbers());
+    Ok(plan_file(query, chosen.file, numbers.as_deref()).await?.map(|plan| plan.restricted_to(chosen)))
+}
+
+/// The files that may have something to scan, but for those of which only some rows were chosen. The others are counted. Those whose footers are at hand come with their
 /// plans, as long as there is room for these, and the rest are planned when their turn comes.
 pub(crate) async fn plan_known_files(query: &Arc<Query>, executor: &Arc<Executor>) -> Result<Vec<(usize, Pending)>> {
     const AT_A_TIME: usize = 256;
     let kept_bytes = Arc::new(AtomicUsize::new(0));
-    let (shared, files) = (query.clone(), &query.catalog.files);
+    let first = query.chosen.get().map_or(0, |chosen| chosen.first_whole_file);
+    let (shared, files) = (query.clone(), &query.catalog.files[first..]);
     let count = files.len();
     let plan_part = move |part: usize| {
         let (query, kept_bytes) = (shared.clone(), kept_bytes.clone());
-        async move { plan_some(&query, part * AT_A_TIME..count.min((part + 1) * AT_A_TIME), &kept_bytes).await }
+        async move {
+            plan_some(&query, first + part * AT_A_TIME..first + count.min((part + 1) * AT_A_TIME), &kept_bytes).await
+        }
     };
     // The parts of a remote index are best asked for together.
     let is_remote =

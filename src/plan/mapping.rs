@@ -45,6 +45,8 @@ pub(crate) struct Mapping {
     pub predicate: Predicate,
     /// Of the filter and of the selected expressions.
     pub inputs: BySlot<Input>,
+    /// The type in which the filter sees each.
+    pub kinds: BySlot<Kind>,
     /// The slots of those that the expressions read, in order.
     pub computed_from: Vec<usize>,
     /// In order.
@@ -188,7 +190,8 @@ impl Mapping {
         computed_from.sort_unstable();
         outputs.sort_by_key(|output| output.position);
         outputs.shrink_to_fit();
-        let predicate = asked.adapter.to(&filtered.iter().map(|(slot, (_, kind))| (*slot, kind.clone())).collect());
+        let kinds = filtered.iter().map(|(slot, (_, kind))| (*slot, kind.clone())).collect();
+        let predicate = asked.adapter.to(&kinds);
         let inputs: BySlot<_> = filtered.into_iter().map(|(slot, (input, _))| (slot, input)).collect();
         let mut bytes = size_of::<Self>() + predicate.own_bytes();
         for input in inputs.values().chain(outputs.iter().map(|output| &output.input)) {
@@ -197,7 +200,7 @@ impl Mapping {
                 None => bytes += FIELD_BYTES,
             }
         }
-        Ok(Self { predicate, inputs, computed_from, outputs, bytes })
+        Ok(Self { predicate, inputs, kinds, computed_from, outputs, bytes })
     }
 
     /// What a file's path leaves of the predicate.
@@ -216,10 +219,22 @@ impl Mapping {
         predicate.columns().iter().filter_map(|column| self.inputs[column.slot].target()).collect()
     }
 
-    /// The stored columns that the output needs and `predicate` does not read.
-    pub fn unfiltered(&self, predicate: &Predicate) -> Vec<&Target> {
+    /// The selected columns that it stores, each after its position.
+    pub fn stored_outputs(&self) -> impl Iterator<Item = (usize, &Target)> {
+        self.outputs.iter().filter_map(|output| Some((output.position, output.input.target()?)))
+    }
+
+    /// The stored columns that `predicate` does not read, of those in `slots` or else of those that the output needs.
+    pub fn unfiltered(&self, predicate: &Predicate, slots: Option<&[usize]>) -> Vec<&Target> {
         let read: Vec<usize> = predicate.columns().iter().map(|column| column.slot).collect();
         let is_unread = |slot: &usize| read.binary_search(slot).is_err();
+        if let Some(slots) = slots {
+            return slots
+                .iter()
+                .filter(|slot| is_unread(slot))
+                .filter_map(|&slot| self.inputs[slot].target())
+                .collect();
+        }
         let is_its_own = |slot| is_unread(&slot) && self.computed_from.binary_search(&slot).is_err();
         let outputs =
             self.outputs.iter().filter(|output| output.slot.is_none_or(is_its_own)).map(|output| &output.input);

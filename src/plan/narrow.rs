@@ -26,6 +26,8 @@ pub(crate) struct Narrowed {
     /// Rows were skipped by an index that could not be checked against its pages first.
     pub relies_on_index: bool,
     pub rows: Ranges,
+    /// No other visit has some of the row group's rows.
+    is_whole: bool,
     pub predicate: Predicate,
     pub stats: Stats,
 }
@@ -40,10 +42,8 @@ impl FilePlan {
         file: OpenFile,
         outlet: Option<&Outlet>,
     ) -> Result<Narrowed> {
-        let fetched =
-            Fetched::new(file).with(self.footer.bytes_to_open(plan.number).into_iter().collect(), outlet).await?;
         let by_index = query.request.pushdown && self.footer.writer().has_right_positions();
-        let row_group = self.footer.clone().open(&fetched.file, plan.number, by_index)?;
+        let (fetched, row_group) = Fetched::open(file, &self.footer, plan.number, by_index, outlet).await?;
         let prunes = query.request.pushdown && plan.predicate.as_constant().is_none();
         let (ranges, complete) = self.first_stage(&*row_group, &fetched, plan, prunes, outlet.is_some())?;
         let fetched = fetched.with(ranges, outlet).await?;
@@ -52,7 +52,8 @@ impl FilePlan {
             fetched,
             complete,
             relies_on_index: false,
-            rows: Vec::from([0..plan.rows; 1]),
+            rows: plan.ranges(),
+            is_whole: plan.part.is_none(),
             predicate: plan.predicate.clone(),
             stats: Stats::default(),
         };
@@ -92,7 +93,7 @@ impl FilePlan {
         if !fetched.file.is_remote() {
             return Ok((Vec::new(), true));
         }
-        let [filtered, others] = self.targets(&plan.predicate);
+        let [filtered, others] = self.targets(plan, &plan.predicate);
         let (all, judged) = ([&filtered[..], &others].concat(), if prunes { &filtered[..] } else { &[] });
         let probed = plan.predicate.leaves().into_iter().filter(|leaf| prunes && leaf.points(plan.rows).is_some());
         let probed =
@@ -103,6 +104,7 @@ impl FilePlan {
         let (data, blooms) =
             (fetched.ranges(row_group, &all, Part::Data)?, fetched.ranges(row_group, &probed, Part::BloomFilter)?);
         let worth_one_trip = match (prunes, blooms.is_empty()) {
+            (false, _) if total(&plan.ranges()) < plan.rows / 2 => ROUND_TRIP_BYTES / 16,
             (false, _) => 4 * ROUND_TRIP_BYTES,
             (true, true) => ROUND_TRIP_BYTES,
             // A bloom filter most often rules the whole row group out.
@@ -284,7 +286,7 @@ impl Narrowed {
     }
 
     fn shrink(&mut self, rule: Rule, rows: Vec<Range<u64>>) {
-        self.stats.skip(rule, 0, u64::from(rows.is_empty()), total(&self.rows) - total(&rows));
+        self.stats.skip(rule, 0, u64::from(rows.is_empty() && self.is_whole), total(&self.rows) - total(&rows));
         self.rows = rows;
     }
 }

@@ -1,8 +1,11 @@
 //! Deciding from a file's footer which of its row groups need not be read.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::choice::{Choice, ChosenFile, Places};
+use super::fetch::Ranges;
 use super::mapping::{Input, Mapping, Supply};
 use super::query::Query;
 use crate::error::Result;
@@ -29,12 +32,40 @@ pub(crate) struct FilePlan {
     pub bytes: usize,
 }
 
+#[derive(Clone)]
 pub(crate) struct RowGroupPlan {
     pub number: usize,
     pub first_row: u64,
     pub rows: u64,
     /// What statistics could not decide.
     pub predicate: Predicate,
+    /// Unless all rows that pass are wanted.
+    pub choice: Option<Arc<Choice>>,
+    /// For a visit: the rows to look at, if not all, and the slots to read in place of the output.
+    pub part: Option<Range<u64>>,
+    pub watched_slots: Option<Arc<[usize]>>,
+}
+
+impl RowGroupPlan {
+    pub fn new(number: usize, first_row: u64, rows: u64, predicate: Predicate) -> Self {
+        Self { number, first_row, rows, predicate, choice: None, part: None, watched_slots: None }
+    }
+
+    pub fn with_choice(self, choice: Option<Arc<Choice>>) -> Self {
+        let is_proven = choice.as_ref().is_some_and(|choice| choice.is_proven);
+        // All rows are no choice, and can be read in pieces.
+        let choice =
+            choice.filter(|choice| !matches!(choice.places, Places::Span(Range { start: 0, end }) if end >= self.rows));
+        Self { predicate: if is_proven { Predicate::Constant(true) } else { self.predicate }, choice, ..self }
+    }
+
+    /// The rows to look at.
+    pub fn ranges(&self) -> Ranges {
+        match &self.choice {
+            Some(choice) => choice.ranges(self.rows),
+            None => vec![self.part.clone().unwrap_or(0..self.rows)],
+        }
+    }
 }
 
 fn check_readable<'a>(footer: &dyn Footer, inputs: impl Iterator<Item = &'a Input>) -> Result<()> {
@@ -107,7 +138,7 @@ impl FilePlan {
                     let fits = bytes == 0 || predicate_bytes < OWN_PREDICATES;
                     predicate_bytes += if fits { bytes } else { 0 };
                     let predicate = if fits { predicate } else { by_file.clone() };
-                    row_groups.push(RowGroupPlan { number, first_row, rows, predicate })
+                    row_groups.push(RowGroupPlan::new(number, first_row, rows, predicate))
                 }
                 _ => stats.skip(emptied_by.unwrap_or(Rule::RowGroupStatistics), 0, u64::from(pushdown), rows),
             }
@@ -124,18 +155,35 @@ impl FilePlan {
             }
         }
         let trusts = summaries.filter_map(|summaries| Some(summaries.get()?.trust));
-        let bytes = 2 * size_of::<Self>() + 200 * (row_groups.len() + inputs.iter().len()) + predicate_bytes;
+        let bytes = 2 * size_of::<Self>() + 240 * (row_groups.len() + inputs.iter().len()) + predicate_bytes;
         Ok(Self { file, footer, mapping, native, trusts, row_groups, stats, bytes })
     }
 
     /// The stored columns that a row group's scan reads: those of the filter, and the others.
-    pub fn targets(&self, predicate: &Predicate) -> [Vec<&Target>; 2] {
-        [self.mapping.filtered(predicate), self.mapping.unfiltered(predicate)]
+    pub fn targets(&self, plan: &RowGroupPlan, predicate: &Predicate) -> [Vec<&Target>; 2] {
+        [self.mapping.filtered(predicate), self.mapping.unfiltered(predicate, plan.watched_slots.as_deref())]
+    }
+
+    /// Keeps only the chosen rows.
+    pub fn restricted_to(mut self, chosen: &ChosenFile) -> Self {
+        let restrict = |plan: RowGroupPlan| {
+            let choice = chosen.choice_in(plan.number).cloned();
+            plan.with_choice(choice)
+        };
+        self.row_groups = self.row_groups.into_iter().map(restrict).collect();
+        self
+    }
+
+    /// Lets a condition that is added later prune by the columns in these slots.
+    pub fn judge_also(&mut self, slots: impl Iterator<Item = usize>) {
+        let trust_of = |slot| Some((slot, self.footer.summaries(self.mapping.inputs.get(slot)?.summarized()?).trust));
+        let further = slots.filter(|&slot| self.trusts.get(slot).is_none()).filter_map(trust_of);
+        self.trusts = further.chain(self.trusts.iter().map(|(slot, trust)| (slot, *trust))).collect();
     }
 
     pub fn weight(&self, plan: &RowGroupPlan) -> Weight {
         let mut weight = Weight::default();
-        self.targets(&plan.predicate)
+        self.targets(plan, &plan.predicate)
             .concat()
             .iter()
             .for_each(|target| weight += self.footer.weight(plan.number, target));

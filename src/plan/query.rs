@@ -1,20 +1,22 @@
 //! A request, bound to a catalog's table.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use arrow::datatypes::SchemaRef;
 use foldhash::HashMap;
 
 use super::asked::Asked;
+use super::choice::Chosen;
 use super::costs::Costs;
 use super::lookups::Lookups;
 use super::mapping::Mapping;
 use super::request::{Request, Selected};
 use crate::catalog::{Basis, Catalog, FileEntry, FileLayout, Suspect};
 use crate::error::{ErrorKind, Result};
+use crate::filter::Direction;
 use crate::format::Footer;
-use crate::predicate::{Binder, Predicate, time_now};
+use crate::predicate::{Binder, Predicate, Watched, time_now};
 use crate::schema::{Column, FileSchema, Nulls, slot_bytes};
 use crate::stats::Counters;
 
@@ -41,6 +43,12 @@ pub(crate) struct Query {
     /// For the columns that a file lacks.
     pub nulls: Nulls,
     pub predicate: Predicate,
+    /// The terms of its order, or for a summary the selected columns.
+    pub watched: Vec<Watched>,
+    /// One for each term.
+    pub directions: Vec<Direction>,
+    /// Set before any row is built, if only some of those that pass are wanted.
+    pub chosen: OnceLock<Arc<Chosen>>,
     pub costs: Costs,
     pub(super) lookups: Lookups,
     asked: Asked,
@@ -57,7 +65,13 @@ impl Query {
     pub fn bind(catalog: Arc<Catalog>, request: Request, counters: Arc<Counters>) -> Result<Self> {
         let table = &catalog.unified.table;
         let mut binder = Binder::new(table, request.now.unwrap_or_else(time_now));
-        let selected = request.selected(&catalog.unified, &mut binder)?;
+        let mut selected = request.selected(&catalog.unified, &mut binder)?;
+        let expressions: Vec<_> = selected.iter().filter_map(Selected::as_expression).collect();
+        let (mut watched, directions) =
+            request.picking.bind_order(&expressions, &mut binder, &catalog.opener.options.limits)?;
+        if request.counts {
+            selected.clear();
+        }
         let mut conflicts = Vec::new();
         for path in selected.iter().filter_map(Selected::path) {
             table.at(path).conflicts(&table.name_of(path), &mut conflicts);
@@ -71,6 +85,9 @@ impl Query {
             table.at(&path).conflicts(&table.name_of(&path), &mut conflicts);
         }
         Column::report_conflicts(&conflicts)?;
+        if request.summarizes {
+            watched = selected.iter().map(|output| output.watched(table, &mut binder)).collect();
+        }
 
         let predicate =
             request.filter.as_ref().map_or(Ok(Predicate::Constant(true)), |filter| binder.bind(&filter.expr))?;
@@ -84,6 +101,9 @@ impl Query {
             row_width: widths.fold(0, u64::saturating_add),
             depth: selected.iter().map(|output| output.column(table).depth()).max().unwrap_or(0),
             computed: (0..selected.len()).filter(|&position| selected[position].path().is_none()).collect(),
+            chosen: request.chosen.clone().map_or_else(OnceLock::new, OnceLock::from),
+            watched,
+            directions,
             catalog,
             request,
             counters,

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
 
+use super::choice::Chosen;
+use super::picking::Picking;
 use crate::catalog::{Origin, Unified};
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::expr::{Form, Operand};
 use crate::filter::{Filter, Selection};
-use crate::predicate::{Binder, Scalar};
+use crate::predicate::{Binder, Scalar, Watched};
 use crate::schema::{Column, Table, offset_layout};
 
 /// What to read from a table.
@@ -21,6 +23,11 @@ pub(crate) struct Request {
     pub adds_provenance: bool,
     /// Only the number of rows is wanted.
     pub counts: bool,
+    /// Only the extremes and the NULLs of the selected columns are.
+    pub summarizes: bool,
+    pub picking: Picking,
+    /// What a split's plan made of its picking.
+    pub chosen: Option<Arc<Chosen>>,
     pub limit: Option<u64>,
     pub pushdown: bool,
     pub ordered: bool,
@@ -36,6 +43,9 @@ impl Default for Request {
             select: None,
             adds_provenance: true,
             counts: false,
+            summarizes: false,
+            picking: Picking::default(),
+            chosen: None,
             limit: None,
             pushdown: true,
             ordered: true,
@@ -69,10 +79,21 @@ impl Selected {
         }
     }
 
-    fn name(&self, table: &Table) -> String {
+    pub fn name(&self, table: &Table) -> String {
         match self {
             Self::Column(path) => table.name_of(path),
             Self::Computed { name, .. } => name.clone(),
+        }
+    }
+
+    pub fn as_expression(&self) -> Option<(&str, &Arc<Scalar>)> {
+        if let Self::Computed { name, value, .. } = self { Some((name, value)) } else { None }
+    }
+
+    pub fn watched(&self, table: &Table, binder: &mut Binder<'_>) -> Watched {
+        match self {
+            Self::Column(path) => binder.watch_column(self.name(table), path.clone()),
+            Self::Computed { value, .. } => Watched::new(self.name(table), value.clone()),
         }
     }
 
@@ -113,7 +134,7 @@ impl Request {
 
     /// Whether it may name a field that is inside a list or a map.
     pub fn may_name_fields_of_items(&self) -> bool {
-        let mut does = self.select.iter().flatten().any(|text| text.contains(['.', '[']));
+        let mut does = self.select.iter().flatten().chain(&self.picking.order).any(|text| text.contains(['.', '[']));
         let mut visit = |operand: &Operand| {
             does |= matches!(operand.form(), Some(Form::Field(_) | Form::Subscript));
             does |= operand.column_name().is_some_and(|name| name.contains('.'));
@@ -142,7 +163,7 @@ impl Request {
         if !expressions.is_empty() {
             refuse_repeated_names(&selected, table)?;
         }
-        Ok(if self.counts { Vec::new() } else { selected })
+        Ok(selected)
     }
 
     pub fn output_schema(&self, table: &Table, selected: &[Selected]) -> SchemaRef {

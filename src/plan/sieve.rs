@@ -24,6 +24,36 @@ pub(crate) enum Sifted {
     Settled { passing: u64 },
 }
 
+/// What an index says of each of a file's row groups.
+pub(super) struct Judged<'a> {
+    file: &'a FileEntry,
+    pub row_counts: &'a [u64],
+    /// Those that may have a row that passes, each with whether all do.
+    pub left: Vec<(usize, bool)>,
+    pub mapping: &'a Arc<Mapping>,
+    rule: Rule,
+}
+
+impl Judged<'_> {
+    pub fn numbers(&self) -> Vec<usize> {
+        self.left.iter().map(|(number, _)| *number).collect()
+    }
+
+    /// Counts the file and what is ruled out of it, in place of its footer. Returns the rows that are left.
+    pub fn settle(&self, query: &Query, stats: &mut Stats) -> Result<u64> {
+        if query.catalog.is_reused && !self.file.source.is_from_index() {
+            self.file.source.check_unchanged()?;
+        }
+        let all_rows = self.row_counts.iter().fold(0u64, |sum, &rows| sum.saturating_add(rows));
+        let left_rows = self.left.iter().fold(0u64, |sum, &(number, _)| sum.saturating_add(self.row_counts[number]));
+        stats.row_groups += self.row_counts.len() as u64;
+        stats.rows = stats.rows.saturating_add(all_rows);
+        let row_groups = (self.row_counts.len() - self.left.len()) as u64;
+        stats.skip(self.rule, self.left.is_empty().into(), row_groups, all_rows - left_rows);
+        Ok(left_rows)
+    }
+}
+
 /// Sifts one file after another. Neighbours are mostly alike, and then share all but their summaries.
 pub(crate) struct Sieve<'a> {
     query: &'a Query,
@@ -59,19 +89,29 @@ impl<'a> Sieve<'a> {
 
     /// Rows that pass settle a file only if a count is all that is wanted. The counts of a settled file go to `stats`.
     pub async fn sift(&mut self, file: usize, only_counts: bool, stats: &mut Stats) -> Result<Sifted> {
+        let query = self.query;
+        let Some(judged) = self.judge(file).await? else { return Ok(Sifted::Left(None)) };
+        if !judged.left.iter().all(|&(_, all_pass)| all_pass && only_counts) {
+            return Ok(Sifted::Left(Some(judged.numbers())));
+        }
+        let passing = judged.settle(query, stats)?;
+        stats.rows_scanned = stats.rows_scanned.saturating_add(passing);
+        Ok(Sifted::Settled { passing })
+    }
+
+    /// `None` if only its footer can tell.
+    pub(super) async fn judge(&mut self, file: usize) -> Result<Option<Judged<'_>>> {
         let (query, file) = (self.query, &self.query.catalog.files[file]);
-        let Some((entry, schema)) = file.indexed().filter(|_| query.request.pushdown) else {
-            return Ok(Sifted::Left(None));
-        };
+        let Some((entry, schema)) = file.indexed().filter(|_| query.request.pushdown) else { return Ok(None) };
         if !self.last.as_ref().is_some_and(|mesh| mesh.suits(file, schema)) {
             self.last = Box::pin(Mesh::new(query, file, &entry.segment, schema)).await?;
         }
-        let Some(mesh) = &mut self.last else { return Ok(Sifted::Left(None)) };
+        let Some(mesh) = &mut self.last else { return Ok(None) };
         let row_counts = entry.segment.row_counts(entry.file);
         for (_, slot) in mesh.slots.iter_mut() {
             slot.rows = slot.column.as_ref().and_then(|column| column.rows_of(entry.file, row_counts.len()));
         }
-        let (mut left, mut all_pass, mut all_rows, mut passing) = (Vec::new(), only_counts, 0u64, 0u64);
+        let (mut left, mut all_rows) = (Vec::new(), 0u64);
         for (number, &rows) in row_counts.iter().enumerate() {
             let mut predicate = mesh.by_summaries(query, file, number, all_rows, rows);
             if predicate.as_constant().is_none() {
@@ -82,22 +122,10 @@ impl<'a> Sieve<'a> {
             }
             all_rows = all_rows.saturating_add(rows);
             if predicate.as_constant() != Some(false) {
-                left.push(number);
-                passing = passing.saturating_add(rows);
-                all_pass &= predicate.as_constant() == Some(true);
+                left.push((number, predicate.as_constant() == Some(true)));
             }
         }
-        if !left.is_empty() && !all_pass {
-            return Ok(Sifted::Left(Some(left)));
-        }
-        if query.catalog.is_reused && !file.source.is_from_index() {
-            file.source.check_unchanged()?;
-        }
-        stats.row_groups += row_counts.len() as u64;
-        stats.rows = stats.rows.saturating_add(all_rows);
-        stats.rows_scanned = stats.rows_scanned.saturating_add(passing);
-        stats.skip(mesh.rule(), left.is_empty().into(), (row_counts.len() - left.len()) as u64, all_rows - passing);
-        Ok(Sifted::Settled { passing })
+        Ok(Some(Judged { file, row_counts, left, mapping: &mesh.mapping, rule: mesh.rule() }))
     }
 }
 

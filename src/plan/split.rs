@@ -7,6 +7,8 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, SchemaRef};
 use serde::{Deserialize, Serialize};
 
+use super::choice::{Choice, Chosen, ChosenFile};
+use super::picking::Picking;
 use super::query::Query;
 use super::request::Request;
 use crate::catalog::{Catalog, FileEntry, FooterBudget, Opener, Origin, PartitionKey, Partitions, Unified};
@@ -19,18 +21,22 @@ use crate::predicate::Binder;
 use crate::schema::{Column, Extension, Shape, Wanted, parse_type, type_name};
 use crate::storage::SavedSource;
 
-/// A split has the earliest version that can say what it does. 2 adds expressions, `now` and `lists`.
+/// A split has the earliest version that can say what it does. 2 adds expressions, `now` and `lists`, and 3 `choices`
+/// and `order`.
 const BARE_VERSION: u32 = 1;
-const LATEST_VERSION: u32 = 2;
+const EXPRESSIONS_VERSION: u32 = 2;
+const LATEST_VERSION: u32 = 3;
 
 /// A row group that the footers could not rule out.
 #[derive(Clone)]
 pub(crate) struct Unit {
     pub file: usize,
     pub row_group: usize,
+    /// The most that it returns, and whether it returns just so many.
     pub rows: u64,
+    pub is_exact: bool,
     pub bytes: u64,
-    pub all_match: bool,
+    pub choice: Option<Arc<Choice>>,
 }
 
 /// Some row groups of a [`Plan`](crate::Plan), with the unified schema, the query, the value of `now()` and the version
@@ -65,6 +71,26 @@ struct Saved {
     files: Vec<SavedFile>,
     bytes: u64,
     rows: u64,
+    /// As [`Chosen::order`], with the places of `files`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    order: Option<Vec<(usize, u64)>>,
+}
+
+impl Saved {
+    fn chosen(&self) -> Option<Arc<Chosen>> {
+        let chosen = |(file, saved): (usize, &SavedFile)| ChosenFile { file, row_groups: saved.choices.clone() };
+        (self.order.is_some() || self.files.iter().any(|file| !file.choices.is_empty())).then(|| {
+            let (files, order) = (self.files.iter().enumerate().map(chosen).collect(), self.order.clone());
+            Arc::new(Chosen { files, first_whole_file: self.files.len(), order, is_counted: false })
+        })
+    }
+
+    fn has_valid_choices(&self) -> bool {
+        let is_valid = |file: &SavedFile| {
+            file.choices.is_sorted_by(|a, b| a.0 < b.0) && file.choices.iter().all(|(_, choice)| choice.is_valid())
+        };
+        self.files.iter().all(is_valid) && self.order.iter().flatten().all(|(file, _)| *file < self.files.len())
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -94,6 +120,9 @@ struct SavedQuery {
 struct SavedFile {
     source: SavedSource,
     row_groups: Vec<usize>,
+    /// Of those that do not return all rows that pass, each after its number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    choices: Vec<(usize, Arc<Choice>)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -193,9 +222,11 @@ impl Split {
             raw_files: options.raw_files,
             skip_corrupt: options.skip_corrupt,
         };
-        let version = if query.is_bare { BARE_VERSION } else { LATEST_VERSION };
-        let saved = Arc::new(Saved { version, query: Arc::new(saved), files: Vec::new(), bytes: 0, rows: 0 });
-        let request = Request { select: Some(select), adds_provenance: false, ..request.clone() };
+        let version = if query.is_bare { BARE_VERSION } else { EXPRESSIONS_VERSION };
+        let saved =
+            Arc::new(Saved { version, query: Arc::new(saved), files: Vec::new(), bytes: 0, rows: 0, order: None });
+        let request =
+            Request { select: Some(select), adds_provenance: false, picking: Picking::default(), ..request.clone() };
         Self { saved, unified: Arc::new(unified), request, schema: query.schema.clone() }
     }
 
@@ -204,17 +235,35 @@ impl Split {
         let file = |same: &[&Unit]| SavedFile {
             source: query.catalog.files[same[0].file].source.save(),
             row_groups: same.iter().map(|unit| unit.row_group).collect(),
+            choices: same.iter().filter_map(|unit| Some((unit.row_group, unit.choice.clone()?))).collect(),
         };
         let sum = |of: fn(&Unit) -> u64| units.iter().fold(0, |sum: u64, unit| sum.saturating_add(of(unit)));
-        let files = units.chunk_by(|a, b| a.file == b.file).map(file).collect();
-        let saved = Saved {
+        let by_file: Vec<_> = units.chunk_by(|a, b| a.file == b.file).collect();
+        let order = query.chosen.get().and_then(|chosen| {
+            let place_of =
+                |file: usize| by_file.binary_search_by_key(&chosen.files[file].file, |same| same[0].file).ok();
+            Some(
+                chosen
+                    .order
+                    .as_ref()?
+                    .iter()
+                    .filter_map(|&(file, row)| Some((place_of(file)?, row)))
+                    .collect::<Vec<_>>(),
+            )
+        });
+        let mut saved = Saved {
             version: self.saved.version,
             query: self.saved.query.clone(),
-            files,
+            files: by_file.into_iter().map(file).collect(),
             bytes: sum(|unit| unit.bytes),
-            rows: sum(|unit| unit.rows),
+            rows: order.as_ref().map_or(sum(|unit| unit.rows), |order| order.len() as u64),
+            order,
         };
-        Self { saved: Arc::new(saved), ..self.clone() }
+        let request = Request { chosen: saved.chosen(), ..self.request.clone() };
+        if request.chosen.is_some() {
+            saved.version = LATEST_VERSION;
+        }
+        Self { saved: Arc::new(saved), request, ..self.clone() }
     }
 
     /// The split as bytes, which this and every later release can read.
@@ -253,17 +302,21 @@ impl Split {
         if !query.lists.iter().all(|list| list.is_sorted()) {
             return Err(invalid(&"a list of values is out of order"));
         }
+        if !saved.has_valid_choices() {
+            return Err(invalid(&"its choice of rows is not valid"));
+        }
         let lists: Vec<_> = query.lists.iter().map(|list| Literal(Value::List(list.clone()))).collect();
         let request = Request {
             filter: query.filter.as_ref().map(|sql| Filter::parse_with(sql, &lists, &deepest)).transpose()?,
             select: Some(query.select.clone()),
             adds_provenance: false,
-            counts: false,
+            chosen: saved.chosen(),
             limit: query.limit,
             pushdown: query.pushdown,
             ordered: query.ordered,
             string_views: query.string_views,
             now: query.now,
+            ..Request::default()
         };
         let selected = request.selected(&unified, &mut Binder::new(&unified.table, query.now.unwrap_or_default()))?;
         let schema = request.output_schema(&unified.table, &selected);
@@ -283,6 +336,17 @@ impl Split {
     /// The most rows that it can return.
     pub fn max_rows(&self) -> u64 {
         self.saved.rows.min(self.request.limit.unwrap_or(u64::MAX))
+    }
+
+    /// Its choice of rows counts those that pass its own filter, so it can take no other.
+    pub(crate) fn check_scans_as(&self, request: &Request) -> Result<()> {
+        let sql = |request: &Request| request.filter.as_ref().map(Filter::sql_without_lists);
+        if self.request.chosen.is_none() || !request.picking.is_any() && sql(request) == sql(&self.request) {
+            return Ok(());
+        }
+        let message =
+            "this split's rows were chosen by its plan. Give the filter, order or sample to the scan that is planned";
+        Err(Error::new(ErrorKind::InvalidArgument, message))
     }
 
     pub(crate) fn catalog(&self, options: &Options) -> Result<Catalog> {

@@ -344,6 +344,10 @@ impl<'a> Binder<'a> {
         self.derived_values.get(column.slot.checked_sub(FIRST_DERIVED)?)
     }
 
+    pub fn is_case_sensitive(&self) -> bool {
+        self.table.case_sensitive
+    }
+
     pub fn into_slots(self) -> Slots {
         let mut columns: Vec<_> = self.slots.into_values().collect();
         columns.sort_by_key(|column| column.slot);

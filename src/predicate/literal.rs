@@ -121,11 +121,11 @@ fn around<T: Ord + Clone>(op: Op, reached: T, passed: T) -> RangeSet<T> {
     }
 }
 
-fn around_text(op: Op, bytes: &[u8]) -> RangeSet<Vec<u8>> {
+pub(super) fn around_text(op: Op, bytes: &[u8]) -> RangeSet<Vec<u8>> {
     around(op, bytes.to_vec(), [bytes, &[0]].concat()).without_empty_flip()
 }
 
-fn around_key(op: Op, floor: Converted) -> RangeSet<i256> {
+pub(super) fn around_key(op: Op, floor: Converted) -> RangeSet<i256> {
     let start = floor.key.clamp(-beyond(), beyond());
     around(op, start + key(!floor.exact), start + i256::ONE)
 }

@@ -28,6 +28,7 @@ mod summary;
 mod tree;
 mod uuid;
 mod verdict;
+mod watched;
 
 pub(crate) use adapt::{adapt, as_understood};
 pub(crate) use adapter::Adapter;
@@ -42,3 +43,4 @@ pub(crate) use slots::BySlot;
 pub(crate) use summary::{Bounds, Held, Point, Summary};
 pub(crate) use tree::Predicate;
 pub(crate) use verdict::Verdict;
+pub(crate) use watched::{Observed, OwnedPoint, Watched};

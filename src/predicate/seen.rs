@@ -1,13 +1,15 @@
 //! What decoded values really are, in the terms of summaries.
 
-use arrow::array::Array;
-use arrow::datatypes::i256;
+use arrow::array::{Array, ArrayRef};
+use arrow::buffer::{NullBuffer, ScalarBuffer};
+use arrow::datatypes::{ArrowNativeType, i256};
 use bytes::Bytes;
+use unionscan_kernels::recycle;
 
 use super::summary::{Bounds, Point};
 use crate::error::Result;
-use crate::schema::keys::{Domain, Keys, key, keys_of};
-use crate::schema::{Values, as_bytes};
+use crate::schema::keys::{Domain, Keys, Width, key, keys_of, raw_values};
+use crate::schema::{Values, as_bytes, is_bytes, small_integers};
 
 /// The values of a flat column that are not NULL, in the terms that bounds and bloom filters use.
 pub(crate) enum Points {
@@ -50,22 +52,27 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
-    pub fn of(values: &Values, points: &Points, keys: Option<Keys>) -> Self {
-        let mut seen = Self { nulls: values.null_count() as u64, ..Self::default() };
-        match points {
-            Points::Keys(all) => {
-                let nan = nan_of(keys);
-                let numbers = || all.iter().copied().filter(|&value| Some(value) != nan);
-                seen.nans = (all.len() - numbers().count()) as u64;
-                seen.bounds = numbers().min().zip(numbers().max()).map(|(min, max)| Bounds::Keys(min, max));
-            }
-            Points::Bytes(array) => {
-                let copied = |end: Option<&[u8]>| end.map(Bytes::copy_from_slice);
-                let ends = copied(array.iter().flatten().min()).zip(copied(array.iter().flatten().max()));
-                seen.bounds = ends.map(|(min, max)| Bounds::Bytes(min, max));
-            }
+    /// `keys` are those of the column's type. Of nested values it sees only the NULLs.
+    pub fn of(values: &Values, keys: Option<Keys>) -> Result<Self> {
+        let nulls = values.null_count();
+        if matches!(values, Values::Nested(_)) || nulls == values.len() {
+            return Ok(Self { nulls: nulls as u64, ..Self::default() });
         }
-        seen
+        let (array, nan) =
+            (if nan_of(keys).is_some() { values.flatten()? } else { without_repeats(values)? }, nan_of(keys));
+        let (bounds, nans) = match keys.map(|keys| small_keys(&array, keys)) {
+            Some(Some(small)) => small_bounds(&small, array.nulls(), nan.map(|nan| nan.as_i128() as i64)),
+            Some(None) => {
+                let all = keys_of(&array).into_iter().enumerate().filter(|(row, _)| array.is_valid(*row));
+                (ends(all.map(|(_, key)| key)).map(|[min, max]| Bounds::Keys(min, max)), 0)
+            }
+            None if is_bytes(array.data_type()) => {
+                let copied = ends(as_bytes(&array).iter().flatten()).map(|ends| ends.map(Bytes::copy_from_slice));
+                (copied.map(|[min, max]| Bounds::Bytes(min, max)), 0)
+            }
+            None => (None, 0),
+        };
+        Ok(Self { nulls: nulls as u64, nans, bounds })
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -81,4 +88,53 @@ impl Seen {
             (own, other) => own.or(other),
         };
     }
+}
+
+/// Each value at least once. Of a short dictionary, that is the entries in use.
+fn without_repeats(values: &Values) -> Result<ArrayRef> {
+    match values {
+        Values::Coded { dictionary, codes, nulls } if dictionary.entries.len() <= codes.len() => {
+            let mut is_used = vec![false; dictionary.entries.len()];
+            match nulls {
+                Some(nulls) => nulls.valid_indices().for_each(|row| is_used[codes[row] as usize] = true),
+                None => codes.iter().for_each(|&code| is_used[code as usize] = true),
+            }
+            Values::Plain(dictionary.entries.clone()).keep(&is_used.into())?.flatten()
+        }
+        _ => values.flatten(),
+    }
+}
+
+/// The key of each slot, if 64 bits hold them all, as they do for floats.
+fn small_keys(array: &dyn Array, keys: Keys) -> Option<ScalarBuffer<i64>> {
+    fn of_floats<T: ArrowNativeType + Into<i64>>(array: &dyn Array, width: Width) -> ScalarBuffer<i64> {
+        recycle::scalars(recycle::collect(raw_values::<T>(array).iter().map(|&bits| width.key_of_bits(bits.into()))))
+    }
+    match keys.domain {
+        Domain::Float(Width::Half) => Some(of_floats::<i16>(array, Width::Half)),
+        Domain::Float(Width::Single) => Some(of_floats::<i32>(array, Width::Single)),
+        Domain::Float(Width::Double) => Some(of_floats::<i64>(array, Width::Double)),
+        _ => small_integers(array),
+    }
+}
+
+/// With the number of NaNs, which have the key `nan` and are left out.
+fn small_bounds(keys: &[i64], nulls: Option<&NullBuffer>, nan: Option<i64>) -> (Option<Bounds>, u64) {
+    let (mut min, mut max, mut nans) = (i64::MAX, i64::MIN, 0);
+    let mut see = |keys: &[i64]| {
+        for &key in keys {
+            let is_nan = Some(key) == nan;
+            (min, max, nans) = (min.min(key), max.max(if is_nan { i64::MIN } else { key }), nans + u64::from(is_nan));
+        }
+    };
+    match nulls {
+        Some(nulls) => nulls.valid_slices().for_each(|(start, end)| see(&keys[start..end])),
+        None => see(keys),
+    }
+    ((min <= max).then(|| Bounds::Keys(key(min), key(max))), nans)
+}
+
+fn ends<T: Ord + Copy>(mut values: impl Iterator<Item = T>) -> Option<[T; 2]> {
+    let first = values.next()?;
+    Some(values.fold([first; 2], |[min, max], value| if value < min { [value, max] } else { [min, max.max(value)] }))
 }

@@ -18,6 +18,8 @@ pub(crate) struct Summary {
     pub nans: Option<u64>,
     /// Its writer has earned the right to prove that every row passes. Any other summary can only skip rows.
     pub is_vouched: bool,
+    /// What the values take in their file.
+    pub stored_bytes: Option<u64>,
 }
 
 /// The least value and the greatest.
@@ -27,8 +29,8 @@ pub(crate) enum Bounds {
     Bytes(Bytes, Bytes),
 }
 
-/// A value to look up in a bloom filter or a membership filter.
-#[derive(PartialEq, Eq, Hash)]
+/// A value that is not NULL, in the terms of bounds, bloom filters and membership filters.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Point<'a> {
     Key(i256),
     Bytes(&'a [u8]),
@@ -51,12 +53,21 @@ impl Held {
 
 impl Summary {
     pub fn unknown(rows: u64) -> Self {
-        Self { rows, bounds: None, is_cut: false, held: Held::NEITHER, nulls: None, nans: None, is_vouched: false }
+        let (bounds, nulls, nans, stored_bytes) = Default::default();
+        Self { rows, bounds, is_cut: false, held: Held::NEITHER, nulls, nans, is_vouched: false, stored_bytes }
     }
 
     pub fn of_row_numbers(first_row: u64, rows: u64) -> Self {
         let bounds = Some(Bounds::Keys(key(first_row), key(first_row.saturating_add(rows).saturating_sub(1))));
-        Self { bounds, nulls: Some(0), is_vouched: true, ..Self::unknown(rows) }
+        Self { bounds, held: Held::both_if(true), nulls: Some(0), is_vouched: true, ..Self::unknown(rows) }
+    }
+
+    /// With bounds that do not keep their footer in memory.
+    pub fn detached(mut self) -> Self {
+        if let Some(Bounds::Bytes(min, max)) = &mut self.bounds {
+            (*min, *max) = (Bytes::copy_from_slice(min), Bytes::copy_from_slice(max));
+        }
+        self
     }
 
     pub fn is_all_null(&self) -> bool {

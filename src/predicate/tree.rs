@@ -49,6 +49,10 @@ impl Predicate {
         if let Self::Constant(passes) = self { Some(*passes) } else { None }
     }
 
+    pub fn and(&self, other: Self) -> Self {
+        Self::junction(true, [self.clone(), other])
+    }
+
     /// AND if `all`, else OR. Constants fold, and nested junctions of the same kind flatten.
     pub(super) fn junction(all: bool, parts: impl IntoIterator<Item = Self>) -> Self {
         let mut flat = Vec::new();

@@ -1,12 +1,14 @@
 //! The selected expressions, for the rows of a window that passed.
 
+use std::sync::Arc;
+
 use arrow::array::{ArrayRef, AsArray};
 
 use super::evaluate::Window;
 use super::input::{InputReader, RowSource};
 use crate::error::{Error, Result};
 use crate::format::Allowance;
-use crate::plan::{Mapping, Query, Selected};
+use crate::plan::{Mapping, Query};
 use crate::predicate::{BySlot, Evaluated, Inputs, Scalar, Supplied};
 use crate::schema::Values;
 use crate::storage::OpenFile;
@@ -24,8 +26,8 @@ pub(super) struct Computed {
 }
 
 impl ExpressionReaders {
-    pub fn new(mapping: &Mapping) -> Self {
-        Self(mapping.computed_from.iter().map(|&slot| (slot, InputReader::default())).collect())
+    pub fn new(slots: &[usize]) -> Self {
+        Self(slots.iter().map(|&slot| (slot, InputReader::default())).collect())
     }
 
     /// At least one row of `window` is picked.
@@ -37,13 +39,13 @@ impl ExpressionReaders {
         window: &Window,
         allowance: &Allowance,
     ) -> Result<BySlot<Values>> {
-        let read = |&slot: &usize| {
+        let read = |(slot, reader): (usize, &mut InputReader)| {
             let values = window.values(slot).unwrap_or_else(|| {
-                self.0[slot].read(&mapping.inputs[slot], source, file, window.start, &window.picks, allowance)
+                reader.read(&mapping.inputs[slot], source, file, window.start, &window.picks, allowance)
             })?;
             Ok((slot, if window.is_sparse() { values.unpinned()? } else { values }))
         };
-        mapping.computed_from.iter().map(read).collect()
+        self.0.iter_mut().map(read).collect()
     }
 }
 
@@ -54,26 +56,41 @@ pub(super) fn compute(
     rows: usize,
     allowance: &Allowance,
 ) -> Result<Computed> {
-    let evaluate = |value: &std::sync::Arc<Scalar>, supplied: &BySlot<Supplied<'_>>, rows| {
-        value.evaluate_in_full(&Inputs { rows, supplied, room: &|bytes| allowance.meter().take(bytes) })
-    };
-    let supply = |(slot, values): (usize, &Values)| (slot, mapping.inputs[slot].supplied(values.clone()));
-    let (supplied, mut computed) = (values.iter().map(supply).collect(), Computed::default());
+    let mut computed = Computed::default();
+    let supplied = supplied(mapping, values);
     for (position, output) in query.computed() {
-        let Selected::Computed { name, value, .. } = output else { continue };
-        let Evaluated { array, refused } = evaluate(value, &supplied, rows).map_err(|error| error.in_column(name))?;
-        // Views may share their text, which costs in full whoever takes the batch.
-        allowance.take(array.as_string_view_opt().map_or(0, |text| text.total_bytes_len() as u64))?;
+        let Some((name, value)) = output.as_expression() else { continue };
+        let (array, refusal) =
+            work_out(value, mapping, &supplied, rows, allowance).map_err(|error| error.in_column(name))?;
         computed.columns.push((position, array));
-        let first = refused.and_then(|refused| Some((refused.rows.set_indices().next()?, refused.error)));
-        if let Some((row, error)) =
-            first.filter(|(row, _)| computed.refusal.as_ref().is_none_or(|(earlier, _)| row < earlier))
-        {
-            let only = arrow::buffer::BooleanBuffer::collect_bool(rows, |other| other == row);
-            let alone = values.iter().map(|(slot, values)| Ok(supply((slot, &values.keep(&only)?))));
-            let own = evaluate(value, &alone.collect::<Result<_>>()?, 1)?.refused.map(|refused| refused.error);
-            computed.refusal = Some((row, own.unwrap_or(error).in_column(name)));
-        }
+        let refusal = refusal.map(|(row, error)| (row, error.in_column(name)));
+        computed.refusal = computed.refusal.into_iter().chain(refusal).min_by_key(|(row, _)| *row);
     }
     Ok(computed)
+}
+
+pub(super) fn supplied<'a>(mapping: &'a Mapping, values: &BySlot<Values>) -> BySlot<Supplied<'a>> {
+    values.iter().map(|(slot, values)| (slot, mapping.inputs[slot].supplied(values.clone()))).collect()
+}
+
+/// An expression's values, with the first row that it refuses and why.
+pub(super) fn work_out(
+    value: &Arc<Scalar>,
+    mapping: &Mapping,
+    columns: &BySlot<Supplied<'_>>,
+    rows: usize,
+    allowance: &Allowance,
+) -> Result<(ArrayRef, Option<(usize, Error)>)> {
+    let evaluate = |supplied: &BySlot<Supplied<'_>>, rows| {
+        value.evaluate_in_full(&Inputs { rows, supplied, room: &|bytes| allowance.meter().take(bytes) })
+    };
+    let Evaluated { array, refused } = evaluate(columns, rows)?;
+    // Views may share their text, which costs in full whoever takes the batch.
+    allowance.take(array.as_string_view_opt().map_or(0, |text| text.total_bytes_len() as u64))?;
+    let first = refused.and_then(|refused| Some((refused.rows.set_indices().next()?, refused.error)));
+    let Some((row, error)) = first else { return Ok((array, None)) };
+    let only = arrow::buffer::BooleanBuffer::collect_bool(rows, |other| other == row);
+    let alone = columns.iter().map(|(slot, own)| Ok((slot, own.values.keep(&only)?))).collect::<Result<_>>()?;
+    let own = evaluate(&supplied(mapping, &alone), 1)?.refused.map(|refused| refused.error);
+    Ok((array, Some((row, own.unwrap_or(error)))))
 }

@@ -9,7 +9,7 @@ use arrow::array::RecordBatch;
 use super::join::{self, Joined};
 use crate::error::Result;
 use crate::plan::Query;
-use crate::runtime::{Parcel, Pipeline, lock};
+use crate::runtime::{Parcel, Pipeline, Position, lock};
 
 /// How long a few rows wait for more to join them.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -104,8 +104,8 @@ impl Delivery {
         let (file, mut parcel) = loop {
             match ready!(pipeline.poll_next(context, self.held.deadline)) {
                 None => return Poll::Ready(None),
-                Some((file, Ok(parcel))) => break (file, parcel),
-                Some((file, Err(error))) => {
+                Some((Position { file, .. }, Ok(parcel))) => break (file, parcel),
+                Some((Position { file, .. }, Err(error))) => {
                     let rows = self.returned.get(&file).copied().unwrap_or(0);
                     catalog.opener.forgive(error, catalog.files[file].source.path(), rows, warnings)?;
                     pipeline.abandon(file);

@@ -89,7 +89,7 @@ pub(crate) fn batch(query: &Query, mut parcels: Vec<Parcel>) -> Result<RecordBat
 /// An array, after the row at which it starts.
 type Placed<'a> = (usize, &'a ArrayRef);
 
-fn joined(parcels: &[Parcel], nulls: &Nulls) -> Result<Parcel> {
+pub(super) fn joined(parcels: &[Parcel], nulls: &Nulls) -> Result<Parcel> {
     let (mut by_position, mut rows) = (BTreeMap::<usize, Vec<Placed<'_>>>::new(), 0);
     for parcel in parcels {
         for (position, array) in &parcel.columns {

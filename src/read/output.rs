@@ -58,7 +58,7 @@ impl<'a> BatchBuilder<'a> {
             source,
             first_column: readers.len() * (turn % turns) / turns,
             readers,
-            expression_readers: ExpressionReaders::new(mapping),
+            expression_readers: ExpressionReaders::new(&mapping.computed_from),
             counts_dictionaries: turn == 0,
             missing_width,
         }

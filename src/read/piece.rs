@@ -5,15 +5,17 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::computed::ExpressionReaders;
 use super::evaluate::{Evaluator, Window};
 use super::file::FileScan;
 use super::input::RowSource;
+use super::observe::Observer;
 use super::output::BatchBuilder;
 use super::window_size::{BATCH_ROWS, WindowSize};
-use super::windows::PieceReader;
+use super::windows::{Maker, PieceReader};
 use crate::error::{Error, Result};
-use crate::format::{Part, RowGroup};
-use crate::plan::{Fetched, ROUND_TRIP_BYTES, Ranges, total};
+use crate::format::{Part, RowGroup, Target};
+use crate::plan::{Fetched, ROUND_TRIP_BYTES, Ranges, RowGroupPlan, total};
 use crate::predicate::Predicate;
 use crate::runtime::{Outlet, Parcel};
 use crate::storage::OpenFile;
@@ -46,21 +48,28 @@ pub(crate) struct RowGroupScan {
 }
 
 impl RowGroupScan {
+    fn plan(&self) -> &RowGroupPlan {
+        &self.file.plan.row_groups[self.index]
+    }
+
+    fn targets(&self) -> [Vec<&Target>; 2] {
+        self.file.plan.targets(self.plan(), &self.predicate)
+    }
+
     /// The step at which every needed column can be entered. `None` if one can only be read from its start.
     fn seek_step(&self) -> Result<Option<u64>> {
         let Some(stored) = &self.stored else { return Ok(None) };
-        let steps = self
-            .file
-            .plan
-            .targets(&self.predicate)
-            .concat()
-            .into_iter()
-            .map(|target| stored.row_group.seek_step(&stored.fetched.file, target));
+        let steps =
+            self.targets().concat().into_iter().map(|target| stored.row_group.seek_step(&stored.fetched.file, target));
         Ok(steps.collect::<Result<Option<Vec<_>>>>()?.and_then(|steps| steps.into_iter().max()))
     }
 
     /// Cuts the rows so that no piece holds much memory while it waits for its turn, and no thread stays idle.
     pub fn pieces(&self, rows: Ranges, outlet: &Outlet) -> Result<Vec<Ranges>> {
+        // A piece would not know how many rows have passed before it.
+        if self.plan().choice.as_ref().is_some_and(|choice| !choice.is_proven) {
+            return Ok(vec![rows]);
+        }
         let (count, query) = (total(&rows), &self.file.query);
         let share = (query.catalog.opener.options.memory_limit / outlet.threads()) as u64;
         let (bytes, most) = (count.saturating_mul(self.row_bytes), share.max(1 << 20));
@@ -99,11 +108,7 @@ impl RowGroupScan {
         let Some(Stored { row_group, fetched, complete: false, .. }) = &self.stored else {
             return Ok((self.stored.as_ref().map(|stored| stored.fetched.clone()), false));
         };
-        let [filtered, others] = self
-            .file
-            .plan
-            .targets(&self.predicate)
-            .map(|targets| fetched.ranges(&**row_group, &targets, Part::Rows(rows)));
+        let [filtered, others] = self.targets().map(|targets| fetched.ranges(&**row_group, &targets, Part::Rows(rows)));
         let (filtered, others) = (filtered?, others?);
         let staged = self.file.query.request.pushdown
             && !filtered.is_empty()
@@ -124,21 +129,16 @@ impl RowGroupScan {
         let rows: Ranges = windows.iter().map(span).collect();
         let Some(stored) = self.stored.as_ref().filter(|_| !rows.is_empty()) else { return Ok(fetched.clone()) };
         fetched
-            .with(
-                fetched.ranges(
-                    &*stored.row_group,
-                    &self.file.plan.targets(&self.predicate).concat(),
-                    Part::Rows(&rows),
-                )?,
-                Some(outlet),
-            )
+            .with(fetched.ranges(&*stored.row_group, &self.targets().concat(), Part::Rows(&rows))?, Some(outlet))
             .await
     }
 
     async fn read(&self, rows: Ranges, outlet: &Outlet) -> Result<()> {
         let FileScan { query, plan, .. } = &*self.file;
         let (catalog, request) = (&query.catalog, &query.request);
-        if query.schema.fields().is_empty() && self.predicate.as_constant() == Some(true) {
+        let (choice, visit) = (self.plan().choice.as_deref(), self.file.visit());
+        let takes_all = self.predicate.as_constant() == Some(true) && choice.is_none() && visit.is_none();
+        if query.schema.fields().is_empty() && takes_all {
             outlet.send(Parcel { rows: total(&rows) as usize, columns: Vec::new(), bytes: 0 }).await;
             return Ok(());
         }
@@ -147,25 +147,41 @@ impl RowGroupScan {
             partitions: &catalog.partitions,
             warnings: &query.counters.warnings,
             footer: &plan.footer,
-            number: plan.row_groups[self.index].number,
+            number: self.plan().number,
             relies_on_index: self.stored.as_ref().is_some_and(|stored| stored.relies_on_index),
             row_group: self.stored.as_ref().map(|stored| &stored.row_group),
-            first_row: plan.row_groups[self.index].first_row,
+            first_row: self.plan().first_row,
             // No other piece wants the rows before the first.
             share: if outlet.position.piece == 0 { 0 } else { rows[0].start }..rows[rows.len() - 1].end,
+        };
+        let maker = match (visit, &self.plan().watched_slots) {
+            (Some(visit), Some(slots)) => {
+                let ((stop, watched), readers) = (&visit.stops[self.index], ExpressionReaders::new(slots));
+                let (mapping, visitor) = (&plan.mapping, &*visit.visitor);
+                Maker::Sights(Observer { query, mapping, source: &source, readers, visitor, stop: *stop, watched })
+            }
+            _ => Maker::Batches(BatchBuilder::new(
+                query,
+                &plan.mapping,
+                &source,
+                outlet.position.piece,
+                outlet.threads(),
+            )),
         };
         let mut reader = PieceReader {
             query,
             outlet,
             evaluator: Evaluator::new(&self.predicate, &plan.mapping, &source, &query.costs, request.pushdown),
-            builder: BatchBuilder::new(query, &plan.mapping, &source, outlet.position.piece, outlet.threads()),
+            choice,
+            passed: 0,
+            maker,
             size: WindowSize::new(
                 self.row_bytes,
                 query.latest_row_bytes.load(Ordering::Relaxed),
                 &catalog.opener.options,
                 outlet.batches(),
             ),
-            wanted: request.limit.unwrap_or(u64::MAX),
+            wanted: request.limit.filter(|_| visit.is_none()).unwrap_or(u64::MAX),
             refusal: None,
         };
         let (mut fetched, staged) = self.fetch_first(&rows, outlet).await?;

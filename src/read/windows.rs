@@ -5,18 +5,28 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use super::evaluate::{Evaluator, Window};
+use super::observe::Observer;
 use super::output::{BatchBuilder, Built};
 use super::window_size::{WindowSize, batch_bytes};
 use crate::error::{Error, Result};
-use crate::plan::Query;
-use crate::runtime::{Outlet, check_cancelled};
+use crate::plan::{Choice, Query};
+use crate::runtime::{Outlet, Parcel, check_cancelled};
 use crate::storage::OpenFile;
 
-pub(crate) struct PieceReader<'a> {
+/// What becomes of the rows that pass.
+pub(super) enum Maker<'a> {
+    Batches(BatchBuilder<'a>),
+    Sights(Observer<'a>),
+}
+
+pub(super) struct PieceReader<'a> {
     pub query: &'a Query,
     pub outlet: &'a Outlet,
     pub evaluator: Evaluator<'a>,
-    pub builder: BatchBuilder<'a>,
+    pub choice: Option<&'a Choice>,
+    /// How many rows have passed the filter, whether or not they were chosen.
+    pub passed: u64,
+    pub maker: Maker<'a>,
     pub size: WindowSize,
     /// How many more rows the limit allows.
     pub wanted: u64,
@@ -43,6 +53,12 @@ impl PieceReader<'_> {
             };
             range.start = end;
             rows.pop_front_if(|range| range.is_empty());
+            if let Some(choice) = self.choice.filter(|_| window.picks.count() > 0) {
+                let (first, count) =
+                    (if choice.is_proven { window.start } else { self.passed }, window.picks.count() as u64);
+                window.picks = window.picks.narrowed(&choice.places.mask(first..first + count));
+                self.passed += count;
+            }
             window.picks = window.picks.first(self.wanted.min(len) as usize);
             self.wanted -= window.picks.count() as u64;
             if let Some(refusal) = window.refusal.take().filter(|_| self.wanted > 0) {
@@ -92,8 +108,16 @@ impl PieceReader<'_> {
     }
 
     fn build(&mut self, file: Option<&OpenFile>, window: &Window) -> Result<Option<Built>> {
+        let builder = match &mut self.maker {
+            Maker::Batches(builder) => builder,
+            Maker::Sights(observer) => {
+                let parcel = Parcel { rows: 0, columns: Vec::new(), bytes: 0 };
+                let taken = observer.observe(file, window, &self.size)?;
+                return Ok(taken.map(|bytes_taken| Built { parcel, bytes_taken, refusal: None }));
+            }
+        };
         // On a caller's pool, a thread that waits for other columns could pick up this scan's own consumer.
         let in_parallel = self.query.catalog.opener.options.pool.is_none() && self.outlet.has_idle_threads();
-        self.builder.build(file, window, &self.size, in_parallel)
+        builder.build(file, window, &self.size, in_parallel)
     }
 }

@@ -4,14 +4,16 @@ use std::sync::{Arc, Mutex};
 
 use arrow::datatypes::SchemaRef;
 
+use crate::choose::choose_rows;
 use crate::error::Result;
-use crate::plan::{FilePlan, Query, Sieve, Sifted, plan_file};
+use crate::plan::{FilePlan, Query, Sieve, Sifted, plan_chosen_file, plan_file, total};
 use crate::predicate::as_understood;
 use crate::runtime::{Executor, check_cancelled, lock};
 use crate::stats::{Rule, Stats};
 use crate::warning::Warning;
 
-/// The outcome of all of a scan's pruning. It takes footers, indexes, bloom filters and dictionaries, but no rows.
+/// The outcome of all of a scan's pruning. It takes footers, indexes, bloom filters and dictionaries, and only
+/// for an order, an offset or a sample any rows.
 ///
 /// ```
 /// let explanation = unionscan::Scan::new(["data/flights"]).filter("arr_delay > 900".parse()?).explain()?;
@@ -44,8 +46,10 @@ async fn narrow_all(query: &Query, plan: &FilePlan) -> Result<Stats> {
     let (mut stats, mut handle) = (Stats::default(), None);
     for row_group in &plan.row_groups {
         check_cancelled()?;
-        if !query.request.pushdown || row_group.predicate.as_constant().is_some() {
-            stats.add(&Stats::of_scanned_rows(row_group.rows));
+        let rows = total(&row_group.ranges());
+        stats.skip(Rule::Position, 0, u64::from(rows == 0), row_group.rows - rows);
+        if !query.request.pushdown || row_group.predicate.as_constant().is_some() || rows == 0 {
+            stats.add(&Stats::of_scanned_rows(rows));
             continue;
         }
         let file = match handle.take() {
@@ -64,20 +68,42 @@ async fn narrow_all(query: &Query, plan: &FilePlan) -> Result<Stats> {
 /// Each distinct text, kept once for all the files that have it.
 type Texts = Mutex<foldhash::HashSet<Arc<str>>>;
 
-async fn explain_file(query: Arc<Query>, texts: Arc<Texts>, file: usize) -> Result<Option<FileExplanation>> {
-    let (path, mut stats) = (query.catalog.files[file].source.path(), Stats::default());
-    let Sifted::Left(sifted) = Sieve::new(&query).sift(file, false, &mut stats).await? else {
-        query.counters.add(&stats);
-        return Ok(Some(FileExplanation::of_unopened(path, stats)));
+/// `counted` is the file's counts, if choosing the rows has settled them.
+async fn explain_file(
+    query: &Query,
+    texts: &Texts,
+    file: usize,
+    counted: Option<Stats>,
+) -> Result<Option<FileExplanation>> {
+    let (entry, mut stats) = (&query.catalog.files[file], Stats::default());
+    let path = entry.source.path();
+    let plan = match (&counted, query.chosen.get().and_then(|chosen| chosen.of_file(file))) {
+        (Some(counted), _) if counted.files_skipped() > 0 && entry.indexed().is_some() => {
+            return Ok(Some(FileExplanation::of_unopened(path, counted.clone())));
+        }
+        (Some(_), _) => plan_file(query, file, None).await?,
+        (None, Some(chosen)) => plan_chosen_file(query, chosen, false).await?,
+        (None, None) => {
+            let Sifted::Left(sifted) = Sieve::new(query).sift(file, false, &mut stats).await? else {
+                query.counters.add(&stats);
+                return Ok(Some(FileExplanation::of_unopened(path, stats)));
+            };
+            plan_file(query, file, sifted.as_deref()).await?
+        }
     };
-    let Some(plan) = plan_file(&query, file, sifted.as_deref()).await? else { return Ok(None) };
-    let mut stats = match narrow_all(&query, &plan).await {
-        Ok(stats) => stats,
-        Err(error) => return query.catalog.opener.forgive(error, path, 0, &query.counters.warnings).map(|()| None),
+    let Some(plan) = plan else { return Ok(None) };
+    let mut stats = match counted {
+        Some(counted) => counted,
+        None => match narrow_all(query, &plan).await {
+            Ok(stats) => {
+                query.counters.add(&stats);
+                stats
+            }
+            Err(error) => return query.catalog.opener.forgive(error, path, 0, &query.counters.warnings).map(|()| None),
+        },
     };
-    query.counters.add(&stats);
     stats.files = 1;
-    let (text, mut texts) = (plan.native.describe(), lock(&texts));
+    let (text, mut texts) = (plan.native.describe(), lock(texts));
     let predicate = texts.get(&*text).cloned().unwrap_or_else(|| text.into());
     texts.insert(predicate.clone());
     Ok(Some(FileExplanation { path: path.into(), format: Some(plan.footer.format()), predicate, stats }))
@@ -85,12 +111,14 @@ async fn explain_file(query: Arc<Query>, texts: Arc<Texts>, file: usize) -> Resu
 
 impl Explanation {
     pub(crate) async fn new(query: Arc<Query>, executor: &Arc<Executor>) -> Result<Self> {
-        let (catalog, shared) = (&query.catalog, query.clone());
-        let texts = Arc::<Texts>::default();
+        let (catalog, counted) = (&query.catalog, choose_rows(&query, executor).await?);
+        let shared = Arc::new((query.clone(), Texts::default(), counted));
+        let explain = move |file| {
+            let shared = shared.clone();
+            async move { explain_file(&shared.0, &shared.1, file, shared.2.get(file).cloned()).await }
+        };
         let at_once = catalog.opener.concurrency(&catalog.files, executor);
-        let opened = executor
-            .map(catalog.files.len(), at_once, move |file| explain_file(shared.clone(), texts.clone(), file))
-            .await?;
+        let opened = executor.map(catalog.files.len(), at_once, explain).await?;
         let mut unchosen = Stats::default();
         unchosen.skip(Rule::Partition, 1, 0, 0);
         let unopened =

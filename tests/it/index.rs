@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use tempfile::TempDir;
-use unionscan::{Dataset, ErrorKind, Index, IndexReport, Literal, Options, Rule, Scan, Split, WarningKind, col};
+use unionscan::{
+    Dataset, ErrorKind, Index, IndexReport, Literal, Options, Rule, Scan, Split, TableSummary, WarningKind, col,
+};
 
 use crate::support::orc::Orc;
 use crate::support::spec::batch;
@@ -119,6 +121,23 @@ fn counts_schemas_plans_and_explanations_come_from_it() {
     assert_eq!(explanation.files().iter().filter(|file| file.format().is_none()).count(), 10);
     let sent = |split: &Split| rows(&Split::from_bytes(&split.to_bytes()).unwrap().scan(Options::new()));
     assert_eq!(scan.plan().unwrap().splits(5).iter().map(sent).collect::<Vec<_>>(), ["2", "110"]);
+}
+
+#[test]
+fn top_rows_positions_and_summaries_open_only_their_files() {
+    let lake = Lake::numbered(12);
+    let summary = || lake.scan("id > 15", Options::new()).summary().unwrap();
+    let facts = |own: TableSummary| (own.rows(), own.extremes(), own.columns()[0].bytes(), own.stats().footers_read());
+    let (rows_before, extremes, bytes, _) = facts(summary());
+    lake.index(&[]);
+    assert_eq!(facts(summary()), (rows_before, extremes, bytes, 0));
+    let all = || lake.scan("TRUE", Options::new()).select(["id"]);
+    for (scan, ids) in
+        [(all().order_by("id DESC").limit(2), "112, 110"), (all().offset(22), "110, 112"), (all().take([1, 0]), "2, 0")]
+    {
+        assert_eq!((rows(&scan), stats(&scan).files_skipped()), (ids.into(), 11));
+        assert!(stats(&scan).footers_read() <= 2);
+    }
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! The integration tests, as one binary.
 
 mod adaptation;
+#[cfg(all(feature = "cli", feature = "orc"))]
+mod choosing;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(all(feature = "cli", target_os = "linux"))]

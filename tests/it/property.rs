@@ -1,5 +1,6 @@
 //! Any scan equals a naive evaluation, row by row. `UNIONSCAN_SEED` picks other cases.
 
+mod choosing;
 mod expressions;
 mod filters;
 mod table;
@@ -11,7 +12,7 @@ use fastrand::Rng;
 use unionscan::arrow::datatypes::DataType;
 use unionscan::rayon::{ThreadPool, ThreadPoolBuilder};
 use unionscan::{
-    AdaptedFilter, ErrorKind, Filter, Literal, Result, Scan, Split, adapt_filter_for_file_with_types, col,
+    AdaptedFilter, ErrorKind, Filter, Literal, Options, Result, Scan, Split, adapt_filter_for_file_with_types, col,
 };
 
 use self::filters::{Column, Condition, Generator};
@@ -62,6 +63,13 @@ impl Way {
     }
 
     fn scans(&self, files: &Files, filter: Filter, select: &[&str]) -> Vec<Scan> {
+        let (scan, options) = self.whole_scan(files, filter, select);
+        let sent = |split: &Split| Split::from_bytes(&split.to_bytes()).unwrap().scan(options.clone());
+        self.splits.map_or(vec![scan.clone()], |count| scan.plan().unwrap().splits(count).iter().map(sent).collect())
+    }
+
+    /// With the options that its splits need.
+    fn whole_scan(&self, files: &Files, filter: Filter, select: &[&str]) -> (Scan, Options) {
         let memory = if self.tiny_memory { 1 } else { 256 << 20 };
         let files = files.with(|options| options.thread_pool(POOLS[self.pool].clone()).memory_limit(memory));
         let files = self.index.into_iter().fold(files, indexed);
@@ -72,8 +80,7 @@ impl Way {
         };
         let scan = scan.filter(filter).select(select.to_vec()).pushdown(self.pushdown).ordered(self.ordered);
         let scan = self.limit.iter().fold(scan.string_views(self.string_views), |scan, &rows| scan.limit(rows as u64));
-        let sent = |split: &Split| Split::from_bytes(&split.to_bytes()).unwrap().scan(files.options.clone());
-        self.splits.map_or(vec![scan.clone()], |count| scan.plan().unwrap().splits(count).iter().map(sent).collect())
+        (scan, files.options)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use arrow::datatypes::SchemaRef;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use unionscan::{Batches, Dataset, Filter, Limits, Progress, Split, Stats};
+use unionscan::{Batches, Dataset, Filter, Limits, Progress, Split, Stats, type_name};
 
 use crate::options::{Options, literal};
 use crate::reader::{Chunk, Reader, Running};
@@ -27,6 +27,15 @@ enum Run {
     Read(Progress),
     Count(Box<Stats>),
 }
+
+#[derive(FromPyObject)]
+enum Sample {
+    Rows(u64),
+    Share(f64),
+}
+
+/// The rows; each column's type, NULLs and bytes; and the two rows of extremes.
+type SentSummary = (u64, Vec<(String, u64, u64)>, Chunk);
 
 impl Scan {
     fn of(scan: unionscan::Scan, limits: Limits) -> Self {
@@ -56,9 +65,17 @@ impl Scan {
         Running::new(py, batches)
     }
 
-    /// A consumer such as DuckDB plans with one stream's schema and then reads another, whose buffers must suit it.
     fn run(&self, py: Python<'_>) -> PyResult<Running> {
-        let batches = self.call(py, unionscan::Scan::run)?;
+        self.run_as(py, unionscan::Scan::run)
+    }
+
+    /// A consumer such as DuckDB plans with one stream's schema and then reads another, whose buffers must suit it.
+    fn run_as(
+        &self,
+        py: Python<'_>,
+        run: impl FnOnce(&unionscan::Scan) -> unionscan::Result<Batches> + Send + 'static,
+    ) -> PyResult<Running> {
+        let batches = self.call(py, run)?;
         if *self.shown_schema.get_or_init(|| batches.schema()) != batches.schema() {
             return Err(ChangedError::new_err(
                 "the files' schema has changed since this scan first ran. Make a new scan",
@@ -103,6 +120,35 @@ impl Scan {
         let mut scan = filter.into_iter().fold(self.scan.clone(), unionscan::Scan::filter);
         scan = select.into_iter().fold(scan, unionscan::Scan::select);
         Ok(Self::of(limit.into_iter().fold(scan, unionscan::Scan::limit), self.limits))
+    }
+
+    fn choose(&self, order_by: Option<String>, offset: u64, sample: Option<Sample>, seed: u64) -> Self {
+        let scan = order_by.into_iter().fold(self.scan.clone().offset(offset).seed(seed), unionscan::Scan::order_by);
+        let scan = match sample {
+            Some(Sample::Rows(rows)) => scan.sample(rows),
+            Some(Sample::Share(share)) => scan.sample_share(share),
+            None => scan,
+        };
+        Self::of(scan, self.limits)
+    }
+
+    fn take(&self, py: Python<'_>, rows: Vec<u64>) -> PyResult<Reader> {
+        Ok(Reader(Mutex::new(self.run_as(py, |scan| scan.clone().take(rows).run())?)))
+    }
+
+    fn summary(&self, py: Python<'_>) -> PyResult<SentSummary> {
+        let summary = self.call(py, unionscan::Scan::summary)?;
+        *self.latest() = Some(Run::Count(summary.stats().into()));
+        warn(py, &summary.warnings())?;
+        let columns = summary.columns().iter().map(|own| (type_name(own.data_type()), own.nulls(), own.bytes()));
+        let extremes = Chunk { schema: summary.extremes().schema(), batches: vec![summary.extremes()] };
+        Ok((summary.rows(), columns.collect(), extremes))
+    }
+
+    fn layout_json(&self, py: Python<'_>) -> PyResult<String> {
+        let layout = self.call(py, unionscan::Scan::layout)?;
+        warn(py, &layout.warnings())?;
+        Ok(layout.to_json())
     }
 
     /// The schema, with no rows.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, final
 import pyarrow as pa
 
 from unionscan import _native
+from unionscan._choice import Choice, choice, positions
 from unionscan._errors import InvalidArgumentError
 from unionscan._options import Options, Paths, native_options, path_list, whole_number
 from unionscan._params import tagged
@@ -25,6 +26,10 @@ def scan(
     limit: int | None = None,
     *,
     params: Iterable[object] = (),
+    order_by: str | Iterable[str] | None = None,
+    offset: int = 0,
+    sample: float | None = None,
+    seed: int | None = None,
     **options: Unpack[Options],
 ) -> "Scan":
     """Describes a scan of Parquet and ORC files as one table. Nothing is read until it is used.
@@ -39,19 +44,24 @@ def scan(
         limit: The most rows to return.
         params: A value for each `?` in `where`, or for `$1`, `$2` and so on. For `id IN ?` it is a list, or an
             Arrow or NumPy array.
+        order_by: The terms of SQL's `ORDER BY`, such as `"ts DESC, id"`. It needs a `limit`.
+        offset: How many rows to leave out first.
+        sample: So many of the rows at random, or as a float a share of them, in scan order.
+        seed: Draws the same sample as any other scan of the same rows with this seed.
         options: See `Options`.
     """
     values = tagged(params)
     if values and where is None:
         raise InvalidArgumentError("there are params, but no filter. Give where= too")
     columns = None if select is None else [select] if isinstance(select, str) else list(select)
-    return _make_scan(path_list(paths), (where, values, columns, whole_number("limit", limit)), options)
+    query = (where, values, columns, whole_number("limit", limit))
+    return _make_scan(path_list(paths), query, options, choice(order_by, offset, sample, seed))
 
 
-def _make_scan(paths: list[str], query: Query, options: Options) -> "Scan":
+def _make_scan(paths: list[str], query: Query, options: Options, chosen: Choice = (None, 0, None, 0)) -> "Scan":
     made = object.__new__(Scan)
-    made._arguments = (paths, query, options)
-    made._native = _native.Scan(paths, native_options(options)).narrow(*query)
+    made._arguments = (paths, query, options, chosen)
+    made._native = _native.Scan(paths, native_options(options)).narrow(*query).choose(*chosen)
     return made
 
 
@@ -64,7 +74,7 @@ def chunks(reader: _native.Reader) -> Iterator[_native.Chunk]:
 class Scan:
     """A lazy scan, from `scan`. Each use lists and reads the files anew. It can be pickled and shared by threads."""
 
-    _arguments: tuple[list[str], Query, Options]
+    _arguments: tuple[list[str], Query, Options, Choice]
     _native: _native.Scan
 
     def __init__(self, *_arguments: object, **_options: object) -> None:
@@ -88,6 +98,27 @@ class Scan:
     def explain(self) -> dict[str, Any]:
         """The filter as adapted to each file, and what a read would skip."""
         return dict(json.loads(self._native.explain_json()))
+
+    def summary(self) -> dict[str, Any]:
+        """The `rows`, and the `name`, `type`, `min`, `max`, `nulls` and `bytes` of each of the `columns`.
+
+        The extremes are `pyarrow.Scalar`s, as Python's own types cannot hold every value. `as_py()` converts one.
+        """
+        rows, counts, chunk = self._native.summary()
+        extremes = pa.table(chunk)
+        columns = [
+            {"name": name, "type": kind, "min": ends[0], "max": ends[1], "nulls": nulls, "bytes": size}
+            for name, ends, (kind, nulls, size) in zip(extremes.column_names, extremes.columns, counts, strict=True)
+        ]
+        return {"rows": rows, "columns": columns}
+
+    def layout(self) -> dict[str, Any]:
+        """How the columns' values lie in row groups, and which files lack the metadata to skip by."""
+        return dict(json.loads(self._native.layout_json()))
+
+    def take(self, rows: Iterable[int]) -> pa.Table:
+        """Reads the rows at these positions among those that pass, from 0, in the order and as often as given."""
+        return pa.table(self._native.take(positions(rows)).read(to_end=True))
 
     def to_arrow(self) -> pa.Table:
         """Reads all rows."""
@@ -120,5 +151,5 @@ class Scan:
 
     def __repr__(self) -> str:
         # A URL or an option may hold a secret.
-        paths, (where, _, select, limit), _ = self._arguments
+        paths, (where, _, select, limit), *_ = self._arguments
         return f"<unionscan.Scan of {len(paths)} path(s), {where=}, {select=}, {limit=}>"

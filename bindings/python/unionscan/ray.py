@@ -24,6 +24,10 @@ def read(
     limit: int | None = None,
     *,
     params: Iterable[object] = (),
+    order_by: str | Iterable[str] | None = None,
+    offset: int = 0,
+    sample: float | None = None,
+    seed: int | None = None,
     ray_options: Mapping[str, Any] | None = None,
     **options: Unpack[Options],
 ) -> ray.data.Dataset:
@@ -34,7 +38,10 @@ def read(
     """
     # Ray's own operators know no string views, and a task that is tried again must repeat its rows in order.
     options.update({"string_views": False, "ordered": True})
-    source = _UnionscanDatasource(scan(paths, where, select, limit, params=params, **options), options, limit)
+    planned = scan(
+        paths, where, select, limit, params=params, order_by=order_by, offset=offset, sample=sample, seed=seed, **options
+    )
+    source = _UnionscanDatasource(planned, options, limit)
     dataset: ray.data.Dataset = ray.data.read_datasource(source, **(ray_options or {}))
     return dataset
 

@@ -13,6 +13,7 @@ Examples:
   unionscan scan data/flights --where \"dep_delay > 300 AND origin = 'JFK'\" --select carrier,dep_delay
   unionscan scan 'logs/2026-*/*.orc' -o clean.parquet
   unionscan count s3://lake/events/ --where \"day >= '2026-01-01'\"
+  unionscan summary data/flights
   unionscan schema data/flights
   unionscan explain data/flights --where 'dep_delay > 900'
   unionscan verify data/flights
@@ -24,6 +25,8 @@ const SCAN_EXAMPLES: &str = "\
 Examples:
   unionscan scan events/ --where \"user.country IN ('NO', 'SE') AND score IS NOT NULL\" --limit 100
   unionscan scan events/ --where 'ts > now() - INTERVAL 1 HOUR' --select 'id, price * qty AS total'
+  unionscan scan events/ --order-by 'ts DESC' --limit 20
+  unionscan scan events/ --sample 1000 --seed 7
   unionscan scan events/ --where-in user_id=users.txt -o theirs.parquet
   unionscan scan events/ --cast code=string -o clean.parquet
   unionscan scan events/ --with-filename --with-row-number --format jsonl
@@ -45,6 +48,11 @@ pub enum Command {
     /// Count the rows that pass a filter, from footers alone where they prove it
     #[command(after_help = "Example:\n  unionscan count events/ --where \"day = '2026-01-09'\" --stats")]
     Count(CountArgs),
+    /// Show each column's least and greatest value, NULLs and bytes, from footers alone where they prove it
+    #[command(
+        after_help = "Examples:\n  unionscan summary events/ --where \"country = 'NO'\"\n  unionscan summary events/ --layout"
+    )]
+    Summary(SummaryArgs),
     /// Show each column's unified type and how it drifted across the files
     #[command(after_help = "Example:\n  unionscan schema events/ --check --format json")]
     Schema(SchemaArgs),
@@ -68,6 +76,8 @@ pub enum Command {
 pub struct ScanArgs {
     #[command(flatten)]
     pub query: QueryArgs,
+    #[command(flatten)]
+    pub rows: RowArgs,
     /// How to write the rows; arrow is an IPC stream (.arrows), arrow-file an IPC file (.arrow), and null only counts
     /// them [default: by the extension of --output, else table on a terminal and csv in a pipe]
     #[arg(short, long, help_heading = "Output")]
@@ -89,9 +99,25 @@ pub struct ScanArgs {
 }
 
 #[derive(clap::Args)]
+pub struct SummaryArgs {
+    /// Tell instead how the values lie in row groups, and which files lack the metadata to skip by
+    #[arg(long, conflicts_with = "no_pushdown")]
+    pub layout: bool,
+    /// For people or for scripts
+    #[arg(short, long, default_value = "text")]
+    pub format: ReportFormat,
+    #[command(flatten)]
+    pub query: QueryArgs,
+    #[command(flatten)]
+    pub files: FileArgs,
+}
+
+#[derive(clap::Args)]
 pub struct CountArgs {
     #[command(flatten)]
     pub query: QueryArgs,
+    #[command(flatten)]
+    pub rows: RowArgs,
     #[command(flatten)]
     pub files: FileArgs,
 }
@@ -118,6 +144,8 @@ pub struct ExplainArgs {
     pub format: ReportFormat,
     #[command(flatten)]
     pub query: QueryArgs,
+    #[command(flatten)]
+    pub rows: RowArgs,
     #[command(flatten)]
     pub files: FileArgs,
 }
@@ -196,15 +224,42 @@ pub struct QueryArgs {
     /// Return these columns, struct fields or expressions, as in a,b.c,"odd,name",a*2 AS d
     #[arg(short, long, value_name = "COLUMNS", value_parser = column_list)]
     pub select: Vec<ColumnList>,
-    /// Stop after this many rows
-    #[arg(short = 'n', long, value_name = "ROWS")]
-    pub limit: Option<u64>,
     /// Trust no statistic or index: decode every row, then filter
     #[arg(long)]
     pub no_pushdown: bool,
     /// Print what was read and skipped to stderr
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
     pub stats: Option<ReportFormat>,
+}
+
+// Which of the rows that pass are wanted.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Rows")]
+pub struct RowArgs {
+    /// Stop after this many rows
+    #[arg(short = 'n', long, value_name = "ROWS")]
+    pub limit: Option<u64>,
+    /// Return the first rows in this order, as in 'ts DESC, id NULLS FIRST'. It needs --limit
+    #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
+    pub order_by: Vec<String>,
+    /// Leave out this many rows first
+    #[arg(long, value_name = "ROWS")]
+    pub offset: Option<u64>,
+    /// Return so many rows at random, or a share as in 1%, in file order
+    #[arg(long, value_name = "ROWS|SHARE", value_parser = sample)]
+    pub sample: Option<Sample>,
+    /// Draw the same sample in every run
+    #[arg(long, value_name = "NUMBER", requires = "sample")]
+    pub seed: Option<u64>,
+    /// Return the rows at these positions, from 0, as in 7,3,7; @FILE reads them from a file
+    #[arg(long, value_name = "POSITIONS", conflicts_with_all = ["order_by", "sample"])]
+    pub take: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sample {
+    Rows(u64),
+    Share(f64),
 }
 
 // Which files are read.
@@ -325,6 +380,19 @@ fn cast(text: &str) -> Result<(String, DataType), String> {
         };
     }
     Err(first_error.unwrap_or_else(|| "it must be NAME=TYPE, as in code=string".into()))
+}
+
+fn sample(text: &str) -> Result<Sample, String> {
+    let parsed = match text.trim().strip_suffix('%') {
+        Some(percent) => percent
+            .trim()
+            .parse()
+            .ok()
+            .filter(|own| (0.0..=100.0).contains(own))
+            .map(|own: f64| Sample::Share(own / 100.0)),
+        None => text.trim().parse().ok().map(Sample::Rows),
+    };
+    parsed.ok_or_else(|| "it must be a number of rows or a share up to 100%, as in 1000 or 0.5%".into())
 }
 
 fn size(text: &str) -> Result<usize, String> {

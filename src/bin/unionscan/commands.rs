@@ -8,7 +8,8 @@ use clap::CommandFactory;
 use unionscan::{Batches, Dataset, Stats, Verification, Warning};
 
 use crate::args::{
-    Args, CountArgs, ExplainArgs, Format, IndexArgs, QueryArgs, ReportFormat, ScanArgs, SchemaArgs, VerifyArgs,
+    Args, CountArgs, ExplainArgs, Format, IndexArgs, QueryArgs, ReportFormat, ScanArgs, SchemaArgs, SummaryArgs,
+    VerifyArgs,
 };
 use crate::destination::Destination;
 use crate::failure::{Failure, Outcome};
@@ -23,7 +24,9 @@ pub fn scan(args: &ScanArgs) -> Outcome {
     let settings = output::Settings::new(args, file, destination.screen())?;
     // Parquet has only one layout for text, and its writer takes views.
     let views = !args.no_string_views || settings.format == Format::Parquet;
-    let scan = query::scan(&args.query, &args.files)?.ordered(!args.unordered).string_views(views);
+    let scan = query::some_rows(query::scan(&args.query, &args.files)?, &args.rows)?
+        .ordered(!args.unordered)
+        .string_views(views);
     // One row more than is shown tells whether there are more.
     let scan = settings.preview_rows.into_iter().fold(scan, |scan, rows| scan.limit(rows as u64 + 1));
 
@@ -31,7 +34,7 @@ pub fn scan(args: &ScanArgs) -> Outcome {
     let mut batches = scan.run()?;
     let data_files = batches.paths().map(|path| Path::new(path.strip_prefix("file://").unwrap_or(path)));
     destination.refuse_to_replace(data_files)?;
-    destination.refuse_to_replace(query::option_files(&args.query, &args.files))?;
+    destination.refuse_to_replace(query::option_files(args))?;
     bar.follow(batches.progress());
 
     let written = write_rows(&mut batches, &destination, &settings, bar).and_then(|()| destination.commit());
@@ -66,11 +69,34 @@ fn write_rows(batches: &mut Batches, to: &Destination, settings: &output::Settin
 
 pub fn count(args: &CountArgs) -> Outcome {
     let started = Instant::now();
-    let scan = query::scan(&args.query, &args.files)?;
+    let scan = query::some_rows(query::scan(&args.query, &args.files)?, &args.rows)?;
     let count = ProgressBar::during(|| scan.count_with_stats())?;
     warn(&count.warnings());
     print(format!("{}\n", count.rows()))?;
     print_stats(&args.query, &count.stats(), started);
+    Ok(())
+}
+
+pub fn summary(args: &SummaryArgs) -> Outcome {
+    let (started, scan) = (Instant::now(), query::scan(&args.query, &args.files)?);
+    let (warnings, stats, text) = if args.layout {
+        let layout = ProgressBar::during(|| scan.layout())?;
+        let text = match args.format {
+            ReportFormat::Text => report::layout::text(&layout, Screen::of_stdout()),
+            ReportFormat::Json => report::layout::json(&layout),
+        };
+        (layout.warnings(), layout.stats(), text)
+    } else {
+        let summary = ProgressBar::during(|| scan.summary())?;
+        let text = match args.format {
+            ReportFormat::Text => report::summary::text(&summary, Screen::of_stdout()),
+            ReportFormat::Json => report::summary::json(&summary),
+        };
+        (summary.warnings(), summary.stats(), text.map_err(|error| Failure::writing("the output", &error))?)
+    };
+    warn(&warnings);
+    print(text)?;
+    print_stats(&args.query, &stats, started);
     Ok(())
 }
 
@@ -94,7 +120,7 @@ pub fn schema(args: &SchemaArgs) -> Outcome {
 
 pub fn explain(args: &ExplainArgs) -> Outcome {
     let started = Instant::now();
-    let scan = query::scan(&args.query, &args.files)?;
+    let scan = query::some_rows(query::scan(&args.query, &args.files)?, &args.rows)?;
     let explanation = ProgressBar::during(|| scan.explain())?;
     warn(&explanation.warnings());
     print(match args.format {

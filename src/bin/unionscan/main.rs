@@ -48,6 +48,7 @@ fn run(command: Command) -> Outcome {
         }
         Command::Scan(args) => commands::scan(&args),
         Command::Count(args) => commands::count(&args),
+        Command::Summary(args) => commands::summary(&args),
         Command::Schema(args) => commands::schema(&args),
         Command::Explain(args) => commands::explain(&args),
         Command::Verify(args) => commands::verify(&args),

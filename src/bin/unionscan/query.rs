@@ -6,9 +6,10 @@ use std::{fs, io};
 
 use unionscan::{Dataset, Filter, Index, Limits, Options, Scan, col};
 
-use crate::args::{FileArgs, IndexArgs, LimitArgs, PathArgs, QueryArgs, VerifyArgs};
+use crate::args::{FileArgs, IndexArgs, LimitArgs, PathArgs, QueryArgs, RowArgs, Sample, ScanArgs, VerifyArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listed;
+use crate::terminal::clip;
 
 pub fn scan(query: &QueryArgs, files: &FileArgs) -> Outcome<Scan> {
     let limits = limits(&files.limits);
@@ -19,22 +20,45 @@ pub fn scan(query: &QueryArgs, files: &FileArgs) -> Outcome<Scan> {
     let scan = Scan::with_options(paths(&files.paths)?, options(files)?).pushdown(!query.no_pushdown);
     let scan = filters.into_iter().fold(scan, Scan::filter);
     let columns = query.select.iter().flat_map(|list| list.0.iter().cloned());
-    let scan = if query.select.is_empty() { scan } else { scan.select(columns) };
-    Ok(query.limit.into_iter().fold(scan, Scan::limit))
+    Ok(if query.select.is_empty() { scan } else { scan.select(columns) })
+}
+
+pub fn some_rows(scan: Scan, rows: &RowArgs) -> Outcome<Scan> {
+    let scan = match rows.sample {
+        Some(Sample::Rows(rows)) => scan.sample(rows),
+        Some(Sample::Share(share)) => scan.sample_share(share),
+        None => scan,
+    };
+    let scan = rows.seed.into_iter().fold(scan, Scan::seed);
+    let scan = if rows.order_by.is_empty() { scan } else { scan.order_by(rows.order_by.join(", ")) };
+    let scan = rows.take.as_deref().map(positions).transpose()?.into_iter().fold(scan, Scan::take);
+    Ok(rows.limit.into_iter().fold(scan.offset(rows.offset.unwrap_or(0)), Scan::limit))
+}
+
+fn positions(argument: &str) -> Outcome<Vec<u64>> {
+    let text = text_or_file(argument, "--take")?;
+    let position = |word: &str| {
+        let named = argument.strip_prefix('@').map(|file| format!(" in {file}")).unwrap_or_default();
+        let cause = || format!("--take needs whole numbers from 0, and `{}`{named} is none", clip(word, 40));
+        word.parse().map_err(|_| Failure::WrongCall(cause()))
+    };
+    text.split(|own: char| own == ',' || own.is_whitespace()).filter(|word| !word.is_empty()).map(position).collect()
+}
+
+/// `@FILE` stands for that file's text.
+fn text_or_file(argument: &str, option: &str) -> Outcome<String> {
+    argument.strip_prefix('@').map_or_else(|| Ok(argument.to_owned()), |file| read_text(Path::new(file), option))
 }
 
 /// The files that options name, which are inputs as much as the data is.
-pub fn option_files<'a>(query: &'a QueryArgs, files: &'a FileArgs) -> impl Iterator<Item = &'a Path> {
-    let filters = query.filters.iter().filter_map(|text| text.strip_prefix('@')).map(Path::new);
+pub fn option_files(ScanArgs { query, rows, files, .. }: &ScanArgs) -> impl Iterator<Item = &Path> {
+    let filters = query.filters.iter().chain(&rows.take).filter_map(|text| text.strip_prefix('@')).map(Path::new);
     let lists = query.where_in.iter().map(|(_, file)| file.as_path());
     filters.chain(lists).chain(files.paths.files_from.as_deref()).chain(files.schema_from.as_deref())
 }
 
 fn filter(argument: &str, limits: &Limits) -> Outcome<Filter> {
-    let sql = match argument.strip_prefix('@') {
-        Some(file) => read_text(Path::new(file), "--where")?,
-        None => argument.to_owned(),
-    };
+    let sql = text_or_file(argument, "--where")?;
     Filter::parse_with(&sql, &[], limits).map_err(|error| Failure::WrongCall(error.to_string()))
 }
 

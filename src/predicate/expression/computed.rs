@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use unionscan_kernels::bits;
 
-use super::inputs::{Inputs, Supplied, little_room};
+use super::inputs::{Inputs, Supplied};
 use super::outcome::Outcome;
 use super::scalar::{Operation, Scalar};
 use crate::error::Result;
@@ -59,7 +59,7 @@ impl Computed {
 
     /// The verdict on rows that all have these values, and NULL in any other column.
     pub fn judge_values(&self, supplied: &BySlot<Supplied<'_>>) -> Verdict {
-        match self.test(&Inputs { rows: 1, supplied, room: &little_room }) {
+        match self.test(&Inputs::of_one_row(supplied)) {
             Ok(Outcome { may_pass, refused: None }) => may_pass.value(0).into(),
             _ => Verdict::Maybe,
         }

@@ -35,6 +35,12 @@ pub(super) fn little_room(bytes: u64) -> Result<()> {
     if bytes <= MOST { Ok(()) } else { Err(Error::new(ErrorKind::LimitExceeded, "it makes more than 64 MiB of text")) }
 }
 
+impl<'a> Inputs<'a> {
+    pub fn of_one_row(supplied: &'a BySlot<Supplied<'a>>) -> Self {
+        Self { rows: 1, supplied, room: &little_room }
+    }
+}
+
 impl<'a> Supplied<'a> {
     pub fn new(values: Values, conversion: Option<&'a Conversion>) -> Self {
         Self { values, conversion, converted: OnceCell::new() }

@@ -46,6 +46,18 @@ pub(in crate::predicate) fn within_bounds(
     Some(on_column(&chain, &sets, passes_null(&computed.condition)?))
 }
 
+impl Scalar {
+    /// As a predicate on the unified schema.
+    pub(in crate::predicate) fn rows_that_pass(self: &Arc<Self>, test: &Test, null_passes: bool) -> Predicate {
+        let condition = Self::passes(self, test, null_passes);
+        match (&condition.operation, condition.as_truth()) {
+            (_, Some(passes)) => Predicate::Constant(passes),
+            (Operation::Passes(_) | Operation::Compares(_), _) => as_term(&condition),
+            _ => Lowering { branches_left: MOST_BRANCHES }.condition(&condition),
+        }
+    }
+}
+
 fn as_term(condition: &Arc<Scalar>) -> Predicate {
     Predicate::Computed(Arc::new(Computed::new(condition.clone())))
 }

@@ -94,7 +94,7 @@ impl Scalar {
         Arc::new(Self { operation, arguments, column, reads })
     }
 
-    pub(super) fn input(bound: &Arc<BoundColumn>) -> Arc<Self> {
+    pub(in crate::predicate) fn input(bound: &Arc<BoundColumn>) -> Arc<Self> {
         Self::new(Operation::Input(bound.clone()), Vec::new(), bound.column.clone())
     }
 
@@ -118,7 +118,7 @@ impl Scalar {
         self.column.data_type()
     }
 
-    pub(super) fn as_input(&self) -> Option<&Arc<BoundColumn>> {
+    pub(in crate::predicate) fn as_input(&self) -> Option<&Arc<BoundColumn>> {
         if let Operation::Input(bound) = &self.operation { Some(bound) } else { None }
     }
 

@@ -217,7 +217,7 @@ impl<'a> RowGroupCheck<'a> {
         let column = statements.column;
         let (keys, trust) = (column.target.keys(), column.believed.trust);
         let points = Points::of(values, keys)?;
-        let seen = Seen::of(values, &points, keys);
+        let seen = Seen::of(values, keys)?;
         statements.in_row_group.add(&seen);
         statements.in_page.add(&seen);
         if let Some(page) = statements.pages.pop_if(|page| page.rows.end == rows.end) {

@@ -18,7 +18,7 @@ fn real_bounds(footer: &Arc<dyn Footer>, file: &OpenFile, column: &Checked, row_
     let allowance = Allowance::new(rows as usize, u64::MAX, Limits::new());
     let values = reader.read(file, 0, &Picks::all(rows as usize), &mut allowance.meter()).unwrap();
     let keys = column.target.keys();
-    Seen::of(&values, &Points::of(&values, keys).unwrap(), keys).bounds
+    Seen::of(&values, keys).unwrap().bounds
 }
 
 #[test]

@@ -43,6 +43,8 @@ struct Shared {
     executor: Arc<Executor>,
     budget: Budget,
     ordered: bool,
+    /// The executor has no other use, so all of its tasks can be stopped with the jobs.
+    is_last_work: bool,
     state: Mutex<State>,
 }
 
@@ -152,17 +154,36 @@ impl Shared {
 
 impl Pipeline {
     pub fn start(executor: Arc<Executor>, jobs: Vec<(Position, Job)>, budget: Budget, ordered: bool) -> Self {
+        Self::new(executor, jobs, budget, ordered, true)
+    }
+
+    /// For a task of the same executor, which takes the parcels in order and goes on after the last.
+    pub fn start_within_task(executor: Arc<Executor>, jobs: Vec<(Position, Job)>, budget: Budget) -> Self {
+        Self::new(executor, jobs, budget, true, false)
+    }
+
+    fn new(
+        executor: Arc<Executor>,
+        jobs: Vec<(Position, Job)>,
+        budget: Budget,
+        ordered: bool,
+        is_last_work: bool,
+    ) -> Self {
         // Under a limit the first few jobs are often enough, so the others start only as those prove too few.
         let allowed = if budget.rows.is_some() { budget.jobs.min(executor.threads()).min(2) } else { budget.jobs };
         let state = Mutex::new(State { waiting: jobs.into_iter().collect(), allowed, ..State::default() });
-        let shared = Arc::new(Shared { executor, budget, ordered, state });
+        let shared = Arc::new(Shared { executor, budget, ordered, is_last_work, state });
         shared.advance(&mut lock(&shared.state));
         Self(shared)
     }
 
-    /// The next parcel or error, with the file that it comes from. The first job that ends after `deadline` wakes the
+    /// The next parcel or error, with the job that it comes from. The first job that ends after `deadline` wakes the
     /// caller, with or without one.
-    pub fn poll_next(&self, context: &Context<'_>, deadline: Option<Instant>) -> Poll<Option<(usize, Result<Parcel>)>> {
+    pub fn poll_next(
+        &self,
+        context: &Context<'_>,
+        deadline: Option<Instant>,
+    ) -> Poll<Option<(Position, Result<Parcel>)>> {
         let state = &mut *lock(&self.0.state);
         let Some(earliest) = state.earliest() else { return Poll::Ready(None) };
         let mut eligible =
@@ -182,7 +203,7 @@ impl Pipeline {
             state.queued_rows -= parcel.rows as u64;
         }
         self.0.advance(state);
-        Poll::Ready(Some((position.file, item)))
+        Poll::Ready(Some((position, item)))
     }
 
     /// Gives up on the rest of a file.
@@ -207,7 +228,9 @@ impl Pipeline {
 
 impl Drop for Pipeline {
     fn drop(&mut self) {
-        self.0.executor.abandon();
+        if self.0.is_last_work {
+            self.0.executor.abandon();
+        }
         let state = std::mem::take(&mut *lock(&self.0.state));
         drop(state);
     }

@@ -64,6 +64,14 @@ fn the_filters_return_the_rows_that_are_listed() {
 }
 
 #[test]
+fn the_orders_return_the_rows_that_are_listed() {
+    for (files, cells) in examples("Order") {
+        let scan = Files::of(files).scan().select(["id"]).order_by(cells[0]).limit(4);
+        assert_eq!(batches(&scan).map_or("error".into(), |_| rows(&scan)), cells[1], "{cells:?}");
+    }
+}
+
+#[test]
 fn the_expressions_give_what_is_listed() {
     for (files, cells) in examples("Expression") {
         let scan = Files::of(files).scan().select([format!("{} AS value", cells[0].replace("\\|", "|"))]);

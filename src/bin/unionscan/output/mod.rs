@@ -21,12 +21,13 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use unionscan::arrow::array::RecordBatch;
+use unionscan::arrow::array::{Array, RecordBatch};
 use unionscan::arrow::datatypes::SchemaRef;
 
 use crate::args::{Format, ScanArgs};
 use crate::failure::{Failure, Outcome};
 use crate::terminal::Screen;
+pub use json::quoted;
 pub use sink::STACK_BYTES;
 use sink::Sink;
 use workers::Workers;
@@ -54,7 +55,9 @@ impl Settings {
         if screen.is_terminal() && matches!(format, Format::Arrow | Format::ArrowFile | Format::Parquet) {
             return Err(Failure::WrongCall("this format is binary. Pipe it, or name a file with --output".into()));
         }
-        let previews = format == Format::Table && screen.is_terminal() && args.query.limit.is_none();
+        // A preview's own limit must not stand in for the one that an order needs.
+        let is_unbounded = args.rows.limit.is_none() && args.rows.order_by.is_empty();
+        let previews = format == Format::Table && screen.is_terminal() && is_unbounded;
         let (escape_formulas, threads) = (args.escape_formulas, args.files.limits.threads);
         Ok(Self { format, preview_rows: previews.then_some(PREVIEW_ROWS), escape_formulas, threads, screen })
     }
@@ -93,6 +96,20 @@ pub fn open<'a>(settings: &Settings, schema: SchemaRef, out: &'a File) -> Outcom
         Format::Parquet => Box::new(parquet::Parquet::new(&schema, workers, out)?),
         Format::Null => Box::new(RowCount { rows: 0, out }),
     })
+}
+
+/// The first value of an array as JSON, or else as a table shows it. `None` if it is NULL.
+pub fn first_value(array: &dyn Array, as_json: bool) -> io::Result<Option<String>> {
+    if array.logical_null_count() > 0 {
+        return Ok(None);
+    }
+    let (cells, mut text) = (arrays::cells(array)?, Vec::new());
+    if as_json {
+        json::value(&cells, 0, &mut text)
+    } else {
+        cells.write(0, &mut text)
+    }
+    Ok(Some(String::from_utf8_lossy(&text).into()))
 }
 
 struct RowCount<'a> {

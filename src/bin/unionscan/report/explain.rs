@@ -68,7 +68,7 @@ fn levels(stats: &Stats, screen: Screen) -> String {
     let saved: HashMap<Rule, String> = savings(stats).collect();
     let mut rows = stats.rows();
     let mut lines = Vec::new();
-    for &rule in Rule::ALL {
+    for &rule in Rule::ALL.iter().filter(|&rule| *rule != Rule::Position || saved.contains_key(rule)) {
         rows = rows.saturating_sub(stats.skipped(rule).rows());
         let (kept, whole, noun) = match rule {
             Rule::Partition => (stats.files().saturating_sub(stats.skipped(rule).files()), stats.files(), "file"),

@@ -3,7 +3,9 @@
 pub mod drift;
 pub mod explain;
 pub mod index;
+pub mod layout;
 pub mod stats;
+pub mod summary;
 pub mod verify;
 
 use unicode_width::UnicodeWidthStr;

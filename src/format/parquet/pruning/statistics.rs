@@ -51,6 +51,7 @@ impl LeafStatistics {
             held: Held { least, greatest },
             nulls: self.nulls(statistics.nulls.filter(|_| chunk.values == rows)).filter(|_| !hides_nulls),
             nans: statistics.nans,
+            stored_bytes: Some(chunk.stored),
             ..Summary::unknown(rows)
         }
     }
