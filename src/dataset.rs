@@ -18,7 +18,8 @@ use crate::storage::Source;
 use crate::warning::Warning;
 
 /// A set of files with their footers read. Every scan of it has its schema, and sees the files as they were: one that
-/// has changed since is an error, a remote one only if something is read from it. Clones are cheap.
+/// has changed since is an error. For a remote one, or one that is passed over by position, that takes a read of it.
+/// Clones are cheap.
 ///
 /// ```
 /// use unionscan::{Dataset, col};

@@ -92,6 +92,7 @@ def peers(question: Question, query: Query, folder: Path) -> dict[str, Run]:
     frame = engines.polars_table(query, folder)
 
     def by_datafusion() -> object:
+        context.deregister_table("t")
         register()
         return context.sql(sql("datafusion", "t")).collect()
 

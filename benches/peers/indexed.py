@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import build
@@ -28,7 +28,7 @@ SCATTERED = {
 }
 
 
-def milliseconds(runs: dict[str, Run], count: int) -> dict[str, float]:
+def milliseconds(runs: Mapping[str, Run], count: int) -> dict[str, float]:
     """Medians. They take turns, and the first round only warms up."""
     samples: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(count + 1):
@@ -92,9 +92,9 @@ def compare(query: Query, folder: Path, ours: dict[str, engines.Run], arguments:
     for name, make in warm_peers(query, folder).items():
         if name not in arguments.peers.split(","):
             continue
-        peer, counts = make(), set[int]()
-        times = milliseconds({name: lambda peer=peer, counts=counts: counts.add(peer())} | ours, arguments.peer_runs)  # type: ignore[misc]
-        if len(counts | {run() for run in ours.values()}) > 1:
+        runs = {name: make()} | ours
+        times = milliseconds(runs, arguments.peer_runs)
+        if len({run() for run in runs.values()}) > 1:
             sys.exit(f"{query.where}: {name} returns another number of rows")
         ratios = "  ".join(f"{own} {times[own]:.1f} ms, {times[name] / times[own]:.1f}x" for own in ours)
         print(f"  {name:11}{times[name]:9.0f} ms  {ratios}", flush=True)
@@ -103,7 +103,7 @@ def compare(query: Query, folder: Path, ours: dict[str, engines.Run], arguments:
 def make_index(folder: Path, home: Path, *columns: str) -> int:
     """Anew. Returns its size."""
     shutil.rmtree(home, ignore_errors=True)
-    command = [build.command(), "index", folder, "--index", home, "--format", "json"]
+    command = [build.command(), "index", str(folder), "--index", str(home), "--format", "json"]
     return int(json.loads(subprocess.check_output([*command, *(f"--column={name}" for name in columns)]))["bytes"])
 
 

@@ -39,7 +39,16 @@ def read(
     # Ray's own operators know no string views, and a task that is tried again must repeat its rows in order.
     options.update({"string_views": False, "ordered": True})
     planned = scan(
-        paths, where, select, limit, params=params, order_by=order_by, offset=offset, sample=sample, seed=seed, **options
+        paths,
+        where,
+        select,
+        limit,
+        params=params,
+        order_by=order_by,
+        offset=offset,
+        sample=sample,
+        seed=seed,
+        **options,
     )
     source = _UnionscanDatasource(planned, options, limit)
     dataset: ray.data.Dataset = ray.data.read_datasource(source, **(ray_options or {}))

@@ -8,7 +8,7 @@ use super::column::Checked;
 use crate::format::{Allowance, Footer, FooterReader, Opened, Picks};
 use crate::limits::Limits;
 use crate::predicate::Bounds;
-use crate::predicate::{Points, Seen};
+use crate::predicate::Seen;
 use crate::schema::Wanted;
 use crate::storage::OpenFile;
 

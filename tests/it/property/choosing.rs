@@ -24,6 +24,9 @@ struct Case<'a> {
 /// A column, whether it descends, and whether NULL comes first.
 type Term<'a> = (&'a Column, bool, bool);
 
+/// Its rows, and what draws them.
+type Sample<'a> = (&'a [usize], &'a dyn Fn(Scan) -> Scan);
+
 fn compare(terms: &[Term<'_>], a: usize, b: usize) -> Ordering {
     let by_term = |&(column, descends, nulls_first): &Term<'_>| match (&column.values[a], &column.values[b]) {
         (Value::Null, Value::Null) => Ordering::Equal,
@@ -72,7 +75,7 @@ impl Case<'_> {
         assert_eq!(skipped + stats.rows_scanned(), stats.rows(), "{case}: {stats:?}");
     }
 
-    fn check_order(&self, rng: &mut Rng, columns: &[Column], sample: Option<(&[usize], &dyn Fn(Scan) -> Scan)>) {
+    fn check_order(&self, rng: &mut Rng, columns: &[Column], sample: Option<Sample<'_>>) {
         let terms: Vec<Term<'_>> =
             (0..rng.usize(1..3)).map(|_| (rng.choice(columns).unwrap(), rng.bool(), rng.bool())).collect();
         let sql = |&(column, descends, nulls_first): &Term<'_>| {

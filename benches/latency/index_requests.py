@@ -1,6 +1,6 @@
-"""Counts the requests of a selective scan of 10,000 files on MinIO, with a delay before each, with and without an index.
+"""Counts the requests of a selective scan of 10,000 files on MinIO, each delayed, with and without an index.
 
-    .ci/with-minio scripts/python benches/latency/indexed.py DATA
+    .ci/with-minio scripts/python benches/latency/index_requests.py DATA
 
 DATA holds the folder many_parquet, which benches/peers/datasets.py writes.
 """
