@@ -11,17 +11,24 @@ use crate::stats::{Rule, Stats};
 
 /// A larger sample is not listed, so that its memory does not grow with it. Each row is then asked whether it is drawn.
 const MOST_LISTED: u64 = 1 << 20;
+/// An offset looks ahead by amounts that double, from and up to these. The threads have no say, lest they change the counters.
+const FIRST_FILES_AT_ONCE: usize = 32;
+const MOST_COUNTED_AT_ONCE: usize = 64;
 
 /// Counts no further than it must, so the files after the first row are left for the scan itself.
 pub(super) async fn after_offset(passes: &Passes, mut offset: u64) -> Result<Chosen> {
-    let (mut files, mut files_at_once) = (passes.all_files(), 16 * passes.executor.threads());
+    let (mut files, mut files_at_once, mut counted_at_once) = (passes.all_files(), FIRST_FILES_AT_ONCE, 1);
     while !files.is_empty() && offset > 0 {
         let end = files.end.min(files.start + files_at_once);
         let (candidates, mut next) = (passes.candidates(files.start..end).await?, 0);
         while next < candidates.len() {
-            let wave = wave_to_count(&candidates[next..], offset, passes.executor.threads());
-            // The scan meets a fault again, unless its limit is reached first.
-            let (counts, _) = tally_until_failure(passes, wave).await;
+            let wave = wave_to_count(&candidates[next..], offset, counted_at_once);
+            counted_at_once = MOST_COUNTED_AT_ONCE.min(2 * counted_at_once);
+            let counts = match tally_until_failure(passes, wave).await {
+                (_, Some(failure)) if !failure.will_recur() => return Err(failure.into_error(passes)),
+                // The scan meets the fault again, unless its limit is reached first.
+                (counts, _) => counts,
+            };
             for (candidate, count) in wave.iter().zip(counts.into_iter().chain([u64::MAX])) {
                 if count > offset || offset == 0 {
                     return Ok(starting_in(passes, &candidates, next, offset));
@@ -35,12 +42,12 @@ pub(super) async fn after_offset(passes: &Passes, mut offset: u64) -> Result<Cho
     Ok(Chosen { first_whole_file: files.start, ..Chosen::default() })
 }
 
-/// Those that cannot hold more than `offset` rows, and enough more for each thread to read one.
-fn wave_to_count(candidates: &[Candidate], offset: u64, threads: usize) -> &[Candidate] {
+/// Those that cannot hold more than `offset` rows, and more until `at_once` of them need reading.
+fn wave_to_count(candidates: &[Candidate], offset: u64, at_once: usize) -> &[Candidate] {
     let (mut rows, mut to_read) = (0u64, 0);
     let ends_wave = |own: &Candidate| {
         (rows, to_read) = (rows.saturating_add(own.rows), to_read + usize::from(!own.all_pass));
-        rows > offset && (own.all_pass || to_read >= threads)
+        rows > offset && (own.all_pass || to_read >= at_once)
     };
     &candidates[..candidates.iter().position(ends_wave).map_or(candidates.len(), |last| last + 1)]
 }

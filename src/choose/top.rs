@@ -135,8 +135,10 @@ impl Visitor for Search {
     fn condition(&self, stop: usize, first_row: u64, mapping: &Mapping) -> Option<Predicate> {
         let bar = self.best.bar().filter(|_| self.query.request.pushdown)?;
         let condition = bar.condition(&self.query, self.place(stop, first_row), &mapping.kinds);
-        // A sample's places count the rows that pass the filter alone.
-        Some(self.prospects[stop].reduce(&condition)).filter(|own| self.sample.is_none() || own.as_constant().is_some())
+        let condition = self.prospects[stop].reduce(&condition);
+        // A cast could refuse a value in a row that the filter drops. A sample's places count what passes the filter alone.
+        let may_join_filter = self.sample.is_none() && condition.leaves().iter().all(|leaf| leaf.after_cast.is_none());
+        (may_join_filter || condition.as_constant().is_some()).then_some(condition)
     }
 
     fn see(&self, stop: usize, sight: Sight<'_>) -> Result<()> {

@@ -12,6 +12,8 @@ pub(crate) enum Fault {
     Bounds,
     /// Of pages and row index entries.
     PageBounds,
+    /// The bounds enclose the values, but no row need hold them.
+    HeldBounds,
     TooFewNulls,
     TooManyNulls,
     /// Where the index says that a page or a run of rows starts.
@@ -104,7 +106,7 @@ impl Trust {
         if self.suspects(in_bounds) {
             summary.bounds = None;
         }
-        if summary.bounds.is_none() {
+        if summary.bounds.is_none() || self.suspects(Fault::HeldBounds) {
             summary.held = Held::NEITHER;
         }
         // A count cannot be too low if it is all of the rows, nor too high if it is none.

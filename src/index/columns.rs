@@ -94,8 +94,7 @@ impl Columns {
             let (name, parent) = (names.value(column), parents.is_valid(column).then(|| parents.value(column)));
             let is_wanted = match parent {
                 Some(parent) => self.fields.contains_key(&(parent as usize)),
-                // A footer would have a second `a` wherever it has the first.
-                None => wanted.includes(name) || name.rsplit_once(':').is_some_and(|(first, _)| wanted.includes(first)),
+                None => wanted.includes(name),
             };
             if !is_wanted {
                 continue;

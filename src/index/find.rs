@@ -160,9 +160,11 @@ impl Finder<'_> {
                 tables.iter().flatten().map(|table| (table.identity(), table.child(INDEX_FOLDER))).collect();
             let manifests = join_all(homes.values().map(|home| self.manifest(home))).await;
             let mut manifests: HashMap<_, _> = homes.keys().zip(manifests).collect();
-            // A user who may not look there gets no benefit from an index, and needs no word of it.
-            manifests.retain(|_, read| match read {
-                Ok(manifest) => manifest.is_some(),
+            manifests.retain(|&table, read| match read {
+                Ok(None) => false,
+                // `--index` can put another table's index there.
+                Ok(Some(manifest)) => manifest.table.as_ref().is_none_or(|own| own == table),
+                // A user who may not look there gets no benefit from an index, and needs no word of it.
                 Err(error) => error.kind() != ErrorKind::PermissionDenied,
             });
             for (folder, tables) in folders.iter().zip(&tables) {

@@ -33,7 +33,8 @@ impl FactReader {
     pub async fn facts_of(&self, source: &Arc<Source>, row_groups_at_once: usize) -> Result<Option<FileFacts>> {
         let error = match self.read(source, row_groups_at_once).await {
             Ok(facts) => return Ok(Some(facts)),
-            Err(error) if error.is_about_content() || error.kind() == ErrorKind::Changed => error,
+            Err(error) if error.is_about_content() => error,
+            Err(error) if matches!(error.kind(), ErrorKind::Changed | ErrorKind::Conversion) => error,
             Err(error) => return Err(error.in_file(source.path())),
         };
         let has_changed = error.kind() == ErrorKind::Changed;

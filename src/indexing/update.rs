@@ -61,7 +61,7 @@ pub(super) async fn status(request: Request, executor: Arc<Executor>) -> Result<
 
 pub(super) async fn attempt(request: Request, executor: Arc<Executor>) -> Result<Attempt> {
     let (opener, counters) = (Opener::new(request.options.clone(), Wanted::All)?, Arc::<Counters>::default());
-    let site = Site::list(&opener, &request.path, &counters).await?;
+    let mut site = Site::list(&opener, &request.path, &counters).await?;
     if !request.columns.is_empty() {
         let before = site.manifest(&opener, &counters).await?.and_then(Result::ok);
         check_columns(&request, &further_columns(&request, before.as_ref()), &executor).await?;
@@ -74,9 +74,15 @@ pub(super) async fn attempt(request: Request, executor: Arc<Executor>) -> Result
         Some(manifest) if further.is_empty() => site.sound_part(&opener, manifest, &counters).await?,
         _ => StoredIndex::default(),
     };
+    let mut survey = Survey::new(&site, &index, &executor).await?;
+    if survey.report.files_removed > 0 {
+        // Or else they are newer than the listing, and another update has added them since.
+        site = Site::list(&opener, &request.path, &Counters::default()).await?;
+        survey = Survey::new(&site, &index, &executor).await?;
+    }
     let is_in_usual_place = site.home.identity() == site.table.child(INDEX_FOLDER).identity();
     let mut update = Update {
-        survey: Survey::new(&site, &index, &executor).await?,
+        survey,
         manifest: Manifest {
             rules_of_trust: rules_of_trust(),
             table: (!is_in_usual_place).then(|| site.table.identity()),
@@ -91,7 +97,11 @@ pub(super) async fn attempt(request: Request, executor: Arc<Executor>) -> Result
     };
     let published = async {
         update.read_files(&request, &opener, &executor).await?;
-        update.take_over(&index).await?;
+        if let Err(error) = update.take_over(&index).await {
+            // An update that ends first removes the segments that it has merged.
+            let latest = site.manifest(&opener, &counters).await?.and_then(Result::ok);
+            return if latest.as_ref() == before { Err(error) } else { Ok(false) };
+        }
         Ok(Some(&update.manifest) == before || update.publisher.publish(&update.manifest).await?)
     };
     let published: Result<bool> = published.await;
@@ -116,7 +126,11 @@ async fn check_columns(request: &Request, names: &[String], executor: &Arc<Execu
         return Ok(());
     }
     let (paths, options) = ([request.path.clone()], request.options.clone().skip_corrupt(true));
-    let catalog = Catalog::open(&paths, &options, None, executor, &Arc::default()).await?;
+    let catalog = match Catalog::open(&paths, &options, None, executor, &Arc::default()).await {
+        // The update leaves that file out, and it may be the one with the column.
+        Err(error) if error.is_about_content() => return Ok(()),
+        opened => opened?,
+    };
     for name in names {
         let chosen = ChosenColumns::new(std::slice::from_ref(name));
         let mut schemas = catalog.files.iter().flat_map(|file| &file.known).map(|known| &known.schema);

@@ -168,6 +168,8 @@ impl RowGroupScan {
                 outlet.threads(),
             )),
         };
+        // The first rows of a piece are the first of the scan only in scan order.
+        let is_in_scan_order = visit.is_none() && query.chosen.get().is_none_or(|chosen| chosen.order.is_none());
         let mut reader = PieceReader {
             query,
             outlet,
@@ -181,7 +183,7 @@ impl RowGroupScan {
                 &catalog.opener.options,
                 outlet.batches(),
             ),
-            wanted: request.limit.filter(|_| visit.is_none()).unwrap_or(u64::MAX),
+            wanted: request.limit.filter(|_| is_in_scan_order).unwrap_or(u64::MAX),
             refusal: None,
         };
         let (mut fetched, staged) = self.fetch_first(&rows, outlet).await?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::file::{FileScan, Purpose, Visit};
 use super::observe::Visitor;
 use super::work::{budget, job};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Candidate, Choice, Passes, RowGroupPlan, plan_file};
 use crate::predicate::Predicate;
 use crate::runtime::{Budget, Outlet, Pipeline, Position};
@@ -38,6 +38,11 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
+    /// Whether it lies in the file, so that the next reader of these rows meets it too.
+    pub fn will_recur(&self) -> bool {
+        self.error.is_about_content() || self.error.kind() == ErrorKind::Conversion
+    }
+
     /// As a scan would give it.
     pub fn into_error(self, passes: &Passes) -> Error {
         let forgiven = passes.ledger.forgive(&passes.query, self.stop.candidate.file, self.error.clone());

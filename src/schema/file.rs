@@ -321,10 +321,10 @@ impl Wanted {
         Self::Named(folded)
     }
 
+    /// A second `a` is wanted wherever the first is, whether or not it has its name `a:1` yet.
     pub fn includes(&self, name: &str) -> bool {
-        match self {
-            Self::All => true,
-            Self::Named(names) => names.contains(fold_case(name).as_ref()),
-        }
+        let Self::Named(names) = self else { return true };
+        let name = fold_case(name);
+        names.contains(name.as_ref()) || name.rsplit_once(':').is_some_and(|(first, _)| names.contains(first))
     }
 }

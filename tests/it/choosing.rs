@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde_json::{Value, json};
 use unionscan::arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch};
-use unionscan::arrow::datatypes::Int64Type;
+use unionscan::arrow::datatypes::{DataType, Int64Type};
 use unionscan::{ErrorKind, Options, Rule, Scan, Split, WarningKind};
 
 use crate::cli::Folder;
@@ -59,6 +59,25 @@ fn an_order_takes_partitions_provenance_and_the_names_of_expressions() {
     assert_eq!(rows(&by("TOTAL", &["id * -2 AS total"])), "-8, -6");
     let numbered = files.with(|options| options.with_row_number("n")).scan().select(["id"]);
     assert_eq!(rows(&numbered.order_by("n DESC").limit(3)), "2|1, 4|1, 1|0");
+}
+
+#[test]
+fn an_order_casts_only_the_rows_that_pass() {
+    let files = Files::of([
+        "a.parquet s: string = ['5', '6']; ok: bool = [true, true]",
+        "b.parquet s: string = ['n/a', '7']; ok: bool = [false, true]",
+    ]);
+    let files = files.with(|options| options.cast("s", DataType::Int64));
+    for pushdown in [true, false] {
+        assert_eq!(rows(&files.filter("ok").select(["s"]).order_by("s DESC").limit(1).pushdown(pushdown)), "7");
+    }
+}
+
+#[test]
+fn a_smaller_limit_on_a_sorted_split_keeps_its_first_rows() {
+    let files = Files::of(["a.parquet id: int64 = [1, 2, 3, 4]"]);
+    let split = files.scan().order_by("id DESC").limit(3).plan().unwrap().splits(1).remove(0);
+    assert_eq!(rows(&split.scan(files.options.clone()).limit(2)), "4, 3");
 }
 
 #[test]

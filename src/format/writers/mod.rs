@@ -159,6 +159,7 @@ static PARQUET_WRITERS: &[&Software] = &[
         rules: &[
             rule(FIRST..[1, 1, 0], ANY_TYPE, &[TooManyNulls], "A running total over the row groups"),
             rule([1, 3, 0]..[1, 4, 0], &[Timestamp], ALL_BOUNDS, "In another unit than the values of `TIMESTAMP_S`"),
+            rule(FIRST..[2, 0, 0], &[Text], &[HeldBounds], "Of all members of an `ENUM`, used or not †"),
         ],
     },
     &Software {

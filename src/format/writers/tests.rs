@@ -42,6 +42,7 @@ fn faults_text(faults: &[Fault]) -> String {
     let name = |fault: &Fault| match fault {
         Bounds => "row-group bounds",
         PageBounds => "page bounds",
+        HeldBounds => "that bounds are values",
         TooFewNulls => "that none is NULL",
         TooManyNulls => "that all are NULL",
         Positions => "positions",

@@ -85,7 +85,7 @@ fn an_object_is_known_by_its_etag() {
 #[test]
 fn an_update_that_is_overtaken_starts_again() {
     let bucket = thirty_files();
-    for round in 0..2 {
+    for round in 0..4 {
         bucket.put_ids(&format!("day=5/{round}.parquet"), "200");
         let rival = Mutex::new(Some(bucket.clone()));
         let overtaken = bucket.index().on_progress(move |_, _| {

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use unionscan::{Cancellation, ErrorKind, Index, IndexReport, Options};
+use unionscan::{Cancellation, ErrorKind, Index, IndexReport, Limits, Options, WarningKind};
 
 use super::{Lake, found, trusting};
 
@@ -102,4 +102,23 @@ fn an_update_that_stops_leaves_the_index_as_it_was() {
     lake.put("_unionscan/unionscan-0123456789abcdef.files.arrow", "half a table");
     lake.put("_unionscan/notes.arrow", "mine");
     assert_eq!(lake.index(&[]).bytes() + 4, stored_bytes(&lake));
+}
+
+#[test]
+fn a_file_over_a_limit_is_left_out() {
+    let lake = Lake::numbered(3);
+    let wide: Vec<_> = (0..500).map(|number| format!("c{number}: int8 = [1]")).collect();
+    lake.write("part=0/wide.parquet", &wide.join("; "));
+    let limited = Options::new().limits(Limits::new().max_footer_size(20_000));
+    let report = Index::with_options(lake.root(), limited).column("id").update().unwrap();
+    assert_eq!((report.files(), report.files_covered()), (4, 3));
+    assert_eq!(report.warnings().iter().map(|own| own.kind()).collect::<Vec<_>>(), [WarningKind::NotIndexed]);
+}
+
+#[test]
+fn an_index_of_another_table_is_not_taken_for_its_own() {
+    let (lake, other) = (Lake::numbered(3), Lake::numbered(1));
+    Index::with_options(other.root(), Options::new().index(lake.home())).update().unwrap();
+    assert_eq!(lake.ask("id = 20"), found("20", 3));
+    assert_eq!(lake.scan("TRUE", trusting()).count().unwrap_err().kind(), ErrorKind::NotFound);
 }

@@ -45,10 +45,18 @@ impl LeafStatistics {
         let is_number = matches!(bounds, Some(Bounds::Keys(..)));
         let [least, greatest] =
             statistics.are_exact.map(|stated| stated.unwrap_or(is_number) && !self.leaf_type.hybrid);
+        // A search for a float's bound may start from the furthest finite value, and stays there if all are infinite.
+        let is_start = |end: usize, single: f32, double: f64| {
+            let stated = statistics.bounds[end].or(statistics.deprecated_bounds[end]);
+            stated.is_some_and(|bytes| bytes == single.to_le_bytes() || bytes == double.to_le_bytes())
+        };
         Summary {
             bounds,
             is_cut: statistics.are_exact.contains(&Some(false)),
-            held: Held { least, greatest },
+            held: Held {
+                least: least && !is_start(0, f32::MAX, f64::MAX),
+                greatest: greatest && !is_start(1, f32::MIN, f64::MIN),
+            },
             nulls: self.nulls(statistics.nulls.filter(|_| chunk.values == rows)).filter(|_| !hides_nulls),
             nans: statistics.nans,
             stored_bytes: Some(chunk.stored),
