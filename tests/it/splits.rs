@@ -61,7 +61,7 @@ fn a_split_stored_by_the_first_release_still_runs() {
     assert_eq!(schema_text(&split.schema()), "id: int64, p: struct<x: string>, k: string, row: int64");
     assert_eq!(rows(&split.scan(Options::new().in_memory("k=01/a.orc", file))), "4|{x: 40}|01|3");
 
-    let later = stored.replacen("\"version\":1", "\"version\":3", 1);
+    let later = stored.replacen("\"version\":1", "\"version\":99", 1);
     assert_error(&Split::from_bytes(later.as_bytes()).unwrap_err(), ErrorKind::Unsupported, &["later release"]);
     assert_error(
         &Split::from_bytes(&stored.as_bytes()[..40]).unwrap_err(),
