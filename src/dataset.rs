@@ -10,11 +10,12 @@ use crate::catalog::{Catalog, FileEntry};
 use crate::error::Result;
 use crate::options::Options;
 use crate::plan::{Query, Request};
-use crate::report::DriftReport;
+use crate::report::{DriftReport, SchemaChange};
 use crate::runtime::Cancellation;
 use crate::scan::Scan;
 use crate::stats::{Counters, Stats};
 use crate::storage::Source;
+use crate::table_file::{self, Described};
 use crate::warning::Warning;
 
 /// A set of files with their footers read. Every scan of it has its schema, and sees the files as they were: one that
@@ -31,13 +32,13 @@ use crate::warning::Warning;
 /// ```
 #[derive(Clone)]
 pub struct Dataset {
-    paths: Arc<[PathBuf]>,
+    table: Arc<Described>,
     catalog: Arc<Catalog>,
     warnings: Arc<[Warning]>,
 }
 
 impl Dataset {
-    /// Lists files, directories, globs or URLs, and reads each footer that no index has.
+    /// Lists files, directories, globs or URLs, or those of a table file (`orders.toml`), and reads each footer that no index has.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
         Self::open_with(paths, Options::new())
     }
@@ -53,12 +54,13 @@ impl Dataset {
         options: Options,
         cancellation: Cancellation,
     ) -> Result<Self> {
-        let paths: Arc<[PathBuf]> = paths.into_iter().map(|path| path.as_ref().into()).collect();
+        let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         let executor = options.executor(Some(cancellation))?;
         executor.clone().run(async move {
             let counters = Arc::new(Counters::default());
-            let catalog = Catalog::open(&paths, &options, None, &executor, &counters).await?;
-            Ok(Self { paths, catalog: Arc::new(catalog), warnings: counters.warnings.grouped().into() })
+            let table = Arc::new(table_file::expanded(paths, options, &counters).await?);
+            let catalog = Catalog::open(&table.paths, &table.options, None, &executor, &counters).await?;
+            Ok(Self { table, catalog: Arc::new(catalog), warnings: counters.warnings.grouped().into() })
         })
     }
 
@@ -69,8 +71,9 @@ impl Dataset {
         let (before, executor) = (self.clone(), self.catalog.opener.options.executor(None)?);
         let counters = Arc::new(Counters::default());
         let shared = counters.clone();
-        let catalog =
-            executor.clone().run(async move { before.catalog.refreshed(&before.paths, &executor, &shared).await })?;
+        let catalog = executor
+            .clone()
+            .run(async move { before.catalog.refreshed(&before.table.paths, &executor, &shared).await })?;
         catalog.announce(&counters);
         (self.catalog, self.warnings) = (Arc::new(catalog), counters.warnings.grouped().into());
         Ok(counters.stats())
@@ -100,6 +103,26 @@ impl Dataset {
     /// How the files' columns differ, conflicts included.
     pub fn drift(&self) -> DriftReport {
         DriftReport::new(&self.catalog)
+    }
+
+    /// How the columns differ from those in what [`DriftReport::to_json`] gave earlier.
+    ///
+    /// ```
+    /// use unionscan::Dataset;
+    ///
+    /// let saved = Dataset::open(["data/flights/*-01.*"])?.drift().to_json(None);
+    /// let changes = Dataset::open(["data/flights"])?.changes_since(&saved)?;
+    /// assert!(changes.iter().any(|change| change.to_string().starts_with("widened dep_delay: int16 became int64")));
+    /// # Ok::<(), unionscan::Error>(())
+    /// ```
+    pub fn changes_since(&self, saved_json: &str) -> Result<Vec<SchemaChange>> {
+        SchemaChange::since(saved_json, &self.catalog)
+    }
+
+    /// The text of a table file with its paths and the options that shape the table. What [`Dataset::drift`] suggests is in
+    /// comments. Saved under a name that ends in `.toml`, it can be given as a path.
+    pub fn to_toml(&self) -> Result<String> {
+        table_file::to_toml(&self.table.paths, &self.table.options, &self.drift().hints())
     }
 
     /// The warnings from opening it.

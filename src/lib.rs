@@ -22,6 +22,7 @@
 //! | Compute with columns, to filter or to select | SQL, or an [`Expression`] |
 //! | Get the first rows in an order, a sample, or rows by position | [`Scan::order_by`], [`Scan::sample`] and [`Scan::take`] |
 //! | See what the columns hold, and how they are laid out | [`Scan::summary`] and [`Scan::layout`] |
+//! | Mend renamed columns, bad values or bare partitions | [`Options::rename`], [`Options::try_cast`], [`Options::path_pattern`] and others |
 //! | Set types, credentials, threads or memory | [`Options`] |
 //! | Scan the same files many times, or see how they differ | [`Dataset`] |
 //! | Open only the files that matter, in any process | [`Index`] |
@@ -67,6 +68,7 @@ mod scan;
 mod schema;
 mod stats;
 mod storage;
+mod table_file;
 mod warning;
 
 pub use arrow;
@@ -84,12 +86,12 @@ pub use plan::{Plan, Split};
 pub use predicate::{AdaptedFilter, Conjunct, adapt_filter_for_file, adapt_filter_for_file_with_types};
 pub use read::{BatchStream, Batches, Count, Progress};
 pub use report::{
-    ColumnDrift, ColumnLayout, ColumnSummary, DriftReport, Explanation, FileExplanation, FileVerification, Finding,
-    Layout, SeenType, TableSummary, Verification,
+    ChangeKind, ColumnDrift, ColumnLayout, ColumnSummary, DriftReport, Explanation, FileExplanation, FileVerification,
+    Finding, Layout, SchemaChange, SeenType, SuggestedRename, TableSummary, Verification,
 };
 pub use runtime::Cancellation;
 pub use scan::Scan;
-pub use schema::{parse_type, type_name};
+pub use schema::{MatchBy, parse_time, parse_type, type_name};
 pub use stats::{Rule, Skipped, Stats};
 pub use warning::{Warning, WarningKind};
 

@@ -1,7 +1,8 @@
 //! How files are opened.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use arrow::datatypes::{DataType, SchemaRef};
 use bytes::Bytes;
@@ -10,6 +11,7 @@ use rayon::ThreadPool;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::runtime::{Cancellation, Executor};
+use crate::schema::{Cast, MatchBy, Wanted};
 use crate::storage::StorageOptions;
 
 /// How files are found, unified and read. What to read from them is up to a [`Scan`](crate::Scan).
@@ -31,8 +33,18 @@ pub struct Options {
     pub(crate) skip_corrupt: bool,
     pub(crate) use_index: bool,
     pub(crate) trust_index: bool,
-    pub(crate) casts: Vec<(String, DataType)>,
+    pub(crate) casts: Vec<Cast>,
+    pub(crate) renames: Vec<(String, String)>,
+    /// `None` leaves it to a table file.
+    pub(crate) match_by: Option<MatchBy>,
+    pub(crate) defaults: Vec<(String, String)>,
+    pub(crate) path_pattern: Option<String>,
+    pub(crate) modified_after: Option<SystemTime>,
+    pub(crate) modified_before: Option<SystemTime>,
     pub(crate) schema: Option<SchemaRef>,
+    pub(crate) schema_from: Option<PathBuf>,
+    /// The columns of that file in its own order, once it has been read.
+    pub(crate) stored_names: Option<Vec<String>>,
     pub(crate) filename: Option<String>,
     pub(crate) row_number: Option<String>,
     pub(crate) threads: usize,
@@ -52,7 +64,15 @@ impl Default for Options {
             use_index: true,
             trust_index: false,
             casts: Vec::new(),
+            renames: Vec::new(),
+            match_by: None,
+            defaults: Vec::new(),
+            path_pattern: None,
+            modified_after: None,
+            modified_before: None,
             schema: None,
+            schema_from: None,
+            stored_names: None,
             filename: None,
             row_number: None,
             threads: 0,
@@ -72,6 +92,27 @@ impl Options {
     /// How much is kept of footers, and again of the ends of remote files, so as not to read them twice.
     pub(crate) fn kept_bytes(&self) -> usize {
         (self.memory_limit / 2).max(8 << 20)
+    }
+
+    /// Only those that say how files are reached and read, and not which table they make.
+    pub(crate) fn for_reading(&self) -> Self {
+        let Self { raw_files, use_index, memory_limit, limits, ref storage, .. } = *self;
+        Self { raw_files, use_index, memory_limit, limits, storage: storage.clone(), ..Self::default() }
+    }
+
+    /// Those that a cast or a default names.
+    pub(crate) fn shaped_columns(&self) -> impl Iterator<Item = &String> {
+        self.casts.iter().map(|cast| &cast.column).chain(self.defaults.iter().map(|(name, _)| name))
+    }
+
+    /// Those worth parsing in a footer, for a scan of the columns called `names`.
+    pub(crate) fn wanted<'a>(&'a self, names: impl Iterator<Item = &'a String>) -> Wanted {
+        if self.match_by.is_some_and(|by| by != MatchBy::Name) {
+            return Wanted::All;
+        }
+        let renamed = self.renames.iter().flat_map(|(old, new)| [old, new]);
+        let own = self.shaped_columns().chain(renamed).chain(&self.filename).chain(&self.row_number);
+        Wanted::named(names.chain(own).map(String::as_str))
     }
 
     /// The default options.
@@ -121,14 +162,66 @@ impl Options {
     /// Sets the unified type of a column, or of a part of one (`a.b`, `list.item`, `map.value`). Values may round, one
     /// that cannot convert is an error, and the filter sees the converted values.
     pub fn cast(mut self, column: impl Into<String>, data_type: DataType) -> Self {
-        self.casts.push((column.into(), data_type));
+        self.casts.push(Cast { column: column.into(), to: data_type, or_null: false });
         self
+    }
+
+    /// Like [`Options::cast`], but a value that cannot convert is NULL. A warning counts those that were read.
+    pub fn try_cast(mut self, column: impl Into<String>, data_type: DataType) -> Self {
+        self.casts.push(Cast { column: column.into(), to: data_type, or_null: true });
+        self
+    }
+
+    /// Lets a column, a struct's field (`a.b`) or a partition key that is called `old` feed the one called `new`. A file
+    /// that has both is an error. Every other option names the column by `new`.
+    ///
+    /// ```
+    /// let options = unionscan::Options::new().rename("dest", "destination");
+    /// let scan = unionscan::Scan::with_options(["data/flights"], options);
+    /// assert_eq!(scan.filter("destination = 'LEX'".parse()?).count()?, 1);
+    /// # Ok::<(), unionscan::Error>(())
+    /// ```
+    pub fn rename(mut self, old: impl Into<String>, new: impl Into<String>) -> Self {
+        self.renames.push((old.into(), new.into()));
+        self
+    }
+
+    /// Matches the files' columns by their field ids or their positions, instead of by their names.
+    pub fn match_by(self, match_by: MatchBy) -> Self {
+        Self { match_by: Some(match_by), ..self }
+    }
+
+    /// Gives a column this value in the files that lack it. A NULL that a file stores stays NULL. The value's text is read
+    /// as the column's type, like a quoted literal in a filter.
+    pub fn default_value(mut self, column: impl Into<String>, value: impl ToString) -> Self {
+        self.defaults.push((column.into(), value.to_string()));
+        self
+    }
+
+    /// Makes partition columns from the names below each path, as with `{year}/{month}/*/events-{day:date}.parquet`.
+    pub fn path_pattern(self, pattern: impl Into<String>) -> Self {
+        Self { path_pattern: Some(pattern.into()), ..self }
+    }
+
+    /// Takes only the files that were last modified at this time or later.
+    pub fn modified_after(self, time: SystemTime) -> Self {
+        Self { modified_after: Some(time), ..self }
+    }
+
+    /// Takes only the files that were last modified before this time.
+    pub fn modified_before(self, time: SystemTime) -> Self {
+        Self { modified_before: Some(time), ..self }
     }
 
     /// Gives the unified schema, so that a scan streams without waiting for all footers. Other columns are left out, and
     /// a value that its column cannot hold exactly is an error.
     pub fn schema(self, schema: SchemaRef) -> Self {
-        Self { schema: Some(schema), ..self }
+        Self { schema: Some(schema), schema_from: None, ..self }
+    }
+
+    /// Like [`Options::schema`], with the schema of the Parquet or ORC file at this path.
+    pub fn schema_from(self, path: impl AsRef<Path>) -> Self {
+        Self { schema: None, schema_from: Some(path.as_ref().into()), ..self }
     }
 
     /// Adds a column of this name with the path of each row's file.

@@ -15,6 +15,7 @@ use crate::read::{BatchStream, Batches, Count};
 use crate::report::{Explanation, Layout, TableSummary};
 use crate::runtime::{Cancellation, Executor};
 use crate::stats::Counters;
+use crate::table_file;
 use crate::warning::Warning;
 
 /// What to read: which files, rows and columns. Building one does no I/O, and it can be run any number of times.
@@ -48,7 +49,7 @@ enum Files {
 }
 
 impl Scan {
-    /// A scan of files, directories, globs or URLs. Only the metadata that it needs is parsed.
+    /// A scan of files, directories, globs or URLs, or of what a table file (`orders.toml`) stands for. Only the metadata that it needs is parsed.
     pub fn new(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         Self::with_options(paths, Options::new())
     }
@@ -256,6 +257,8 @@ impl Scan {
                 return bind(catalog.clone());
             }
         };
+        let described = table_file::expand(paths, options, &counters).await?;
+        let (paths, options) = described.as_ref().map_or((&paths[..], &**options), |own| (&own.paths, &own.options));
         let (selected, reads_all) = (request.select.as_deref(), request.select.is_none() && !request.counts);
         let mut needs =
             Needs::new(request.filter.clone(), selected.unwrap_or_default(), reads_all, now).ordered_by(&order);
@@ -266,15 +269,23 @@ impl Scan {
                     needs.all_columns = true;
                     continue;
                 }
+                // The column may be in a folder that was not listed.
+                Err(error) if error.kind() == ErrorKind::UnknownColumn && needs.may_skip_folders => {
+                    needs.may_skip_folders = false;
+                    continue;
+                }
                 catalog => Arc::new(catalog?),
             };
-            let has_chosen = !catalog.unchosen.is_empty();
+            let has_skipped_folders = !catalog.left_out.folders.is_empty();
+            let has_chosen = has_skipped_folders || !catalog.left_out.by_path.is_empty();
             let is_clock_column = |name: &String| names_the_clock(name) && catalog.unified.table.find(name).is_some();
             if has_chosen && !needs.clock_is_hidden && needs.names().any(is_clock_column) {
                 needs.clock_is_hidden = true;
                 continue;
             }
             match bind(catalog) {
+                // Those folders may have the column, or give a key another type.
+                Err(_) if has_skipped_folders => needs.may_skip_folders = false,
                 Err(error) if error.kind() != ErrorKind::UnknownColumn => return Err(error),
                 // Suggesting the nearest name takes all of them.
                 Err(_) if !needs.all_columns => needs.all_columns = true,

@@ -115,6 +115,7 @@ pub struct Stats {
     bytes_read: u64,
     requests: u64,
     footers_read: u64,
+    pub(crate) folders_skipped: u64,
     skipped: [Skipped; Rule::ALL.len()],
 }
 
@@ -127,6 +128,11 @@ impl Stats {
     /// Files of which no row was scanned.
     pub fn files_skipped(&self) -> u64 {
         self.skipped.iter().map(Skipped::files).sum()
+    }
+
+    /// Directories that the filter ruled out by their names. They were not listed, so their files do not count.
+    pub fn folders_skipped(&self) -> u64 {
+        self.folders_skipped
     }
 
     /// The row groups of the table.

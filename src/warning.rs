@@ -27,6 +27,10 @@ pub enum WarningKind {
     UnusableIndex,
     /// An index could not take in a file, which scans then read as they do without one.
     NotIndexed,
+    /// [`Options::try_cast`](crate::Options::try_cast) made NULL of some values.
+    CastToNull,
+    /// A file's path does not follow the [pattern](crate::Options::path_pattern), so it lacks some of its keys.
+    UnmatchedPath,
 }
 
 impl WarningKind {
@@ -42,6 +46,8 @@ impl WarningKind {
             Self::NotInTable => "not_in_table",
             Self::UnusableIndex => "unusable_index",
             Self::NotIndexed => "not_indexed",
+            Self::CastToNull => "cast_to_null",
+            Self::UnmatchedPath => "unmatched_path",
         }
     }
 }
@@ -67,7 +73,8 @@ pub struct Warning {
 struct Occurrence {
     path: String,
     message: String,
-    rows_returned: u64,
+    /// The rows that a skipped file had returned, or the values that a cast made NULL.
+    amount: u64,
 }
 
 impl Warning {
@@ -91,33 +98,71 @@ impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let example = &self.occurrences[0];
         write!(f, "{}: {}", example.path, example.message)?;
-        let counts_rows = self.kind == WarningKind::SkippedCorrupt;
-        if counts_rows {
-            write!(f, "; skipped, after {} of its rows were returned", example.rows_returned)?;
+        let amount: u64 = self.occurrences.iter().map(|occurrence| occurrence.amount).sum();
+        if self.kind == WarningKind::SkippedCorrupt {
+            write!(f, "; skipped, after {} of its rows were returned", example.amount)?;
         }
-        if self.count() > 1 {
-            write!(f, " ({} such warnings in all", self.count())?;
-            if counts_rows {
-                let rows: u64 = self.occurrences.iter().map(|occurrence| occurrence.rows_returned).sum();
-                write!(f, ", with {rows} rows returned from those files")?;
+        match (self.kind, self.count()) {
+            (WarningKind::CastToNull, _) if amount == 1 => f.write_str(" (1 such value was read)"),
+            (WarningKind::CastToNull, _) => write!(f, " ({amount} such values were read)"),
+            (_, 1) => Ok(()),
+            (WarningKind::SkippedCorrupt, count) => {
+                write!(f, " ({count} such warnings in all, with {amount} rows returned from those files)")
             }
-            f.write_str(")")?;
+            (_, count) => write!(f, " ({count} such warnings in all)"),
         }
-        Ok(())
+    }
+}
+
+/// One reader's run through some rows of a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Stretch {
+    /// The rows that an order, a sample or a summary looks at may be read again for the result.
+    pub is_visit: bool,
+    pub first_row: u64,
+}
+
+/// The values that a cast made NULL in one column of one file.
+#[derive(Debug)]
+struct MadeNull {
+    counts: BTreeMap<Stretch, u64>,
+    /// From the earliest stretch.
+    example: String,
+}
+
+impl MadeNull {
+    fn count(&self) -> u64 {
+        let sum = |of_visits| self.counts.iter().filter(|(own, _)| own.is_visit == of_visits).map(|(_, n)| n).sum();
+        u64::max(sum(true), sum(false))
     }
 }
 
 /// Collects warnings from any thread.
 #[derive(Debug, Default)]
-pub(crate) struct Warnings(Mutex<BTreeMap<WarningKind, Vec<Occurrence>>>);
+pub(crate) struct Warnings {
+    by_kind: Mutex<BTreeMap<WarningKind, Vec<Occurrence>>>,
+    /// By file and column.
+    made_null: Mutex<BTreeMap<(String, String), MadeNull>>,
+}
 
 impl Warnings {
     pub fn add(&self, kind: WarningKind, path: &str, message: impl Into<String>) {
-        self.push(kind, Occurrence { path: path.into(), message: message.into(), rows_returned: 0 });
+        self.push(kind, Occurrence { path: path.into(), message: message.into(), amount: 0 });
     }
 
     pub fn add_skipped(&self, path: &str, cause: String, rows_returned: u64) {
-        self.push(WarningKind::SkippedCorrupt, Occurrence { path: path.into(), message: cause, rows_returned });
+        self.push(WarningKind::SkippedCorrupt, Occurrence { path: path.into(), message: cause, amount: rows_returned });
+    }
+
+    /// `so_far` counts from the start of the stretch, so rows that are read twice count once.
+    pub fn add_made_null(&self, path: &str, column: &str, stretch: Stretch, so_far: u64, example: String) {
+        let mut all = self.made_null.lock().unwrap_or_else(PoisonError::into_inner);
+        let new = || MadeNull { counts: BTreeMap::new(), example: String::new() };
+        let own = all.entry((path.into(), column.into())).or_insert_with(new);
+        if own.counts.keys().next().is_none_or(|earliest| stretch < *earliest) {
+            own.example = example;
+        }
+        own.counts.entry(stretch).and_modify(|count| *count = so_far.max(*count)).or_insert(so_far);
     }
 
     pub fn extend(&self, warnings: &[Warning]) {
@@ -127,17 +172,21 @@ impl Warnings {
     }
 
     fn push(&self, kind: WarningKind, occurrence: Occurrence) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(kind).or_default().push(occurrence);
+        self.by_kind.lock().unwrap_or_else(PoisonError::into_inner).entry(kind).or_default().push(occurrence);
     }
 
     /// Sorted, so that the example does not depend on which thread came first.
     pub fn grouped(&self) -> Vec<Warning> {
-        let mut groups = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let sorted = |(&kind, occurrences): (&WarningKind, &mut Vec<Occurrence>)| {
+        let mut groups = self.by_kind.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        for ((path, _), own) in self.made_null.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            let occurrence = Occurrence { path: path.clone(), message: own.example.clone(), amount: own.count() };
+            groups.entry(WarningKind::CastToNull).or_default().push(occurrence);
+        }
+        let sorted = |(kind, mut occurrences): (WarningKind, Vec<Occurrence>)| {
             occurrences.sort();
             occurrences.dedup();
-            Warning { kind, occurrences: occurrences.clone() }
+            Warning { kind, occurrences }
         };
-        groups.iter_mut().map(sorted).collect()
+        groups.into_iter().map(sorted).collect()
     }
 }

@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::partitions::{PartitionValues, Partitions};
+use crate::error::Result;
 use crate::format::Footer;
 use crate::index::Entry;
-use crate::schema::FileSchema;
+use crate::schema::{FileSchema, Resolver};
 use crate::storage::Source;
 
 #[derive(Clone)]
@@ -21,11 +22,20 @@ pub(crate) struct FileEntry {
 
 #[derive(Clone)]
 pub(crate) struct Known {
+    /// With the table's names, once a [`Resolver`] has seen it.
     pub schema: Arc<FileSchema>,
+    /// As the footer or the index has it.
+    pub own_schema: Arc<FileSchema>,
     pub rows: u64,
     /// Empty unless it has been read and there was room to keep it.
     pub footer: OnceLock<Arc<dyn Footer>>,
     pub basis: Basis,
+}
+
+impl Known {
+    pub fn new(schema: Arc<FileSchema>, rows: u64, basis: Basis) -> Self {
+        Self { own_schema: schema.clone(), schema, rows, footer: OnceLock::new(), basis }
+    }
 }
 
 /// Where a known schema is from.
@@ -66,7 +76,7 @@ pub(crate) struct FileLayout {
 
 impl FileEntry {
     pub fn new(source: Arc<Source>, partitions: &Partitions) -> Self {
-        Self { partition: partitions.values_of(&source), source, known: None, only: None }
+        Self { partition: partitions.values_of(source.rooted()), source, known: None, only: None }
     }
 
     /// The files of one directory share their partition values.
@@ -74,13 +84,21 @@ impl FileEntry {
         let mut files = Vec::<Self>::with_capacity(sources.len());
         for source in sources {
             files.push(match files.last() {
-                Some(last) if partitions.keys.is_empty() || last.source.directory() == source.directory() => {
+                Some(last) if partitions.keys.is_empty() || partitions.path_keys.are_alike(&last.source, &source) => {
                     Self { source, partition: last.partition.clone(), known: None, only: None }
                 }
                 _ => Self::new(source, partitions),
             });
         }
         files
+    }
+
+    /// Gives its columns the table's names.
+    pub fn resolve(&mut self, resolver: &Resolver) -> Result<()> {
+        if let Some(known) = &mut self.known {
+            known.schema = resolver.resolve(&known.own_schema).map_err(|error| error.in_file(self.source.path()))?;
+        }
+        Ok(())
     }
 
     /// `None` if the path lacks the key.

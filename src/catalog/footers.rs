@@ -1,6 +1,6 @@
 //! Reading the footers of many files at once, and unifying what they show.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::entry::{Basis, FileEntry, FooterBudget, Known};
 use super::opener::Opener;
@@ -11,7 +11,7 @@ use super::valueless::{Suspect, index_shows_values};
 use crate::error::Result;
 use crate::index::Indexes;
 use crate::runtime::Executor;
-use crate::schema::{FileSchema, Siblings};
+use crate::schema::{FileSchema, Resolver, Siblings};
 use crate::stats::Counters;
 use crate::storage::max_open_files;
 
@@ -69,11 +69,11 @@ impl Loader<'_> {
                     if purpose == Purpose::Scan {
                         file.park();
                     }
-                    let kept = OnceLock::new();
+                    let known = Known::new(footer.schema().clone(), footer.rows(), Basis::Footer);
                     if purpose != Purpose::Lookup {
-                        budget.offer(&footer, &kept);
+                        budget.offer(&footer, &known.footer);
                     }
-                    Known { schema: footer.schema().clone(), rows: footer.rows(), footer: kept, basis: Basis::Footer }
+                    known
                 }))
             }
         };
@@ -88,9 +88,13 @@ impl Loader<'_> {
         &self,
         files: &mut [FileEntry],
         partitions: &Partitions,
+        resolver: &Arc<Resolver>,
         counters: &Arc<Counters>,
     ) -> Result<Unified> {
         let (opener, executor) = (self.opener, self.executor);
+        if !resolver.changes_nothing() {
+            files.iter_mut().try_for_each(|file| file.resolve(resolver))?;
+        }
         let unified = Unified::new(files, partitions, &opener.options, &counters.warnings)?;
         let conflicts = unified.table.columns.iter().filter(|column| column.has_conflict());
         let conflicts = Siblings::from(conflicts.cloned().collect::<Vec<_>>());
@@ -98,13 +102,13 @@ impl Loader<'_> {
         if conflicts.is_empty() || files.iter().flat_map(|file| &file.known).all(|known| known.rows == 0) {
             return Ok(unified);
         }
-        let shared = Arc::new((opener.clone(), files.to_vec(), conflicts, counters.clone()));
+        let shared = Arc::new((opener.clone(), files.to_vec(), conflicts, resolver.clone(), counters.clone()));
         let yielded = move |index: usize| {
             let shared = shared.clone();
             async move {
-                let (opener, files, conflicts, counters) = &*shared;
+                let (opener, files, conflicts, resolver, counters) = &*shared;
                 let file = &files[index];
-                after_yielding(opener, file, conflicts, counters)
+                after_yielding(opener, file, conflicts, resolver, counters)
                     .await
                     .map_err(|error| error.in_file(file.source.path()))
             }
@@ -124,6 +128,7 @@ async fn after_yielding(
     opener: &Opener,
     file: &FileEntry,
     conflicts: &Siblings,
+    resolver: &Resolver,
     counters: &Counters,
 ) -> Result<Option<Arc<FileSchema>>> {
     if let Some((entry, schema)) = file.indexed()
@@ -136,7 +141,7 @@ async fn after_yielding(
         None => opener.open(&file.source, counters).await?.map(|(_, footer)| footer),
     };
     let Some(footer) = &footer else { return Ok(None) };
-    let suspect = Suspect { source: &file.source, footer, schema: footer.schema() };
+    let suspect = Suspect { source: &file.source, footer, schema: &resolver.resolve(footer.schema())? };
     opener.yielded.of(suspect, conflicts, &counters.io).await
 }
 

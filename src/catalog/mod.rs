@@ -1,11 +1,17 @@
 //! The files of a scan, their footers, and the table that they make.
 
+mod assemble;
 mod choose;
 mod entry;
+mod folders;
 mod footers;
+mod given;
+mod listed;
 mod needs;
 mod opener;
 mod partitions;
+mod path_keys;
+mod path_pattern;
 mod recognize;
 mod table;
 mod valueless;
@@ -16,29 +22,30 @@ use std::sync::atomic::Ordering;
 
 use crate::error::Result;
 use crate::format::Footer;
-use crate::index::list_with_indexes;
 use crate::options::Options;
 use crate::runtime::{Executor, lock};
-use crate::schema::{FieldIndex, Wanted};
+use crate::schema::{Resolver, Wanted};
 use crate::stats::{Counters, Rule};
-use crate::storage::{OpenFile, Storage};
-use crate::warning::{WarningKind, Warnings};
-use choose::choose;
-use footers::{Loader, Purpose};
+use crate::storage::OpenFile;
+use crate::warning::Warnings;
+use assemble::{Assembled, Assembler};
+use footers::Loader;
+use listed::{Listed, Lister};
 
 pub(crate) use entry::{Basis, FileEntry, FileLayout, FooterBudget};
+pub(crate) use listed::LeftOut;
 pub(crate) use needs::Needs;
 pub(crate) use opener::{Opener, warn_of_empty, warn_of_foreign};
-pub(crate) use partitions::{PartitionKey, Partitions};
+pub(crate) use partitions::{PartitionKey, PartitionValues, Partitions};
 pub(crate) use table::{Origin, Unified, own_fields, warn_of_far_dates};
 pub(crate) use valueless::Suspect;
 
 pub(crate) struct Catalog {
     pub opener: Arc<Opener>,
     pub files: Vec<FileEntry>,
-    /// The files that the filter ruled out by their paths alone.
-    pub unchosen: Vec<FileEntry>,
+    pub left_out: LeftOut,
     pub partitions: Partitions,
+    pub resolver: Arc<Resolver>,
     pub unified: Unified,
     /// It is a dataset's, so its footers may be older than their files.
     pub is_reused: bool,
@@ -53,15 +60,10 @@ impl Catalog {
         executor: &Arc<Executor>,
         counters: &Arc<Counters>,
     ) -> Result<Self> {
-        let cast = options.casts.iter().map(|(name, _)| name);
-        let added = options.filename.iter().chain(&options.row_number);
-        let wanted = match needs {
-            Some(needs) if !needs.all_columns => {
-                Wanted::named(needs.names().chain(cast).chain(added).map(String::as_str))
-            }
-            _ => Wanted::All,
-        };
-        Self::of(Opener::new(options.clone(), wanted)?, paths, needs, &[], executor, counters).await
+        let options = given::settled(options, executor).await?;
+        let wanted =
+            needs.filter(|needs| !needs.all_columns).map_or(Wanted::All, |needs| options.wanted(needs.names()));
+        Self::of(Opener::new(options, wanted)?, paths, needs, &[], executor, counters).await
     }
 
     /// A dataset's catalog as `paths` are now. It reads only the footers of the files that have changed.
@@ -82,91 +84,26 @@ impl Catalog {
         executor: &Arc<Executor>,
         counters: &Arc<Counters>,
     ) -> Result<Self> {
-        let options = &opener.options;
-        let (sources, indexes) =
-            list_with_indexes(&opener.storage, paths, options, &opener.wanted, executor, counters).await?;
-        let partitions = if options.partitions {
-            Partitions::discover(&sources, options.case_sensitive, &options.casts)?
-        } else {
-            Partitions::default()
-        };
-        let listed = FileEntry::all(sources, &partitions);
-        if options.schema.is_some() {
-            let given = Unified::new(&[], &partitions, options, &counters.warnings)?;
-            given.check_partition_values(&listed, &partitions, &options.casts)?;
-        }
-        let (files, unchosen) = choose(listed, needs, &partitions, options)?;
-        let footer_budget = FooterBudget::new(options.kept_bytes());
+        let Listed { chosen, left_out, partitions, indexes, in_order } =
+            Lister { opener: &opener, paths, needs, executor, counters }.list().await?;
+        let footer_budget = FooterBudget::new(opener.options.kept_bytes());
         let loader =
             Loader { opener: &opener, executor, indexes: indexes.into(), earlier, budget: footer_budget.clone() };
-        let (files, unified) = if options.schema.is_some() && needs.is_some() {
-            let unified = Unified::new(&[], &partitions, options, &counters.warnings)?;
-            (loader.recall(files, counters).await?, unified)
-        } else {
-            Self::load_table(&loader, paths, needs, (files, &unchosen), &partitions, counters).await?
-        };
-        Self { opener, files, unchosen, partitions, unified, is_reused: needs.is_none(), footer_budget }
+        let assembler = Assembler { loader, paths, needs, partitions: &partitions, left_out: &left_out, counters };
+        let Assembled { files, resolver, unified } = assembler.assemble(chosen, &in_order).await?;
+        Self { opener, files, left_out, partitions, resolver, unified, is_reused: needs.is_none(), footer_budget }
             .completed(&counters.warnings)
     }
 
-    /// The chosen files that are part of the table, and the table that they make.
-    async fn load_table(
-        loader: &Loader<'_>,
-        paths: &[PathBuf],
-        needs: Option<&Needs>,
-        (files, unchosen): (Vec<FileEntry>, &[FileEntry]),
-        partitions: &Partitions,
-        counters: &Arc<Counters>,
-    ) -> Result<(Vec<FileEntry>, Unified)> {
-        let (options, chosen) = (&loader.opener.options, files.len());
-        let mut files =
-            loader.load(files, if needs.is_some() { Purpose::Scan } else { Purpose::Dataset }, counters).await?;
-        let foreign = || {
-            counters
-                .warnings
-                .grouped()
-                .iter()
-                .filter(|warning| warning.kind() == WarningKind::UnknownFormat)
-                .map(|warning| warning.count())
-                .sum::<usize>()
-        };
-        if files.is_empty() && unchosen.is_empty() && foreign() == chosen {
-            return Err(Storage::no_table_among(&paths[0]));
-        }
-        let aside = Arc::new(Counters { io: counters.io.clone(), ..Counters::default() });
-        let mut first = Vec::new();
-        for file in unchosen {
-            if !files.is_empty() || !first.is_empty() {
-                break;
-            }
-            first = loader.load(vec![file.clone()], Purpose::Lookup, &aside).await?;
-        }
-        let mut unified =
-            loader.unify(if files.is_empty() { &mut first } else { &mut files }, partitions, counters).await?;
-        let mut lacking = Vec::new();
-        if let Some(needs) = needs.filter(|_| !unchosen.is_empty()) {
-            let added = options.filename.iter().chain(&options.row_number);
-            let (table, added) = (&unified.table, FieldIndex::new(added.map(String::as_str)));
-            let is_there = |name: &str| {
-                added.find(name, options.case_sensitive).is_some()
-                    || table.find_part(name).is_some()
-                    || table.find_start(name).is_some()
-            };
-            lacking = needs.lacking(is_there);
-            lacking.extend(options.casts.iter().map(|(name, _)| name).filter(|name| !is_there(name)));
-        }
-        if !lacking.is_empty() {
-            let others = loader.load(unchosen.to_vec(), Purpose::Lookup, &aside).await?;
-            unified.add_from_elsewhere(&lacking, &Unified::new(&others, partitions, options, &aside.warnings)?.table);
-        }
-        Ok((files, unified))
-    }
-
     fn completed(mut self, warnings: &Warnings) -> Result<Self> {
-        self.unified.add_provenance(&self.opener.options)?;
-        self.unified.apply_casts(&self.opener.options.casts)?;
-        for files in [&self.files, &self.unchosen] {
-            self.unified.warn_of_far_partitions(files, &self.partitions, warnings)?;
+        let options = &self.opener.options;
+        let has_seen_all_names = options.schema.is_none() && self.left_out.folders.is_empty();
+        self.opener.renames.check(&self.unified.table, has_seen_all_names)?;
+        self.unified.add_provenance(options)?;
+        self.unified.apply_casts(&options.casts)?;
+        self.unified.apply_defaults(&options.defaults)?;
+        for files in [&self.files, &self.left_out.by_path] {
+            self.unified.warn_of_cast_partitions(files, &self.partitions, warnings)?;
         }
         Ok(self)
     }
@@ -187,8 +124,10 @@ impl Catalog {
     /// Counts the files in, before any is scanned.
     pub fn announce(&self, counters: &Counters) {
         let mut counts = lock(&counters.counts);
-        counts.files = (self.files.len() + self.unchosen.len()) as u64;
-        counts.skip(Rule::Partition, self.unchosen.len() as u64, 0, 0);
-        counters.files_done.store(self.unchosen.len() as u64, Ordering::Relaxed);
+        let unchosen = self.left_out.by_path.len() as u64;
+        counts.files = self.files.len() as u64 + unchosen;
+        counts.folders_skipped = self.left_out.folders.len() as u64;
+        counts.skip(Rule::Partition, unchosen, 0, 0);
+        counters.files_done.store(unchosen, Ordering::Relaxed);
     }
 }

@@ -3,6 +3,7 @@
 use crate::filter::{Filter, OrderTerm, Selection};
 use crate::predicate::names_the_clock;
 
+#[derive(Clone)]
 pub(crate) struct Needs {
     /// What chooses files by their paths.
     pub filter: Option<Filter>,
@@ -12,16 +13,20 @@ pub(crate) struct Needs {
     pub clock_is_hidden: bool,
     /// Whether it reads the columns that it does not name too.
     pub all_columns: bool,
+    /// Whether folders that the filter rules out may stay unlisted.
+    pub may_skip_folders: bool,
     named: Vec<Named>,
 }
 
 /// A name in the filter or the order, or an item of the selection.
+#[derive(Clone)]
 struct Named {
     text: String,
     /// What it is if no column has that name.
     expression: Option<Expression>,
 }
 
+#[derive(Clone)]
 struct Expression {
     columns: Vec<String>,
     has_alias: bool,
@@ -38,7 +43,7 @@ impl Needs {
             Named { text: text.clone(), expression }
         };
         let named = filtered.map(|text| Named { text, expression: None }).chain(selected.iter().map(item)).collect();
-        Self { filter, now, clock_is_hidden: false, all_columns, named }
+        Self { may_skip_folders: filter.is_some(), filter, now, clock_is_hidden: false, all_columns, named }
     }
 
     /// With the names in an order.

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::path_keys::PathKeys;
 use super::valueless::YieldedSchemas;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Footer, FooterReader, Opened};
 use crate::options::Options;
-use crate::schema::Wanted;
+use crate::schema::{MatchBy, Renames, Wanted};
 use crate::stats::Counters;
-use crate::storage::{OpenFile, Source, Storage};
+use crate::storage::{ListOptions, OpenFile, Source, Storage};
 use crate::warning::{WarningKind, Warnings};
 
 pub(crate) struct Opener {
@@ -17,13 +18,18 @@ pub(crate) struct Opener {
     pub storage: Storage,
     pub yielded: YieldedSchemas,
     pub wanted: Wanted,
+    pub renames: Arc<Renames>,
+    pub path_keys: Arc<PathKeys>,
     reader: FooterReader,
 }
 
 impl Opener {
     pub fn new(options: Options, wanted: Wanted) -> Result<Arc<Self>> {
         let reader = FooterReader::new(wanted.clone(), options.limits, options.raw_files);
+        let renames = Arc::new(Renames::new(&options.renames, options.case_sensitive)?);
         Ok(Arc::new(Self {
+            path_keys: Arc::new(PathKeys::new(&options, renames.clone())?),
+            renames,
             storage: Storage::new(&options.storage, options.kept_bytes())?,
             yielded: YieldedSchemas::default(),
             wanted,
@@ -34,8 +40,17 @@ impl Opener {
 
     /// It looks for no index.
     pub async fn list(&self, paths: &[PathBuf], counters: &Counters) -> Result<Vec<Arc<Source>>> {
-        let (unlisted, raw_files) = (Default::default(), self.options.raw_files);
-        Ok(self.storage.list(paths, unlisted, raw_files, &counters.io, &counters.warnings).await?.sources)
+        let how = ListOptions::whole(self.options.raw_files);
+        Ok(self.storage.list(paths, Default::default(), how, &counters.io, &counters.warnings).await?.sources)
+    }
+
+    /// Whether a file's columns get their names from the files after it.
+    pub fn takes_names_from_files(&self) -> bool {
+        match self.options.match_by {
+            Some(MatchBy::Id) => true,
+            Some(MatchBy::Position) => self.options.schema.is_none(),
+            _ => false,
+        }
     }
 
     /// `None`, with a warning, for a file that has no part in the table.

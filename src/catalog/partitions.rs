@@ -1,4 +1,4 @@
-//! `key=value` directories as typed columns.
+//! The keys of the paths as typed columns.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -7,15 +7,17 @@ use arrow::array::{ArrayRef, BinaryViewArray, Date32Array, Int64Array, NullArray
 use arrow::datatypes::{DataType, TimeUnit};
 use serde::{Deserialize, Serialize};
 
+use super::path_keys::{PathKeys, PathValue};
 use crate::error::{Error, ErrorKind, Result};
+use crate::options::Options;
 use crate::runtime::check_cancelled;
 use crate::schema::keys::{Clock, Domain, Width, power_of_ten};
 use crate::schema::number::{Number, is_digits};
 use crate::schema::text::{parse_compact_time, parse_date, parse_non_finite, parse_temporal};
-use crate::schema::{FileField, Kind, cast_option};
-use crate::storage::Source;
+use crate::schema::{Cast, FileField, Kind, cast_option};
+use crate::storage::Rooted;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct PartitionKey {
     pub name: String,
     #[serde(rename = "type")]
@@ -23,7 +25,7 @@ pub(crate) struct PartitionKey {
 }
 
 /// What all of a key's values are. Splits store these names.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum ValueType {
     Integer,
@@ -90,6 +92,7 @@ pub(crate) type PartitionValues = Arc<[(usize, Option<String>)]>;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Partitions {
     pub keys: Vec<PartitionKey>,
+    pub path_keys: Arc<PathKeys>,
     case_sensitive: bool,
     /// By the name, in lower case unless case counts.
     positions: foldhash::HashMap<String, usize>,
@@ -118,27 +121,31 @@ impl Partitions {
         if self.case_sensitive { name.into() } else { name.to_lowercase().into() }
     }
 
-    /// The keys of all of `sources`, typed by all their values.
-    pub fn discover(sources: &[Arc<Source>], case_sensitive: bool, casts: &[(String, DataType)]) -> Result<Self> {
-        let mut found = Self::of_keys(Vec::new(), case_sensitive);
+    /// The keys of all `paths`, typed by all their values. Each comes with what [`PathKeys::of`] has found in it.
+    pub fn discover<'a>(
+        paths: impl Iterator<Item = (&'a str, Vec<PathValue>)>,
+        path_keys: &Arc<PathKeys>,
+        options: &Options,
+    ) -> Result<Self> {
+        let mut found = Self { path_keys: path_keys.clone(), ..Self::of_keys(Vec::new(), options.case_sensitive) };
         let mut seen: Vec<Seen<'_>> = Vec::new();
-        for source in sources.chunk_by(|a, b| a.directory() == b.directory()).map(|together| &together[0]) {
+        for (path, values) in paths {
             check_cancelled()?;
-            for (name, value) in source.partitions() {
+            for PathValue { key: name, value, .. } in values {
                 let key = found.position(&name).unwrap_or_else(|| {
                     found.push(PartitionKey { name, value_type: ValueType::Text });
                     seen.push(Seen::default());
                     seen.len() - 1
                 });
                 if let Some(value) = value.filter(|value| !is_null_word(value)) {
-                    seen[key].values.entry(value).or_insert(source.path());
+                    seen[key].values.entry(value).or_insert(path);
                 }
             }
         }
         for (position, seen) in seen.iter().enumerate() {
-            let cast = casts.iter().rfind(|(name, _)| found.position(name) == Some(position));
+            let cast = options.casts.iter().rfind(|cast| found.position(&cast.column) == Some(position));
             let key = &mut found.keys[position];
-            key.value_type = seen.value_type(&key.name, cast.map(|(_, data_type)| data_type))?;
+            key.value_type = seen.value_type(&key.name, cast)?;
         }
         Ok(found)
     }
@@ -147,17 +154,18 @@ impl Partitions {
         if self.keys.is_empty() { None } else { self.positions.get(&*self.folded(name)).copied() }
     }
 
+    pub fn values_of(&self, path: Rooted<'_>) -> PartitionValues {
+        if self.keys.is_empty() { PartitionValues::default() } else { self.by_key(self.path_keys.of(path)) }
+    }
+
     /// Of a key that a path repeats, the innermost value counts.
-    pub fn values_of(&self, source: &Source) -> PartitionValues {
-        if self.keys.is_empty() {
-            return PartitionValues::default();
-        }
-        let keyed = |(name, value): (String, Option<String>)| {
-            let key = self.position(&name)?;
+    pub fn by_key(&self, found: Vec<PathValue>) -> PartitionValues {
+        let keyed = |PathValue { key, value, .. }| {
+            let key = self.position(&key)?;
             let is_text = self.keys[key].value_type == ValueType::Text;
             Some((key, value.filter(|value| is_text || !is_null_word(value))))
         };
-        let mut values: Vec<_> = source.partitions().into_iter().rev().filter_map(keyed).collect();
+        let mut values: Vec<_> = found.into_iter().rev().filter_map(keyed).collect();
         values.sort_by_key(|(key, _)| *key);
         values.dedup_by_key(|(key, _)| *key);
         values.into()
@@ -165,14 +173,22 @@ impl Partitions {
 }
 
 impl Seen<'_> {
-    fn value_type(&self, name: &str, cast: Option<&DataType>) -> Result<ValueType> {
+    fn value_type(&self, name: &str, cast: Option<&Cast>) -> Result<ValueType> {
+        let (or_null, cast) = (cast.is_some_and(|cast| cast.or_null), cast.map(|cast| &cast.to));
         if self.values.is_empty() {
             return Ok(if cast.is_some_and(DataType::is_string) { ValueType::Text } else { ValueType::Digits });
         }
         let suits_all = |guess: &ValueType| self.values.keys().all(|value| guess.suits(value));
         let guess = ValueType::GUESSES.into_iter().find(suits_all).unwrap_or(ValueType::Text);
         let is_compact = |value: &String| ValueType::CompactTime.suits(value);
+        let is_spelled_out = |value: &String| ValueType::Timestamp.suits(value) && !is_compact(value);
         match (guess, cast) {
+            // What is no date is to be NULL, and has no say in how the others are read.
+            (_, Some(DataType::Date32))
+                if or_null && self.values.keys().any(is_compact) && !self.values.keys().any(is_spelled_out) =>
+            {
+                Ok(ValueType::CompactTime)
+            }
             // Some counts of seconds look like a calendar's digits, so all must.
             (ValueType::Integer | ValueType::Digits, Some(DataType::Timestamp(..) | DataType::Date64))
                 if self.values.keys().all(is_compact) =>
@@ -194,6 +210,10 @@ impl Seen<'_> {
 }
 
 impl PartitionKey {
+    pub fn is_integer(&self) -> bool {
+        self.value_type == ValueType::Integer
+    }
+
     /// What its strings stand for, if a filter compares them by that.
     pub fn compares_as(&self) -> Option<Domain> {
         match self.value_type {

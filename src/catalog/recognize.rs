@@ -1,6 +1,6 @@
 //! Knowing a file without opening it, because an index or an earlier reading has this very version.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -31,8 +31,7 @@ pub(super) async fn recognize(
             (Content::Foreign, _) if !file.source.named_directly() => warn_of_foreign(&file.source, warnings),
             (Content::Table, Some(schema)) => {
                 let basis = Basis::Index(Entry { segment: segment.clone(), file: number });
-                let (schema, rows) = (schema.clone(), segment.rows(number));
-                file.known = Some(Known { schema, rows, footer: OnceLock::new(), basis });
+                file.known = Some(Known::new(schema.clone(), segment.rows(number), basis));
                 return true;
             }
             _ => return true,
@@ -58,11 +57,10 @@ pub(super) async fn carry_over(
         let before = by_path.get(file.source.path()).filter(|before| is_same_version(&before.source, &file.source));
         let Some(before) = before.and_then(|before| before.known.as_ref()) else { continue };
         if file.known.is_none() {
-            // Which types give way depends on the other files, and the index may be gone.
-            let own_schema = before.footer.get().map(|footer| footer.schema());
-            let schema = own_schema.or(matches!(before.basis, Basis::Footer).then_some(&before.schema)).cloned();
-            file.known =
-                schema.map(|schema| Known { schema, rows: before.rows, footer: OnceLock::new(), basis: Basis::Footer });
+            // The index may be gone.
+            let from_footer = (!matches!(before.basis, Basis::Index(_))).then_some(&before.own_schema);
+            let schema = before.footer.get().map(|footer| footer.schema()).or(from_footer);
+            file.known = schema.map(|schema| Known::new(schema.clone(), before.rows, Basis::Footer));
         }
         if let (Some(known), Some(footer)) = (&file.known, before.footer.get()) {
             budget.offer(footer, &known.footer);

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
@@ -13,11 +14,12 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::runtime::check_cancelled;
 use crate::schema::keys::{Domain, Keys};
-use crate::schema::text::{parse_key, would_round};
+use crate::schema::text::{parse_key, quoted, would_round};
 use crate::schema::{
-    Column, Conversion, FieldIndex, FileField, Kind, Shape, Table, Values, cast_option, is_bytes, type_name, unify,
+    Cast, Column, Conversion, DefaultValue, FieldIndex, FileField, Kind, Shape, Table, Values, cast_option, is_bytes,
+    type_name, unify,
 };
-use crate::warning::{WarningKind, Warnings};
+use crate::warning::{Stretch, WarningKind, Warnings};
 
 /// Where a top-level column's values come from.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +39,8 @@ pub(crate) struct Unified {
     pub table: Table,
     /// One for each of the table's columns.
     pub origins: Vec<Origin>,
+    /// By the positions of their columns.
+    pub defaults: BTreeMap<usize, DefaultValue>,
 }
 
 /// One file for each combination of schema and partition keys, in the order first seen.
@@ -86,6 +90,13 @@ impl Unified {
         let origin = |column: &Column| key_of(column).map_or(Origin::Files, Origin::Partition);
         if let Some(schema) = &options.schema {
             let mut table = Table::from_arrow(schema, options.case_sensitive);
+            // They were asked for, and a file that gave the schema does not have them.
+            for key in partitions.path_keys.of_pattern().filter_map(|name| partitions.position(name)) {
+                let FileField { name, kind, .. } = partitions.keys[key].field();
+                if let (None, Kind::Flat(guessed)) = (table.find(&name), kind) {
+                    table.columns.push(Column::new(name, Shape::Flat(guessed), Vec::new()));
+                }
+            }
             let origins: Vec<_> = table.columns.iter().map(origin).collect();
             for (column, origin) in table.columns.iter_mut().zip(&origins) {
                 // A path holds only text, whose type was a guess.
@@ -94,7 +105,7 @@ impl Unified {
                     column.compares_as = partitions.keys[*key].compares_as();
                 }
             }
-            return Ok(Self { table, origins });
+            return Ok(Self { table, origins, defaults: BTreeMap::new() });
         }
         let files = representatives(files);
         warn_of_unnamed_columns(&files, warnings);
@@ -118,7 +129,6 @@ impl Unified {
         columns.sort_by_key(key_of);
         let origins: Vec<_> = columns.iter().map(origin).collect();
         let mut table = Table { columns: columns.into(), case_sensitive: options.case_sensitive };
-        let is_numeric = |domain: &Domain| matches!(domain, Domain::Decimal { .. } | Domain::Float(_));
         let mut is_in_a_file = vec![false; origins.len()];
         if partitions.keys.iter().any(|key| key.compares_as().is_some_and(|domain| is_numeric(&domain))) {
             for fields in &own {
@@ -135,19 +145,14 @@ impl Unified {
                 column.compares_as = compares_as.filter(|domain| !is_numeric(domain) || !is_in_a_file);
             }
         }
-        Ok(Self { table, origins })
+        Ok(Self { table, origins, defaults: BTreeMap::new() })
     }
 
     /// A given schema reads a path's values as a cast does, but may not round them, nor take `20260109` for a count of
     /// days because the key's type was guessed to be an integer.
-    pub fn check_partition_values(
-        &self,
-        files: &[FileEntry],
-        partitions: &Partitions,
-        casts: &[(String, DataType)],
-    ) -> Result<()> {
+    pub fn check_partition_values(&self, files: &[FileEntry], partitions: &Partitions, casts: &[Cast]) -> Result<()> {
         let holders = holders(files, partitions);
-        let cast_paths: foldhash::HashSet<_> = casts.iter().filter_map(|(name, _)| self.table.find(name)).collect();
+        let cast_paths: foldhash::HashSet<_> = casts.iter().filter_map(|cast| self.table.find(&cast.column)).collect();
         for (position, (column, origin)) in self.table.columns.iter().zip(&self.origins).enumerate() {
             let (&Origin::Partition(key), Some(keys)) = (origin, Keys::of(&column.data_type())) else { continue };
             if cast_paths.contains(&vec![position]) {
@@ -174,8 +179,8 @@ impl Unified {
         Ok(())
     }
 
-    /// Looks at every path, as a filter on such dates may well choose none of them.
-    pub fn warn_of_far_partitions(
+    /// Of far dates, and of values that become NULL. It looks at every path, as a filter may well choose none of those.
+    pub fn warn_of_cast_partitions(
         &self,
         files: &[FileEntry],
         partitions: &Partitions,
@@ -190,8 +195,16 @@ impl Unified {
             for file in &holders[key] {
                 check_cancelled()?;
                 let value = file.partition_value(key).flatten();
-                if conversion.gives_far_dates(&Values::Plain(partitions.keys[key].array(value))) {
+                let values = Values::Plain(partitions.keys[key].array(value));
+                if conversion.gives_far_dates(&values) {
                     warn_of_far_dates(&column.name, file, warnings);
+                }
+                if let (Conversion::Flat(flat), Some(value), true) = (&conversion, value, column.or_null)
+                    && flat.apply(&values).is_ok_and(|converted| converted.logical_null_count() > 0)
+                {
+                    let (whole_file, example) =
+                        (Stretch { is_visit: false, first_row: 0 }, flat.made_null(&quoted(value.as_bytes())));
+                    warnings.add_made_null(file.source.path(), &column.name, whole_file, 1, example);
                 }
             }
         }
@@ -242,21 +255,47 @@ impl Unified {
     }
 
     /// Applies each cast whose column is there, and then fails for the first whose column is not.
-    pub fn apply_casts(&mut self, casts: &[(String, DataType)]) -> Result<()> {
+    pub fn apply_casts(&mut self, casts: &[Cast]) -> Result<()> {
         let mut outcome = Ok(());
-        for (name, data_type) in casts {
-            match self.table.find_part(name) {
-                Some(path) => self.table.cast(&path, data_type),
+        for cast in casts {
+            match self.table.find_part(&cast.column) {
+                Some(path) => self.table.cast(&path, cast),
                 None => {
-                    outcome = outcome.and(Err(Error::new(
-                        ErrorKind::UnknownColumn,
-                        format!("cannot cast: {}", self.table.unknown(name)),
-                    )))
+                    let message = format!("cannot cast: {}", self.table.unknown(&cast.column));
+                    outcome = outcome.and(Err(Error::new(ErrorKind::UnknownColumn, message)));
                 }
             }
         }
         outcome
     }
+
+    /// After the casts, which decide how the texts are read.
+    pub fn apply_defaults(&mut self, defaults: &[(String, String)]) -> Result<()> {
+        for (name, text) in defaults {
+            let unknown =
+                || Error::new(ErrorKind::UnknownColumn, format!("cannot give a default: {}", self.table.unknown(name)));
+            let path = self.table.find_part(name).ok_or_else(unknown)?;
+            let (position, origin) = (path[0], self.origins[path[0]]);
+            let column = self.table.columns.keeping_name(position);
+            match origin {
+                Origin::Filename | Origin::RowNumber => return Err(DefaultValue::refusal(name, "no file lacks it")),
+                _ if path.len() > 1 || origin == Origin::Elsewhere && column.name.contains('.') => {
+                    let cause = "only a whole column takes one. For a field, select or filter on coalesce(…)";
+                    return Err(DefaultValue::refusal(name, cause));
+                }
+                // All chosen files lack it, so all have its default.
+                Origin::Elsewhere => self.origins[position] = Origin::Files,
+                Origin::Files | Origin::Partition(_) => {}
+            }
+            column.compares_as.take_if(|domain| is_numeric(domain) && parse_key(text, *domain).is_none());
+            self.defaults.insert(position, DefaultValue::new(text, column)?);
+        }
+        Ok(())
+    }
+}
+
+fn is_numeric(domain: &Domain) -> bool {
+    matches!(domain, Domain::Decimal { .. } | Domain::Float(_))
 }
 
 pub(crate) fn warn_of_far_dates(column: &str, file: &FileEntry, warnings: &Warnings) {
@@ -272,7 +311,7 @@ fn warn_of_unnamed_columns(files: &[&FileEntry], warnings: &Warnings) {
         |file: &&&FileEntry| file.known.as_ref().map(|known| Arc::as_ref(&known.schema).unnamed) == Some(true);
     if files.iter().any(|file| !is_unnamed(&file)) {
         for file in files.iter().filter(is_unnamed) {
-            let message = "its columns are only _col0, _col1…, whose real names are in a metastore, so they do not line up with those of the other files";
+            let message = "its columns are only _col0, _col1…, whose real names are in a metastore, so they do not line up with those of the other files. To line them up, use --match-by position";
             warnings.add(WarningKind::UnnamedColumns, file.source.path(), message);
         }
     }

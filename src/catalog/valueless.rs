@@ -18,7 +18,13 @@ use crate::storage::{IoCounters, OpenFile, Source};
 
 /// Schemas in which some fields have been given the null type, shared by the files that are alike in that.
 #[derive(Default)]
-pub(crate) struct YieldedSchemas(Mutex<HashMap<Yield, Arc<FileSchema>>>);
+pub(crate) struct YieldedSchemas(Mutex<HashMap<Yield, Yielded>>);
+
+struct Yielded {
+    /// It is kept so that no other gets its address.
+    _before: Arc<FileSchema>,
+    after: Arc<FileSchema>,
+}
 
 #[derive(PartialEq, Eq, Hash)]
 struct Yield {
@@ -67,8 +73,11 @@ impl YieldedSchemas {
             return Ok(None);
         }
         let key = Yield { schema_address: Arc::as_ptr(suspect.schema).addr(), ids };
-        let mut schemas = lock(&self.0);
-        Ok(Some(schemas.entry(key).or_insert_with_key(|key| Arc::new(suspect.schema.with_null_type(&key.ids))).clone()))
+        let anew = |key: &Yield| Yielded {
+            _before: suspect.schema.clone(),
+            after: suspect.schema.with_null_type(&key.ids).into(),
+        };
+        Ok(Some(lock(&self.0).entry(key).or_insert_with_key(anew).after.clone()))
     }
 }
 

@@ -14,7 +14,9 @@ use crate::options::Options;
 use crate::runtime::{Executor, check_cancelled};
 use crate::schema::Wanted;
 use crate::stats::Counters;
-use crate::storage::{Folder, INDEX_FOLDER, Reach, Source, Storage, could_be_listed, splits_of};
+use crate::storage::{
+    Folder, INDEX_FOLDER, ListOptions, Listing, Pruner, Reach, Source, Storage, could_be_listed, splits_of,
+};
 
 /// By the prefix of each folder in which a path looks for files. `None` where the index is of no use.
 #[derive(Default)]
@@ -70,15 +72,17 @@ pub(crate) async fn list_with_indexes(
     paths: &[PathBuf],
     options: &Options,
     wanted: &Wanted,
+    pruner: Option<Arc<dyn Pruner>>,
     executor: &Arc<Executor>,
     counters: &Counters,
-) -> Result<(Vec<Arc<Source>>, Indexes)> {
-    let list = |unlisted| storage.list(paths, unlisted, options.raw_files, &counters.io, &counters.warnings);
+) -> Result<(Listing, Indexes)> {
+    let how = ListOptions { raw_files: options.raw_files, pruner };
+    let list = |known| storage.list(paths, known, how.clone(), &counters.io, &counters.warnings);
     match (options.use_index, options.trust_index) {
         (false, true) => {
             return Err(Error::new(ErrorKind::InvalidArgument, "give either --trust-index or --no-index, not both"));
         }
-        (false, false) => return Ok((list(HashMap::default()).await?.sources, Indexes::default())),
+        (false, false) => return Ok((list(HashMap::default()).await?, Indexes::default())),
         (true, _) => {}
     }
     let (reaches, mut seen) = (storage.reach(paths), HashSet::default());
@@ -94,24 +98,24 @@ pub(crate) async fn list_with_indexes(
     };
     if options.trust_index {
         finding.await?;
-        let mut unlisted = HashMap::default();
+        let mut known = HashMap::default();
         for (position, reach) in reaches.iter().enumerate() {
             let Some(reach) = reach.as_ref().filter(|reach| !reach.is_one_file()) else { continue };
             let scope = finder.indexes.0.get(reach.folder.prefix()).ok_or_else(|| nothing_to_trust(&reach.folder))?;
             let Some(scope) = scope else { continue };
             match scope.files(reach, executor).await {
                 Ok(files) if files.is_empty() => {}
-                Ok(files) => _ = unlisted.insert(position, files),
+                Ok(files) => _ = known.insert(position, files),
                 Err(error) => warn_of_unusable(scope.index.segments[0].home(), error, &counters.warnings)?,
             }
         }
-        return Ok((list(unlisted).await?.sources, finder.indexes));
+        return Ok((list(known).await?, finder.indexes));
     }
     let (listing, ()) = try_join(list(HashMap::default()), finding).await?;
     let has_own = |folder: &&Folder| given.is_none() && listing.indexed.contains(folder.prefix());
     let with_own: Vec<_> = folders.iter().copied().filter(has_own).collect();
     finder.find(&with_own, |folder| vec![folder.clone()]).await?;
-    Ok((listing.sources, finder.indexes))
+    Ok((listing, finder.indexes))
 }
 
 fn nothing_to_trust(folder: &Folder) -> Error {

@@ -14,6 +14,8 @@ struct SavedType {
     extension: Option<Box<Extension>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     stored_as: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    field_id: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,7 +46,8 @@ pub(super) fn save_type(field: &FileField) -> Option<String> {
         Kind::Unreadable { .. } => return None,
     };
     let stored_as = field.stored_type.as_deref().map_or(Some(None), |stored| name_of(stored).map(Some))?;
-    serde_json::to_string(&SavedType { kind, extension: field.extension.clone(), stored_as }).ok()
+    serde_json::to_string(&SavedType { kind, extension: field.extension.clone(), stored_as, field_id: field.field_id })
+        .ok()
 }
 
 fn flat_type(name: &str) -> Option<DataType> {
@@ -53,7 +56,7 @@ fn flat_type(name: &str) -> Option<DataType> {
 
 /// It has no children yet.
 pub(super) fn restore_field(name: &str, id: usize, saved: &str) -> Option<FileField> {
-    let SavedType { kind, extension, stored_as } = serde_json::from_str(saved).ok()?;
+    let SavedType { kind, extension, stored_as, field_id } = serde_json::from_str(saved).ok()?;
     let kind = match kind {
         SavedKind::Flat(name) => Kind::Flat(flat_type(&name)?),
         SavedKind::WideTimestamp { zoned, by_spark, beyond_nanos } => Kind::Wide { zoned, by_spark, beyond_nanos },
@@ -64,7 +67,7 @@ pub(super) fn restore_field(name: &str, id: usize, saved: &str) -> Option<FileFi
         SavedKind::Union => Kind::Union,
     };
     let stored_type = stored_as.map_or(Some(None), |name| flat_type(&name).map(|stored| Some(Box::new(stored))))?;
-    Some(FileField { name: name.into(), id, kind, children: Vec::new(), extension, stored_type })
+    Some(FileField { name: name.into(), id, field_id, kind, children: Vec::new(), extension, stored_type })
 }
 
 pub(super) fn may_have_children(kind: &Kind, count: usize) -> bool {

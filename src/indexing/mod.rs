@@ -17,8 +17,11 @@ use std::time::Duration;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
-use crate::runtime::Cancellation;
+use crate::runtime::{Cancellation, Executor};
+use crate::schema::{Renames, fold_case};
+use crate::stats::Counters;
 use crate::storage::Storage;
+use crate::table_file;
 use update::{Attempt, OnProgress, Request};
 
 pub use report::IndexReport;
@@ -49,13 +52,13 @@ pub struct Index {
 }
 
 impl Index {
-    /// That of a directory, or of a prefix in a bucket. This does no I/O.
+    /// That of a directory, of a prefix in a bucket, or of a table file's one path. This does no I/O.
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self::with_options(path, Options::new())
     }
 
-    /// Of `options`, only [`Options::index`], storage, threads, limits and `raw_files` count. An index has the files' own
-    /// facts, so it serves scans with any others.
+    /// Of `options`, only [`Options::index`], storage, threads, limits and `raw_files` count, and the renames of
+    /// a [column](Index::column). An index has the files' own facts, so it serves scans with any others.
     pub fn with_options(path: impl AsRef<Path>, options: Options) -> Self {
         let (path, on_progress) = (path.as_ref().into(), Arc::new(|_, _| ()));
         Self { path, options, columns: Vec::new(), cancellation: None, on_progress }
@@ -85,7 +88,7 @@ impl Index {
         let executor = self.options.executor(self.cancellation.clone())?;
         let (mut pause, mut races_lost) = (Duration::from_millis(20), 0);
         while races_lost < MOST_RACES_LOST {
-            match executor.run(update::attempt(self.request(), executor.clone()))? {
+            match executor.run(update::attempt(self.request(&executor)?, executor.clone()))? {
                 Attempt::Done(report) => return Ok(report),
                 Attempt::Locked => {}
                 Attempt::Overtaken => races_lost += 1,
@@ -103,17 +106,31 @@ impl Index {
     /// if there is no index.
     pub fn status(&self) -> Result<IndexReport> {
         let executor = self.options.executor(self.cancellation.clone())?;
-        executor.run(update::status(self.request(), executor.clone()))
+        executor.run(update::status(self.request(&executor)?, executor.clone()))
     }
 
-    fn request(&self) -> Request {
-        let Options { raw_files, memory_limit, limits, ref storage, .. } = self.options;
-        Request {
-            path: self.path.clone(),
-            options: Options { raw_files, memory_limit, limits, storage: storage.clone(), ..Options::new() },
-            columns: self.columns.clone(),
+    fn request(&self, executor: &Arc<Executor>) -> Result<Request> {
+        let (paths, options) = (vec![self.path.clone()], self.options.clone());
+        let table = executor.run(async move { table_file::expanded(paths, options, &Counters::default()).await })?;
+        let Ok([path]) = <[_; 1]>::try_from(table.paths) else {
+            let message = "an index is of one directory, and this table file has several paths. Index each of them";
+            return Err(Error::new(ErrorKind::InvalidArgument, message).in_file(&Storage::display(&self.path)));
+        };
+        // An index knows a column by its name in each file.
+        let renames = Renames::new(&table.options.renames, false)?;
+        let old_names = table.options.renames.iter().map(|(old, _)| old);
+        let is_asked_for = |name: &str| self.columns.iter().any(|own| fold_case(own) == fold_case(name));
+        let renamed: Vec<String> = old_names
+            .filter(|old| is_asked_for(renames.latest(old)))
+            .flat_map(|old| [old.clone(), renames.latest(old).into()])
+            .collect();
+        Ok(Request {
+            path,
+            options: table.options.for_reading().use_index(true),
+            columns: [&self.columns[..], &renamed].concat(),
+            renamed,
             on_progress: self.on_progress.clone(),
-        }
+        })
     }
 }
 

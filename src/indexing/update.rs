@@ -34,6 +34,8 @@ pub(super) struct Request {
     pub path: PathBuf,
     pub options: Options,
     pub columns: Vec<String>,
+    /// Those of them that are one name of several, so that no file need have them.
+    pub renamed: Vec<String>,
     pub on_progress: OnProgress,
 }
 
@@ -131,7 +133,7 @@ async fn check_columns(request: &Request, names: &[String], executor: &Arc<Execu
         Err(error) if error.is_about_content() => return Ok(()),
         opened => opened?,
     };
-    for name in names {
+    for name in names.iter().filter(|name| !request.renamed.iter().any(|own| own.eq_ignore_ascii_case(name))) {
         let chosen = ChosenColumns::new(std::slice::from_ref(name));
         let mut schemas = catalog.files.iter().flat_map(|file| &file.known).map(|known| &known.schema);
         if schemas.any(|schema| !chosen.among(&schema.fields).is_empty()) {

@@ -17,6 +17,8 @@ pub(super) struct Asked {
     pub by_key: HashMap<usize, Vec<usize>>,
     /// Those of the file name and the row number.
     pub provenance: Vec<usize>,
+    /// Those that have a default.
+    pub defaulted: Vec<usize>,
     columns: OnceLock<Siblings>,
 }
 
@@ -65,7 +67,15 @@ impl Asked {
                 Origin::Files | Origin::Elsewhere => {}
             }
         }
-        Self { adapter: Adapter::new(&predicate.with_guards()), uses, by_key, provenance, columns: OnceLock::new() }
+        let defaulted = unified.defaults.keys().copied().filter(|position| uses.parts.contains_key(position)).collect();
+        Self {
+            adapter: Adapter::new(&predicate.with_guards()),
+            uses,
+            by_key,
+            provenance,
+            defaulted,
+            columns: OnceLock::new(),
+        }
     }
 
     /// The top-level columns that are used, in whole or in part. Only a file that does not convert needs them.

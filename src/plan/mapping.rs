@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::BinaryViewArray;
+use arrow::array::{ArrayRef, BinaryViewArray};
 use arrow::datatypes::DataType;
 
 use super::asked::{Asked, Uses};
@@ -10,7 +10,9 @@ use crate::catalog::{Catalog, FileEntry, Origin, Partitions, warn_of_far_dates};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Target;
 use crate::predicate::{Bounds, BySlot, Predicate, Summary, Supplied};
-use crate::schema::{Conversion, FileField, FileSchema, FlatConversion, Kind, Shape, Values, cast_option, type_name};
+use crate::schema::{
+    Conversion, FieldIndex, FileField, FileSchema, FlatConversion, Kind, Shape, Values, cast_option, type_name,
+};
 use crate::warning::Warnings;
 
 /// A column as one file supplies it.
@@ -28,6 +30,8 @@ pub(crate) enum Supply {
     /// A leaf below a list or a map. Only its metadata is read, and only that of whole row groups.
     Items(Target),
     Partition(usize),
+    /// One value, for a column that the file lacks.
+    Default(ArrayRef),
     Filename,
     RowNumber,
 }
@@ -40,7 +44,7 @@ pub(crate) struct Output {
     pub slot: Option<usize>,
 }
 
-/// It has nothing for the columns that the file lacks, which are NULL.
+/// It has nothing for the columns that the file lacks, which are NULL unless they have a default.
 pub(crate) struct Mapping {
     pub predicate: Predicate,
     /// Of the filter and of the selected expressions.
@@ -79,6 +83,23 @@ impl Search<'_> {
             let field = FileField::new("", 0, Kind::Flat(data_type), Vec::new());
             let supply = || if is_name { Supply::Filename } else { Supply::RowNumber };
             self.add(&[position], &asked.uses.parts[&position], &field, &supply)?;
+        }
+        Ok(())
+    }
+
+    fn add_defaults(&mut self, fields: &[FileField], asked: &Asked) -> Result<()> {
+        if asked.defaulted.is_empty() {
+            return Ok(());
+        }
+        let (unified, stored) = (&self.catalog.unified, FieldIndex::of(fields));
+        for &position in &asked.defaulted {
+            let column = &unified.table.columns[position];
+            let is_in_path =
+                matches!(unified.origins[position], Origin::Partition(key) if self.file.partition_value(key).is_some());
+            if !is_in_path && stored.find(&column.name, column.exact_name).is_none() {
+                let supply = || Supply::Default(unified.defaults[&position].array.clone());
+                self.add(&[position], &asked.uses.parts[&position], &column.as_file_field(), &supply)?;
+            }
         }
         Ok(())
     }
@@ -186,13 +207,15 @@ impl Mapping {
         let mut search = Search { catalog, file, filtered: Vec::new(), computed_from: Vec::new(), outputs: Vec::new() };
         search.add_stored(&schema.fields, &asked.uses, &[], &[])?;
         search.add_from_path(asked)?;
+        search.add_defaults(&schema.fields, asked)?;
         let Search { filtered, mut computed_from, mut outputs, .. } = search;
         computed_from.sort_unstable();
         outputs.sort_by_key(|output| output.position);
         outputs.shrink_to_fit();
         let kinds = filtered.iter().map(|(slot, (_, kind))| (*slot, kind.clone())).collect();
-        let predicate = asked.adapter.to(&kinds);
         let inputs: BySlot<_> = filtered.into_iter().map(|(slot, (input, _))| (slot, input)).collect();
+        let defaults = inputs.filter_map(|input| Some(input.supplied(input.default_value()?)));
+        let predicate = asked.adapter.to(&kinds).given(&defaults);
         let mut bytes = size_of::<Self>() + predicate.own_bytes();
         for input in inputs.values().chain(outputs.iter().map(|output| &output.input)) {
             match input.target() {
@@ -246,7 +269,7 @@ impl Mapping {
 /// A given schema reads a partition key as a cast does, which must not round a file's own column of that name.
 fn refuse_unasked_rounding(catalog: &Catalog, path: &[usize], conversion: &FlatConversion) -> Result<()> {
     let (table, options) = (&catalog.unified.table, &catalog.opener.options);
-    let was_asked = || options.casts.iter().any(|(name, _)| table.find(name).as_deref() == Some(path));
+    let was_asked = || options.casts.iter().any(|cast| table.find(&cast.column).as_deref() == Some(path));
     if options.schema.is_none() || conversion.is_lossless() || was_asked() {
         return Ok(());
     }
@@ -282,14 +305,18 @@ impl Input {
         warn_of_far_dates(&self.name, file, warnings);
     }
 
-    /// The value that all of the file's rows have, if its path gives one.
+    fn default_value(&self) -> Option<Values> {
+        if let Supply::Default(value) = &self.supply { Some(Values::Plain(value.clone())) } else { None }
+    }
+
+    /// The value that all of the file's rows have, if its path or a default gives one.
     pub fn constant(&self, file: &FileEntry, partitions: &Partitions) -> Option<Values> {
         match self.supply {
             Supply::Partition(key) => Some(Values::Plain(partitions.keys[key].array(file.partition_value(key)?))),
             Supply::Filename => {
                 Some(Values::Plain(Arc::new(BinaryViewArray::from(vec![file.source.path().as_bytes()]))))
             }
-            _ => None,
+            _ => self.default_value(),
         }
     }
 }

@@ -19,6 +19,7 @@ mod picking;
 mod prune;
 mod query;
 mod request;
+mod saved_columns;
 mod sieve;
 mod split;
 mod survey;

@@ -133,7 +133,10 @@ impl Query {
     /// How to read a file. Those of its columns that do not convert and hold no value count as missing.
     pub async fn mapping(&self, file: &FileEntry, footer: &Arc<dyn Footer>) -> Result<Arc<Mapping>> {
         let known = file.known.as_ref().filter(|known| !matches!(known.basis, Basis::Index(_)));
-        let schema = known.map_or(footer.schema(), |known| &known.schema);
+        let schema = &match known {
+            Some(known) => known.schema.clone(),
+            None => self.catalog.resolver.resolve(footer.schema())?,
+        };
         let conflict = match self.mapping_of_schema(file, schema) {
             Err(error) if error.kind() == ErrorKind::TypeConflict => error,
             outcome => return outcome,

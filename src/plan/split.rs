@@ -4,28 +4,32 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use serde::{Deserialize, Serialize};
 
 use super::choice::{Choice, Chosen, ChosenFile};
 use super::picking::Picking;
 use super::query::Query;
 use super::request::Request;
-use crate::catalog::{Catalog, FileEntry, FooterBudget, Opener, Origin, PartitionKey, Partitions, Unified};
+use super::saved_columns::SavedColumn;
+use crate::catalog::{
+    Catalog, FileEntry, FooterBudget, LeftOut, Opener, Origin, PartitionKey, PartitionValues, Partitions, Unified,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::value::{Value, ValueList};
 use crate::filter::{Filter, Literal};
 use crate::limits::Limits;
 use crate::options::Options;
 use crate::predicate::Binder;
-use crate::schema::{Column, Extension, Shape, Wanted, parse_type, type_name};
+use crate::schema::{NumberedNames, Resolver};
 use crate::storage::SavedSource;
 
-/// A split has the earliest version that can say what it does. 2 adds expressions, `now` and `lists`, and 3 `choices`
-/// and `order`.
+/// A split has the earliest version that can say what it does. 2 adds expressions, `now` and `lists`, 3 `choices`
+/// and `order`, and 4 `renames`, `numbered`, `or_null`, `default` and `partition`.
 const BARE_VERSION: u32 = 1;
 const EXPRESSIONS_VERSION: u32 = 2;
-const LATEST_VERSION: u32 = 3;
+const CHOICES_VERSION: u32 = 3;
+const LATEST_VERSION: u32 = 4;
 
 /// A row group that the footers could not rule out.
 #[derive(Clone)]
@@ -85,6 +89,13 @@ impl Saved {
         })
     }
 
+    fn has_valid_partitions(&self) -> bool {
+        self.files.iter().flat_map(|file| &file.partition).all(|values| {
+            values.is_sorted_by(|a, b| a.0 < b.0)
+                && values.iter().all(|(key, _)| *key < self.query.partition_keys.len())
+        })
+    }
+
     fn has_valid_choices(&self) -> bool {
         let is_valid = |file: &SavedFile| {
             file.choices.is_sorted_by(|a, b| a.0 < b.0) && file.choices.iter().all(|(_, choice)| choice.is_valid())
@@ -95,7 +106,6 @@ impl Saved {
 
 #[derive(Debug, Serialize, Deserialize)]
 struct SavedQuery {
-    /// Each column is followed by those below it, so that depth costs the JSON none.
     columns: Vec<SavedColumn>,
     origins: Vec<Origin>,
     partition_keys: Vec<PartitionKey>,
@@ -114,6 +124,10 @@ struct SavedQuery {
     case_sensitive: bool,
     raw_files: bool,
     skip_corrupt: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    renames: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    numbered: Option<Arc<NumberedNames>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -123,75 +137,9 @@ struct SavedFile {
     /// Of those that do not return all rows that pass, each after its number.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     choices: Vec<(usize, Arc<Choice>)>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct SavedColumn {
-    name: String,
-    #[serde(rename = "type")]
-    type_name: String,
-    children: usize,
-    extension: Option<Extension>,
-    exact_name: bool,
-    cast: bool,
-    /// Its strings compare as the values of its partition key.
-    digits: bool,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    has_uuids: bool,
-}
-
-const NESTED: [(&str, Shape, std::ops::RangeInclusive<usize>); 4] = [
-    ("struct", Shape::Struct, 0..=usize::MAX),
-    ("list", Shape::List, 1..=1),
-    ("map", Shape::Map, 2..=2),
-    ("union", Shape::Union, 1..=128),
-];
-
-fn save_column(column: &Column, saved: &mut Vec<SavedColumn>) {
-    let Column { name, shape, children, extension, exact_name, cast, compares_as, has_uuids } = column.clone();
-    let digits = compares_as.is_some();
-    // A conflict is in a part that the query does not use, and is saved as the null type.
-    let type_name = NESTED
-        .iter()
-        .find(|(_, known, _)| *known == shape)
-        .map_or_else(|| type_name(&column.data_type()), |(name, ..)| (*name).into());
-    saved.push(SavedColumn {
-        name,
-        type_name,
-        children: children.len(),
-        extension,
-        exact_name,
-        cast,
-        digits,
-        has_uuids,
-    });
-    children.iter().for_each(|child| save_column(child, saved));
-}
-
-fn restore_column(
-    saved: &mut std::slice::Iter<'_, SavedColumn>,
-    key: Option<&PartitionKey>,
-    depth: usize,
-) -> Option<Column> {
-    let SavedColumn { name, type_name, children, extension, exact_name, cast, digits, has_uuids } =
-        saved.next().filter(|_| depth <= Limits::DEEPEST)?;
-    let shape = match NESTED.iter().find(|(known, ..)| known == type_name) {
-        Some((_, shape, arity)) => arity.contains(children).then(|| shape.clone())?,
-        None => Shape::Flat(
-            parse_type(type_name).ok().filter(|data_type: &DataType| *children == 0 && !data_type.is_nested())?,
-        ),
-    };
-    let children = (0..*children).map(|_| restore_column(saved, None, depth + 1)).collect::<Option<Vec<_>>>()?.into();
-    Some(Column {
-        name: name.clone(),
-        shape,
-        children,
-        extension: extension.clone(),
-        exact_name: *exact_name,
-        cast: *cast,
-        compares_as: key.and_then(PartitionKey::compares_as).filter(|_| *digits),
-        has_uuids: *has_uuids,
-    })
+    /// Unless its path alone tells them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    partition: Option<PartitionValues>,
 }
 
 impl Split {
@@ -199,15 +147,15 @@ impl Split {
     pub(crate) fn template(query: &Query) -> Self {
         let (catalog, request) = (&query.catalog, &query.request);
         let (whole, options) = (&catalog.unified, &catalog.opener.options);
-        let (mut unified, mut columns) = (Unified::default(), Vec::new());
+        let mut unified = Unified::default();
         unified.table.case_sensitive = options.case_sensitive;
         for index in query.used_columns() {
+            unified.defaults.extend(whole.defaults.get(&index).map(|own| (unified.origins.len(), own.clone())));
             unified.push(whole.table.columns[index].clone(), whole.origins[index]);
-            save_column(&whole.table.columns[index], &mut columns);
         }
         let select: Vec<_> = query.selected.iter().map(|output| output.text(&whole.table)).collect();
         let saved = SavedQuery {
-            columns,
+            columns: SavedColumn::all(&unified),
             origins: unified.origins.clone(),
             partition_keys: catalog.partitions.keys.clone(),
             select: select.clone(),
@@ -221,8 +169,17 @@ impl Split {
             case_sensitive: options.case_sensitive,
             raw_files: options.raw_files,
             skip_corrupt: options.skip_corrupt,
+            renames: options.renames.clone(),
+            numbered: catalog.resolver.numbered.clone(),
         };
-        let version = if query.is_bare { BARE_VERSION } else { EXPRESSIONS_VERSION };
+        let is_mended = !catalog.resolver.changes_nothing()
+            || !catalog.partitions.path_keys.are_plain()
+            || saved.columns.iter().any(SavedColumn::is_mended);
+        let version = match (is_mended, query.is_bare) {
+            (true, _) => LATEST_VERSION,
+            (false, false) => EXPRESSIONS_VERSION,
+            (false, true) => BARE_VERSION,
+        };
         let saved =
             Arc::new(Saved { version, query: Arc::new(saved), files: Vec::new(), bytes: 0, rows: 0, order: None });
         let request =
@@ -236,6 +193,8 @@ impl Split {
             source: query.catalog.files[same[0].file].source.save(),
             row_groups: same.iter().map(|unit| unit.row_group).collect(),
             choices: same.iter().filter_map(|unit| Some((unit.row_group, unit.choice.clone()?))).collect(),
+            partition: (!query.catalog.partitions.path_keys.are_plain())
+                .then(|| query.catalog.files[same[0].file].partition.clone()),
         };
         let sum = |of: fn(&Unit) -> u64| units.iter().fold(0, |sum: u64, unit| sum.saturating_add(of(unit)));
         let by_file: Vec<_> = units.chunk_by(|a, b| a.file == b.file).collect();
@@ -261,7 +220,7 @@ impl Split {
         };
         let request = Request { chosen: saved.chosen(), ..self.request.clone() };
         if request.chosen.is_some() {
-            saved.version = LATEST_VERSION;
+            saved.version = saved.version.max(CHOICES_VERSION);
         }
         Self { saved: Arc::new(saved), request, ..self.clone() }
     }
@@ -287,17 +246,11 @@ impl Split {
             ));
         }
         let saved: Saved = serde_json::from_slice(bytes).map_err(|error| invalid(&error))?;
-        let (query, mut unified) = (&saved.query, Unified::default());
+        let query = &saved.query;
+        let unified = SavedColumn::restore_all(&query.columns, &query.origins, &query.partition_keys);
+        let mut unified =
+            unified.filter(|_| saved.has_valid_partitions()).ok_or_else(|| invalid(&"its schema is not valid"))?;
         unified.table.case_sensitive = query.case_sensitive;
-        let mut columns = query.columns.iter();
-        for &origin in &query.origins {
-            let not_valid = || invalid(&"its schema is not valid");
-            let key = match origin {
-                Origin::Partition(key) => Some(query.partition_keys.get(key).ok_or_else(not_valid)?),
-                _ => None,
-            };
-            unified.push(restore_column(&mut columns, key, 0).ok_or_else(not_valid)?, origin);
-        }
         let deepest = Limits::new().max_filter_depth(Limits::DEEPEST);
         if !query.lists.iter().all(|list| list.is_sorted()) {
             return Err(invalid(&"a list of values is out of order"));
@@ -350,25 +303,32 @@ impl Split {
     }
 
     pub(crate) fn catalog(&self, options: &Options) -> Result<Catalog> {
-        let SavedQuery { case_sensitive, raw_files, skip_corrupt, ref partition_keys, .. } = *self.saved.query;
-        let wanted = Wanted::named(self.unified.table.columns.iter().map(|column| column.name.as_str()));
-        let opener = Opener::new(
-            options.clone().case_sensitive(case_sensitive).raw_files(raw_files).skip_corrupt(skip_corrupt),
-            wanted,
-        )?;
-        let partitions = Partitions::of_keys(partition_keys.clone(), case_sensitive);
+        let SavedQuery { case_sensitive, raw_files, skip_corrupt, ref renames, ref numbered, .. } = *self.saved.query;
+        let (renames, match_by) = (renames.clone(), numbered.as_ref().map(|names| names.by()));
+        let options = Options {
+            case_sensitive,
+            raw_files,
+            skip_corrupt,
+            renames,
+            match_by,
+            path_pattern: None,
+            ..options.clone()
+        };
+        let wanted = options.wanted(self.unified.table.columns.iter().map(|column| &column.name));
+        let opener = Opener::new(options, wanted)?;
+        let partitions = Partitions::of_keys(self.saved.query.partition_keys.clone(), case_sensitive);
         let entry = |file: &SavedFile| {
-            Ok(FileEntry {
-                only: Some(file.row_groups.clone()),
-                ..FileEntry::new(opener.storage.restore(&file.source)?, &partitions)
-            })
+            let entry = FileEntry::new(opener.storage.restore(&file.source)?, &partitions);
+            let partition = file.partition.clone().unwrap_or(entry.partition);
+            Ok(FileEntry { only: Some(file.row_groups.clone()), partition, ..entry })
         };
         let files = self.saved.files.iter().map(entry).collect::<Result<_>>()?;
         Ok(Catalog {
-            footer_budget: FooterBudget::new(options.kept_bytes()),
+            footer_budget: FooterBudget::new(opener.options.kept_bytes()),
+            resolver: Arc::new(Resolver::new(numbered.clone(), opener.renames.clone())),
             opener,
             files,
-            unchosen: Vec::new(),
+            left_out: LeftOut::default(),
             partitions,
             unified: (*self.unified).clone(),
             is_reused: false,

@@ -59,9 +59,8 @@ fn adapt_computed(computed: &Computed, held: Held<'_>) -> Predicate {
     for screen in &computed.screens {
         // A value that does not convert refuses its row, and skipping must not hide that.
         let converts = |kind: &Kind| {
-            let conversion =
-                FlatConversion::new("", kind, &screen.column.column.data_type(), screen.column.column.cast);
-            conversion.is_some_and(|conversion| conversion.is_lossless())
+            FlatConversion::to_column("", kind, &screen.column.column)
+                .is_some_and(|conversion| conversion.is_lossless())
         };
         match held(&screen.column).map(|kind| converts(&kind).then(|| adapt_leaf(screen, &kind))) {
             None | Some(Some(Predicate::Constant(false))) => return Predicate::Constant(false),
@@ -77,7 +76,7 @@ fn adapt_computed(computed: &Computed, held: Held<'_>) -> Predicate {
 
 fn adapt_leaf(leaf: &Arc<Leaf>, kind: &Kind) -> Predicate {
     let Leaf { column, test, null_passes, .. } = leaf.as_ref();
-    let cast = if matches!(test, Test::Every(_)) { None } else { needed_cast(column, kind) };
+    let cast = needed_cast(column, kind).filter(|cast| cast.makes_nulls() || !matches!(test, Test::Every(_)));
     let Some(cast) = cast else {
         return match test.on_keys(Keys::of_kind(kind)) {
             Some(lowered) => Predicate::leaf(column, lowered, *null_passes),
@@ -91,6 +90,9 @@ fn adapt_leaf(leaf: &Arc<Leaf>, kind: &Kind) -> Predicate {
     let exact = Leaf::new(column, test.on_keys(unified).unwrap_or_else(|| test.clone()), *null_passes);
     let has_ranges = !matches!(exact.test, Test::Among { .. });
     let screen = match (Keys::of_kind(kind), unified, cast.monotone().filter(|_| column.column.cast && has_ranges)) {
+        // Any value may become a NULL.
+        _ if cast.makes_nulls() && *null_passes => Test::Every(true),
+        (None, None, _) if cast.makes_nulls() && *kind != Kind::Uuid => exact.test.clone(),
         (Some(file), Some(unified), Some(convert)) => {
             let passing = if let Test::Keys(_, set) = &exact.test {
                 set.clone()
@@ -100,7 +102,7 @@ fn adapt_leaf(leaf: &Arc<Leaf>, kind: &Kind) -> Predicate {
             // Values that the cast refuses stay in, so that pruning does not hide the error. NaN is left to chance:
             // statistics can seldom rule it out.
             let refused = RangeSet::from_flips(true, [unified.min, unified.max + i256::ONE]);
-            let set = RangeSet::combine(false, [&passing, &refused]);
+            let set = if cast.makes_nulls() { passing } else { RangeSet::combine(false, [&passing, &refused]) };
             let set = set.preimage(&file.min, &file.max, |&flip| file.first_where(|value| convert(value) >= flip));
             match (file.domain, unified.domain) {
                 (Domain::Float(width), Domain::Decimal { .. }) => {

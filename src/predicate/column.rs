@@ -62,9 +62,9 @@ pub(super) fn embeds(file: &Keys, domain: Domain) -> bool {
 /// The conversion that must run before the filter can see a file's values, if they cannot stand for themselves.
 pub(super) fn needed_cast(bound: &BoundColumn, kind: &Kind) -> Option<FlatConversion> {
     let Shape::Flat(unified) = &bound.column.shape else { return None };
-    let conversion = FlatConversion::new(&bound.name(), kind, unified, bound.column.cast)?;
+    let conversion = FlatConversion::to_column(&bound.name(), kind, &bound.column)?;
     let exact = match (Keys::of_kind(kind), Keys::of(unified).map(|keys| keys.domain)) {
-        _ if conversion.spells_uuids() => false,
+        _ if conversion.spells_uuids() || conversion.makes_nulls() => false,
         (None, None) => !bound.column.cast || !matches!(unified, DataType::FixedSizeBinary(_)),
         _ if bound.column.cast => conversion.is_lossless(),
         (Some(file), Some(Domain::Float(_))) => embeds(&file, Domain::Real),

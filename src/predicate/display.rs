@@ -114,8 +114,10 @@ impl<'a> Writer<'a> {
     pub fn leaf(&mut self, leaf: &Leaf, name: &str) -> Sql {
         /// An expression is written again for each range, and one that has conditions would grow with their product.
         const LONGEST_REPEATED: usize = 1 << 16;
-        if let Some((_, exact)) = &leaf.after_cast {
-            return self.leaf(exact, &format!("CAST({name} AS {})", sql_type_name(&leaf.column.column.data_type())));
+        if let Some((cast, exact)) = &leaf.after_cast {
+            let function = if cast.makes_nulls() { "TRY_CAST" } else { "CAST" };
+            return self
+                .leaf(exact, &format!("{function}({name} AS {})", sql_type_name(&leaf.column.column.data_type())));
         }
         self.room = self.room.saturating_sub(1);
         let room = if name.len() > LONGEST_REPEATED { &mut 0 } else { &mut self.room };

@@ -171,9 +171,14 @@ impl Batches {
         Progress(self.stream.counters.clone())
     }
 
-    /// The path of each file of the table, whether or not the filter lets it be read.
+    /// The path of each file that was listed, whether or not the filter lets it be read.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.query.catalog.files.iter().chain(&self.query.catalog.unchosen).map(|file| file.source.path())
+        self.query.catalog.files.iter().chain(self.query.catalog.left_out.files()).map(|file| file.source.path())
+    }
+
+    /// The directories that the filter ruled out by their names. Their files are not among [`Batches::paths`].
+    pub fn skipped_folders(&self) -> impl Iterator<Item = &str> {
+        self.query.catalog.left_out.folders.iter().map(|folder| folder.rooted().path)
     }
 
     /// The remaining batches as a stream, for a caller that needs the schema first and then must not block.

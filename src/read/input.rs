@@ -12,7 +12,7 @@ use crate::format::{Allowance, ColumnReader, Footer, Picks, RowGroup, Target};
 use crate::plan::{Input, Supply};
 use crate::schema::{Dictionary, Values};
 use crate::storage::OpenFile;
-use crate::warning::Warnings;
+use crate::warning::{Stretch, Warnings};
 
 /// A row group, with what its columns' readers need.
 pub(crate) struct RowSource<'a> {
@@ -29,6 +29,8 @@ pub(crate) struct RowSource<'a> {
     /// The number in its file of the row group's first row.
     pub first_row: u64,
     pub share: Range<u64>,
+    /// Its rows are only looked at, and make no batches.
+    pub is_visit: bool,
 }
 
 /// Reads one input. Stored columns are set up only when a row of theirs is first wanted.
@@ -37,6 +39,8 @@ pub(crate) struct InputReader {
     stored: Option<Box<dyn ColumnReader>>,
     has_left_index: bool,
     has_warned: bool,
+    /// Of the values that it has read, by a cast.
+    made_null: u64,
     constant: Option<Arc<Dictionary>>,
 }
 
@@ -66,6 +70,17 @@ impl InputReader {
             if !self.has_warned && input.conversion.gives_far_dates(&values) {
                 input.warn_of_far_dates(source.entry, source.warnings);
                 self.has_warned = true;
+            }
+            if let Some((count, example)) = input.conversion.nulls_made(&values) {
+                let stretch = Stretch { is_visit: source.is_visit, first_row: source.first_row + source.share.start };
+                self.made_null += count;
+                source.warnings.add_made_null(
+                    source.entry.source.path(),
+                    &input.name,
+                    stretch,
+                    self.made_null,
+                    example,
+                );
             }
             return if matches!(input.supply, Supply::Printed(_)) {
                 allowance.meter().take(input.conversion.bytes_for(&values)).map_err(named)?;

@@ -153,6 +153,7 @@ impl RowGroupScan {
             first_row: self.plan().first_row,
             // No other piece wants the rows before the first.
             share: if outlet.position.piece == 0 { 0 } else { rows[0].start }..rows[rows.len() - 1].end,
+            is_visit: visit.is_some(),
         };
         let maker = match (visit, &self.plan().watched_slots) {
             (Some(visit), Some(slots)) => {

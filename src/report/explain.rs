@@ -121,8 +121,11 @@ impl Explanation {
         let opened = executor.map(catalog.files.len(), at_once, explain).await?;
         let mut unchosen = Stats::default();
         unchosen.skip(Rule::Partition, 1, 0, 0);
-        let unopened =
-            catalog.unchosen.iter().map(|file| FileExplanation::of_unopened(file.source.path(), unchosen.clone()));
+        let unopened = catalog
+            .left_out
+            .by_path
+            .iter()
+            .map(|file| FileExplanation::of_unopened(file.source.path(), unchosen.clone()));
         let files = opened.into_iter().flatten().chain(unopened).collect();
         Ok(Self {
             schema: query.schema.clone(),

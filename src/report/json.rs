@@ -72,6 +72,7 @@ struct FileJson<'a> {
 struct StatsJson {
     files: u64,
     files_skipped: u64,
+    folders_skipped: u64,
     row_groups: u64,
     row_groups_skipped: u64,
     rows: u64,
@@ -102,6 +103,7 @@ impl StatsJson {
         Self {
             files: stats.files(),
             files_skipped: stats.files_skipped(),
+            folders_skipped: stats.folders_skipped(),
             row_groups: stats.row_groups(),
             row_groups_skipped: stats.row_groups_skipped(),
             rows: stats.rows(),

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, FixedSizeBinaryArray, StringViewArray, new_null_array};
-use arrow::buffer::{Buffer, NullBuffer};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, TimeUnit, i256};
 use unionscan_kernels::gather::gather_array;
 use unionscan_kernels::{recycle, search};
 
 use super::calendar::days_from_civil;
-use super::column::cast_option;
+use super::column::{Column, Shape, cast_option, shell_option};
 use super::copying::{widen, within};
 use super::file::Kind;
 use super::keys::{Clock, Domain, Keys, NANOS_PER_DAY, array_of, key, keys_of, raw_values, typed_array};
@@ -65,9 +65,37 @@ impl FlatConversion {
         })
     }
 
+    /// To a flat column, under its cast if it has one.
+    pub fn to_column(name: &str, from: &Kind, column: &Column) -> Option<Self> {
+        let Shape::Flat(to) = &column.shape else { return None };
+        Some(Self { or_null: column.cast && column.or_null, ..Self::new(name, from, to, column.cast)? })
+    }
+
     /// Only [`FlatConversion::convert`] may be called on it, as a dictionary remembers its converted entries.
     pub fn or_null(self) -> Self {
         Self { or_null: true, ..self }
+    }
+
+    /// Whether some value could become NULL.
+    pub fn makes_nulls(&self) -> bool {
+        self.or_null && !self.is_lossless()
+    }
+
+    /// How many of `values` become NULL, and why the first does.
+    pub fn nulls_made(&self, values: &Values) -> Option<(u64, String)> {
+        let converted = self.makes_nulls().then(|| self.apply(values).ok()).flatten()?;
+        let count = converted.logical_null_count().checked_sub(values.null_count()).filter(|&count| count > 0)?;
+        let stored = values.flatten().ok()?;
+        let row = (0..stored.len()).find(|&row| stored.is_valid(row) && converted.is_null(row))?;
+        let value = match Keys::of_kind(&self.from) {
+            Some(keys) => format_key(keys_of(&stored.slice(row, 1))[0], keys.domain),
+            None => quoted(as_bytes(&stored).value(row)),
+        };
+        Some((count as u64, self.made_null(&value)))
+    }
+
+    pub fn made_null(&self, value: &str) -> String {
+        format!("column {}: the value {value} does not fit {}, so it is NULL", self.column, type_name(&self.to))
     }
 
     pub fn to(&self) -> &DataType {
@@ -125,6 +153,8 @@ impl FlatConversion {
                                 .all(|&end| to.contains(from.domain.convert(end, to.domain).key))
                 }
             },
+            // A file's strings need not be UTF-8.
+            (None, None) if self.or_null && self.to == DataType::Utf8View => self.from.is_null(),
             (None, None) => self.to == DataType::BinaryView || self.from.flat_type().as_ref() == Some(&self.to),
             _ => self.from.is_null(),
         }
@@ -137,7 +167,12 @@ impl FlatConversion {
                 || dictionary.converted.get().is_some())
             && let Some(entries) = dictionary.converted.get_or_init(|| self.convert(&dictionary.entries).ok())
         {
-            return gather_array(entries, codes.as_slice(), nulls.clone()).map_err(unexpected);
+            let made_null = entries.nulls().filter(|valid| self.or_null && valid.null_count() > 0).map(|valid| {
+                let codes = codes.as_slice();
+                BooleanBuffer::collect_bool(codes.len(), |row| valid.is_valid(codes[row] as usize)).into()
+            });
+            let nulls = NullBuffer::union(nulls.as_ref(), made_null.as_ref());
+            return gather_array(entries, codes.as_slice(), nulls).map_err(unexpected);
         }
         self.convert(&values.flatten()?)
     }
@@ -273,9 +308,10 @@ impl FlatConversion {
         Ok(match self.to {
             DataType::Utf8View => Arc::new(search::to_text(&bytes).map_err(|row| {
                 let message = format!(
-                    "the value {} is not UTF-8. Read its bytes with {}",
+                    "the value {} is not UTF-8. Read its bytes with {}, or make such values NULL with {}",
                     quoted(bytes.value(row)),
-                    cast_option(&self.column, "binary")
+                    cast_option(&self.column, "binary"),
+                    shell_option("try-cast", &self.column, "string")
                 );
                 Error::new(ErrorKind::Conversion, message).in_column(&self.column)
             })?),
@@ -303,6 +339,10 @@ impl FlatConversion {
             true => {
                 ("cannot be held exactly by", format!(", or allow rounding with {}", cast_option(&self.column, &to)))
             }
+            false if self.explicit => (
+                "does not fit",
+                format!(", or make such values NULL with {}", shell_option("try-cast", &self.column, &to)),
+            ),
             false => ("does not fit", String::new()),
         };
         let fix = format!("Choose another type, as with {}{rounding}", cast_option(&self.column, &other));

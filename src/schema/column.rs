@@ -25,6 +25,8 @@ pub(crate) struct Column {
     pub exact_name: bool,
     /// The user chose the type, so values may round and the filter sees them converted.
     pub cast: bool,
+    /// Under that cast, a value that does not convert is NULL.
+    pub or_null: bool,
     /// For a partition column of strings that all spell values of one kind: they also compare as those values.
     pub compares_as: Option<Domain>,
     /// For a binary column: some files call its values UUIDs, though not all do.
@@ -54,6 +56,7 @@ impl Column {
             extension: None,
             exact_name: false,
             cast: false,
+            or_null: false,
             compares_as: None,
             has_uuids: false,
         }
@@ -181,11 +184,16 @@ impl Column {
 
 /// The option that sets a column's type, ready to paste into a shell.
 pub(crate) fn cast_option(column: &str, type_name: &str) -> String {
-    let argument = format!("{column}={type_name}");
+    shell_option("cast", column, type_name)
+}
+
+/// `--flag name=value`, ready to paste into a shell.
+pub(crate) fn shell_option(flag: &str, name: &str, value: &str) -> String {
+    let argument = format!("{name}={value}");
     if argument.chars().all(|c| c.is_alphanumeric() || "=_.-:".contains(c)) {
-        return format!("--cast {argument}");
+        return format!("--{flag} {argument}");
     }
-    format!("--cast '{}'", argument.replace('\'', r"'\''"))
+    format!("--{flag} '{}'", argument.replace('\'', r"'\''"))
 }
 
 /// Columns side by side. What takes a pass over all of them is worked out once, so that matching a file against them

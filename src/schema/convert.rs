@@ -100,8 +100,8 @@ impl Conversion {
                 own.iter_mut().for_each(make_printable);
                 return Ok(Self::Printed(Box::new(Self::plan(from, &own[0], name)?), text.clone()));
             }
-            (kind, Shape::Flat(data_type)) => {
-                if let Some(conversion) = FlatConversion::new(name, kind, data_type, to.cast) {
+            (kind, Shape::Flat(_)) => {
+                if let Some(conversion) = FlatConversion::to_column(name, kind, to) {
                     return Ok(Self::Flat(conversion));
                 }
             }
@@ -127,6 +127,18 @@ impl Conversion {
                 parts.iter().any(|part| part.conversion.gives_far_dates(&nested.children[part.child]))
             }
             _ => false,
+        }
+    }
+
+    /// How many of `values`, or of their parts, a cast makes NULL, and why one of them.
+    pub fn nulls_made(&self, values: &Values) -> Option<(u64, String)> {
+        match (self, values) {
+            (Self::Flat(conversion), _) => conversion.nulls_made(values),
+            (Self::Nested { parts, .. }, Values::Nested(nested)) => {
+                let each = parts.iter().filter_map(|part| part.conversion.nulls_made(&nested.children[part.child]));
+                each.reduce(|(count, example), (more, _)| (count + more, example))
+            }
+            _ => None,
         }
     }
 

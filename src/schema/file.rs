@@ -24,6 +24,8 @@ pub(crate) struct FileField {
     pub name: String,
     /// The format's own number for this node.
     pub id: usize,
+    /// The number that its table gave it, which outlasts its name.
+    pub field_id: Option<u32>,
     pub kind: Kind,
     pub children: Vec<FileField>,
     pub extension: Option<Box<Extension>>,
@@ -134,7 +136,7 @@ impl FileField {
         }
         let extension = (kind == Kind::Uuid).then(|| Extension::named(Extension::UUID).into());
         children.shrink_to_fit();
-        Self { name: name.into(), id, kind, children, extension, stored_type: None }
+        Self { name: name.into(), id, field_id: None, kind, children, extension, stored_type: None }
     }
 
     /// Gives it the type that its writer means.
@@ -198,7 +200,6 @@ impl FileSchema {
     pub fn new<'a>(mut fields: Vec<FileField>, mut names: impl ExactSizeIterator<Item = &'a str>) -> Self {
         rename_duplicates(&mut fields);
         fields.shrink_to_fit();
-        let is_placeholder = |name: &str| name.strip_prefix("_col").is_some_and(|number| number.parse::<u32>().is_ok());
         Self { fields, unnamed: names.len() > 0 && names.all(is_placeholder) }
     }
 
@@ -248,7 +249,12 @@ fn rename_duplicates(fields: &mut [FileField]) {
     }
 }
 
-pub(super) fn fold_case(name: &str) -> Cow<'_, str> {
+/// Whether it is one of Hive's `_col0`, `_col1`…
+pub(crate) fn is_placeholder(name: &str) -> bool {
+    name.strip_prefix("_col").is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+pub(crate) fn fold_case(name: &str) -> Cow<'_, str> {
     if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
         name.into()
     } else {

@@ -4,6 +4,15 @@ use arrow::datatypes::{DataType, Field, Schema};
 
 use super::column::{Column, Shape, Siblings};
 
+/// The type that the user chose for a column, or for a part of one.
+#[derive(Clone, Debug)]
+pub(crate) struct Cast {
+    pub column: String,
+    pub to: DataType,
+    /// A value that does not convert is NULL, and no error.
+    pub or_null: bool,
+}
+
 /// The columns of a scan's one table.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
@@ -34,17 +43,17 @@ impl Table {
     }
 
     /// Sets the type of the column at `path`.
-    pub fn cast(&mut self, path: &[usize], to: &DataType) {
-        fn mark(column: &mut Column) {
-            column.cast = true;
-            column.children.iter_mut().for_each(mark);
+    pub fn cast(&mut self, path: &[usize], Cast { to, or_null, .. }: &Cast) {
+        fn mark(column: &mut Column, or_null: bool) {
+            (column.cast, column.or_null) = (true, or_null);
+            column.children.iter_mut().for_each(|child| mark(child, or_null));
         }
         let column = path[1..]
             .iter()
             .fold(self.columns.keeping_name(path[0]), |column, &index| column.children.keeping_name(index));
         let cast = Column::from_arrow(&Field::new(&column.name, to.clone(), true), self.case_sensitive);
         *column = Column { exact_name: column.exact_name, ..cast };
-        mark(column);
+        mark(column, *or_null);
     }
 
     /// The column called `name`, or else the struct field that its dots lead to. A conflict on the way ends the path.
@@ -86,16 +95,25 @@ impl Table {
 
     /// Says that `name` is unknown, and suggests the nearest one.
     pub fn unknown(&self, name: &str) -> String {
-        fn collect(columns: &[Column], prefix: &str, names: &mut Vec<String>) {
+        self.unknown_among(name, false)
+    }
+
+    /// Like [`Table::unknown`], for what [`Table::find_part`] did not find.
+    pub fn unknown_part(&self, name: &str) -> String {
+        self.unknown_among(name, true)
+    }
+
+    fn unknown_among(&self, name: &str, parts: bool) -> String {
+        fn collect(columns: &[Column], prefix: &str, parts: bool, names: &mut Vec<String>) {
             for column in columns {
                 names.push(format!("{prefix}{}", column.name));
-                if column.shape == Shape::Struct {
-                    collect(&column.children, &format!("{prefix}{}.", column.name), names);
+                if parts || column.shape == Shape::Struct {
+                    collect(&column.children, &format!("{prefix}{}.", column.name), parts, names);
                 }
             }
         }
         let mut names = Vec::new();
-        collect(&self.columns, "", &mut names);
+        collect(&self.columns, "", parts, &mut names);
         let head = |name: &str| name.chars().take(100).collect::<String>().to_lowercase();
         let typed = head(name);
         match names.iter().min_by_key(|known| strsim::osa_distance(&head(known), &typed)) {

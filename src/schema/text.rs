@@ -1,10 +1,13 @@
 //! Numbers, dates and times as text, read and written exactly.
 
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
 use arrow::datatypes::i256;
 
 use super::calendar::{civil_from_days, days_from_civil, write_clock, write_date, write_fraction};
 use super::keys::{Clock, Converted, Domain, NANOS_PER_DAY, NANOS_PER_SECOND, REAL_GAP, Width, key};
 use super::number::{Number, is_digits};
+use crate::error::{Error, ErrorKind, Result};
 
 /// NaN and the infinities.
 pub(crate) fn parse_non_finite(text: &str) -> Option<f64> {
@@ -71,7 +74,7 @@ fn parse_clock(text: &str, hour_digits: usize) -> Option<Converted> {
     Some(Converted { key: key(hour * 3600 + minute * 60 + second) * key(NANOS_PER_SECOND) + nanos.key, ..nanos })
 }
 
-fn parse_time(text: &str) -> Option<Converted> {
+fn parse_time_of_day(text: &str) -> Option<Converted> {
     parse_clock(text, 2).filter(|time| time.key <= key(NANOS_PER_DAY))
 }
 
@@ -93,11 +96,37 @@ fn parse_instant(text: &str) -> Option<Converted> {
             (hours * 60 + minutes) * if zone.starts_with('-') { -60 } else { 60 }
         }
     };
-    let time = parse_time(time.trim())?;
+    let time = parse_time_of_day(time.trim())?;
     Some(Converted {
         key: key(parse_date(date)?) * key(NANOS_PER_DAY) + time.key - key(offset * NANOS_PER_SECOND),
         ..time
     })
+}
+
+/// Reads a date or a timestamp as a filter does. Without an offset it is in UTC.
+///
+/// ```
+/// use std::time::{Duration, UNIX_EPOCH};
+///
+/// assert_eq!(unionscan::parse_time("1970-01-01 02:00:05+02:00")?, UNIX_EPOCH + Duration::from_secs(5));
+/// # Ok::<(), unionscan::Error>(())
+/// ```
+pub fn parse_time(text: &str) -> Result<SystemTime> {
+    let parse = || {
+        let nanos = parse_instant(text.trim())?.key.to_i128()?;
+        let (seconds, rest) = (nanos.unsigned_abs() / 1_000_000_000, nanos.unsigned_abs() % 1_000_000_000);
+        let span = Duration::new(seconds.try_into().ok()?, rest as u32);
+        if nanos < 0 { UNIX_EPOCH.checked_sub(span) } else { UNIX_EPOCH.checked_add(span) }
+    };
+    parse().ok_or_else(|| {
+        let known = "2026-01-09, 2026-01-09T14:30:00 or 2026-01-09T14:30:00+02:00";
+        Error::new(ErrorKind::InvalidArgument, format!("{text:?} is not a time. Times are written like {known}"))
+    })
+}
+
+pub(crate) fn nanos_since_1970(time: SystemTime) -> i128 {
+    time.duration_since(UNIX_EPOCH)
+        .map_or_else(|before| -(before.duration().as_nanos() as i128), |after| after.as_nanos() as i128)
 }
 
 /// `1.5s`, `20ms`, `3h` or `[-]HH:MM:SS`. A bare number counts units of `unit` nanoseconds.
@@ -126,7 +155,7 @@ fn parse_duration(text: &str, unit: i64) -> Option<Converted> {
 pub(crate) fn parse_temporal(text: &str, clock: Clock, unit: i64) -> Option<Converted> {
     match clock {
         Clock::Instant => parse_instant(text.trim()),
-        Clock::TimeOfDay => parse_time(text.trim()),
+        Clock::TimeOfDay => parse_time_of_day(text.trim()),
         Clock::Duration => parse_duration(text.trim(), unit),
     }
 }

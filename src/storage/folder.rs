@@ -150,7 +150,7 @@ impl Folder {
 
     /// The file that an index has under `name`. It opens only in that `version`.
     pub fn indexed_file(&self, name: &str, version: Version<'_>) -> Source {
-        self.source(name, Some(version)).taken_from_index()
+        self.source(name, Some(version)).below(self.prefix.len()).taken_from_index()
     }
 
     /// `None` if there is no such file. `check` may refuse its length.

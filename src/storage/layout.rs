@@ -8,6 +8,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::counters::IoCounters;
+use super::pruner::{Pruner, Unlisted};
 use super::source::Source;
 use super::spark::{self, LOG_DIRECTORY, Sink};
 use super::{hive, names};
@@ -19,11 +20,12 @@ pub(super) struct Found {
     /// In scan order.
     pub sources: Vec<Source>,
     pub layouts: Layouts,
+    pub unlisted: Vec<Unlisted>,
 }
 
 impl From<Source> for Found {
     fn from(source: Source) -> Self {
-        Self { sources: vec![source], layouts: Layouts::default() }
+        Self { sources: vec![source], ..Self::default() }
     }
 }
 
@@ -35,6 +37,19 @@ pub(super) struct Layouts {
     pub sinks: HashMap<String, Sink>,
     /// The listed directory of a store, if it has an index's folder.
     pub indexed: Option<String>,
+}
+
+/// How to list.
+#[derive(Clone, Default)]
+pub(crate) struct ListOptions {
+    pub raw_files: bool,
+    pub pruner: Option<Arc<dyn Pruner>>,
+}
+
+impl ListOptions {
+    pub fn whole(raw_files: bool) -> Self {
+        Self { raw_files, pruner: None }
+    }
 }
 
 /// The files of a [`Found`], parted into those to read and the others.
@@ -57,7 +72,7 @@ impl Found {
         max_requests: usize,
         io: &Arc<IoCounters>,
     ) -> Result<Sorted> {
-        let Found { mut sources, layouts: Layouts { transactions, sinks, .. } } = self;
+        let Found { mut sources, layouts: Layouts { transactions, sinks, .. }, .. } = self;
         if transactions.is_empty() && sinks.is_empty() {
             return Ok(Sorted { kept: sources, left_out: Vec::new() });
         }

@@ -13,6 +13,7 @@ mod local;
 mod names;
 mod options;
 mod pattern;
+mod pruner;
 #[cfg(feature = "cloud")]
 mod remote;
 #[cfg(not(feature = "cloud"))]
@@ -34,9 +35,11 @@ use futures::{StreamExt, TryStreamExt};
 pub(crate) use counters::IoCounters;
 pub(crate) use file::OpenFile;
 pub(crate) use folder::{Claim, Folder, Reach};
+pub(crate) use layout::ListOptions;
 pub(crate) use local::max_open_files;
-pub(crate) use names::{INDEX_FOLDER, could_be_listed, splits_of};
+pub(crate) use names::{HIVE_NULL, INDEX_FOLDER, could_be_listed, is_remote, split_partition, split_scheme, splits_of};
 pub(crate) use options::StorageOptions;
+pub(crate) use pruner::{Pruner, Rooted, Unlisted};
 pub(crate) use saved::SavedSource;
 pub(crate) use source::Source;
 pub(crate) use version::{Stamp, Version};
@@ -61,6 +64,8 @@ pub(crate) struct Listing {
     pub sources: Vec<Arc<Source>>,
     /// The prefixes of the listed folders of stores that turned out to have an index.
     pub indexed: HashSet<String>,
+    /// With any of these, there may be no source.
+    pub unlisted: Vec<Unlisted>,
 }
 
 impl Storage {
@@ -73,25 +78,28 @@ impl Storage {
         !self.memory.contains_key(path) && self.remotes.serves(path)
     }
 
-    /// `unlisted` has the files of some paths, by their positions, which spares those their listing.
+    /// `known` has the files of some paths, by their positions, which spares those their listing.
     pub async fn list(
         &self,
         paths: &[PathBuf],
-        mut unlisted: HashMap<usize, Vec<Arc<Source>>>,
-        raw_files: bool,
+        mut known: HashMap<usize, Vec<Arc<Source>>>,
+        mut how: ListOptions,
         io: &Arc<IoCounters>,
         warnings: &Warnings,
     ) -> Result<Listing> {
+        how.pruner.take_if(|_| self.may_overlap(paths));
+        let whole = ListOptions::whole(how.raw_files);
         let is_remote = |text: &str| self.is_remote(text);
-        let listed = paths.iter().enumerate().filter(|(position, _)| !unlisted.contains_key(position));
+        let listed = paths.iter().enumerate().filter(|(position, _)| !known.contains_key(position));
         let texts = listed.map(|(_, path)| path.to_string_lossy());
         let urls: Vec<String> = texts.filter(|text| is_remote(text)).map(String::from).collect();
-        let listings = futures::stream::iter(urls).map(|url| self.remotes.list(url, raw_files, io.clone()));
+        let listings = futures::stream::iter(urls).map(|url| self.remotes.list(url, how.clone(), io.clone()));
         let mut listings = listings.buffered(self.max_requests());
-        let mut lister = local::Lister::new(raw_files);
+        let mut lister = local::Lister::default();
+        let mut unlisted = Vec::new();
         let (mut sources, mut left_out, mut indexed) = (Vec::new(), Vec::new(), HashSet::default());
         for (position, path) in paths.iter().enumerate() {
-            if let Some(mut files) = unlisted.remove(&position) {
+            if let Some(mut files) = known.remove(&position) {
                 sources.append(&mut files);
                 continue;
             }
@@ -101,26 +109,25 @@ impl Storage {
             } else if is_remote(&text) {
                 listings.try_next().await?.unwrap_or_default()
             } else {
-                lister.list(path)?
+                lister.list(path, &how)?
             };
-            let list_again = async {
-                if is_remote(&text) {
-                    self.remotes.list(text.to_string(), raw_files, io.clone()).await
-                } else {
-                    lister.list(path)
-                }
-            };
+            // A stream's log wants all of its files to be there.
+            if !found.unlisted.is_empty() && !found.layouts.sinks.is_empty() {
+                found = self.list_one(path, &mut lister, &whole, io).await?;
+            }
+            let list_again = self.list_one(path, &mut lister, &whole, io);
+            unlisted.append(&mut found.unlisted);
             indexed.extend(found.layouts.indexed.take());
             let mut sorted = found.sort_out(list_again, self.max_requests(), io).await?;
             sources.extend(sorted.kept.into_iter().map(Arc::new));
             left_out.append(&mut sorted.left_out);
         }
-        if sources.is_empty() {
+        if sources.is_empty() && unlisted.is_empty() {
             return Err(nothing_to_read(paths, &left_out));
         }
         // One path gives no file twice.
         if paths.len() == 1 && left_out.is_empty() {
-            return Ok(Listing { sources, indexed });
+            return Ok(Listing { sources, indexed, unlisted });
         }
         let mut seen = HashSet::with_capacity_and_hasher(sources.len(), Default::default());
         let distinct = sources.iter().filter(|source| seen.insert(source.identity())).cloned().collect();
@@ -128,7 +135,32 @@ impl Storage {
         for LeftOut { source, reason } in left_out.iter().filter(|file| seen.insert(file.source.identity())) {
             warnings.add(WarningKind::NotInTable, source.path(), format!("{reason}. --raw-files reads it"));
         }
-        Ok(Listing { sources: distinct, indexed })
+        Ok(Listing { sources: distinct, indexed, unlisted })
+    }
+
+    async fn list_one(
+        &self,
+        path: &Path,
+        lister: &mut local::Lister,
+        how: &ListOptions,
+        io: &Arc<IoCounters>,
+    ) -> Result<Found> {
+        let text = path.to_string_lossy();
+        if self.is_remote(&text) {
+            self.remotes.list(text.into(), how.clone(), io.clone()).await
+        } else {
+            lister.list(path, how)
+        }
+    }
+
+    /// Whether two of `paths` could lead to one file. It then has the keys of the first, even if that is ruled out.
+    fn may_overlap(&self, paths: &[PathBuf]) -> bool {
+        if paths.len() == 1 {
+            return false;
+        }
+        let mut folders: Vec<_> = self.reach(paths).iter().flatten().map(|reach| reach.folder.identity()).collect();
+        folders.sort_unstable();
+        folders.windows(2).any(|pair| pair[1].starts_with(&pair[0]))
     }
 
     /// Where each of `paths` looks for files, if that is a folder. It makes no request.

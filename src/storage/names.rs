@@ -8,10 +8,10 @@ use crate::error::{Error, ErrorKind};
 /// Where a table keeps its index.
 pub(crate) const INDEX_FOLDER: &str = "_unionscan";
 
-const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+pub(crate) const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// Splits `scheme://rest`. One letter before the colon is a Windows drive.
-pub(super) fn split_scheme(text: &str) -> Option<(&str, &str)> {
+pub(crate) fn split_scheme(text: &str) -> Option<(&str, &str)> {
     let (scheme, rest) = text.split_once("://")?;
     let is_scheme = scheme.len() > 1
         && scheme.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -19,7 +19,7 @@ pub(super) fn split_scheme(text: &str) -> Option<(&str, &str)> {
     is_scheme.then_some((scheme, rest))
 }
 
-pub(super) fn is_remote(text: &str) -> bool {
+pub(crate) fn is_remote(text: &str) -> bool {
     split_scheme(text).is_some_and(|(scheme, _)| !scheme.eq_ignore_ascii_case("file"))
 }
 
@@ -85,36 +85,44 @@ pub(crate) fn could_be_listed(path: &str) -> bool {
     names.next().is_some_and(|name| is_plain(name, false)) && names.all(|name| is_plain(name, true))
 }
 
-pub(super) fn split_partition(name: &str) -> Option<(&str, &str)> {
+pub(crate) fn split_partition(name: &str) -> Option<(&str, &str)> {
     name.split_once('=').filter(|(key, _)| !key.is_empty())
 }
 
-/// The `key=value` directories of `path`, outermost first. A repeated key has its innermost value.
-pub(super) fn partitions(path: &str) -> Vec<(String, Option<String>)> {
+/// The `key=value` directories of `path`, outermost first. That of a folder ends in a separator. Each comes with how many
+/// names lead to it from the offset `root`, or with 0 if it lies before that.
+pub(super) fn partitions(path: &str, root: usize) -> Vec<(String, Option<String>, usize)> {
     if !path.contains('=') {
         return Vec::new();
     }
+    let mut directories = names_in(path, 0);
+    let above = directories.len().saturating_sub(path.get(root..).map_or(0, count_names));
+    if !path.ends_with(std::path::is_separator) {
+        directories.pop();
+    }
+    let column = |(position, name): (usize, &String)| {
+        let (key, value) = split_partition(name)?;
+        Some((decode(key), (value != HIVE_NULL).then(|| decode(value)), (position + 1).saturating_sub(above)))
+    };
+    directories.iter().enumerate().filter_map(column).collect()
+}
+
+fn count_names(path: &str) -> usize {
+    path.split(std::path::is_separator).filter(|name| !name.is_empty()).count()
+}
+
+/// The names that `path` leads through, from an offset on.
+pub(super) fn names_in(path: &str, start: usize) -> Vec<String> {
     let is_encoded = split_scheme(path).is_some_and(|(scheme, _)| is_web(scheme));
-    let mut directories = Vec::new();
-    for name in path.split(std::path::is_separator) {
+    let mut names = Vec::new();
+    for name in path.get(start..).unwrap_or_default().split(std::path::is_separator) {
         match name {
             "" | "." => {}
-            ".." => drop(directories.pop()),
-            _ => directories.push(name),
+            ".." => drop(names.pop()),
+            _ => names.push(if is_encoded { decode(name) } else { name.into() }),
         }
     }
-    directories.pop();
-    let mut columns: Vec<(String, Option<String>)> = Vec::new();
-    for name in directories {
-        let name = if is_encoded { decode(name) } else { name.into() };
-        let Some((key, value)) = split_partition(&name) else { continue };
-        let (key, value) = (decode(key), (value != HIVE_NULL).then(|| decode(value)));
-        match columns.iter_mut().find(|column| column.0 == key) {
-            Some(column) => column.1 = value,
-            None => columns.push((key, value)),
-        }
-    }
-    columns
+    names
 }
 
 /// Each way to split `path` into a directory and the rest, from the innermost directory to the empty one.
@@ -169,16 +177,16 @@ mod tests {
     use super::*;
 
     fn shown(path: &str) -> Vec<String> {
-        partitions(path)
+        partitions(path, 0)
             .into_iter()
-            .map(|(key, value)| format!("{key}:{}", value.as_deref().unwrap_or("NULL")))
+            .map(|(key, value, _)| format!("{key}:{}", value.as_deref().unwrap_or("NULL")))
             .collect()
     }
 
     #[test]
     fn partitions_come_from_directories_only() {
         assert_eq!(shown("/t/a=1/x/b=x=y/c=3.parquet"), ["a:1", "b:x=y"]);
-        assert_eq!(shown("a=1/=2/b=/a=3/f"), ["a:3", "b:"]);
+        assert_eq!(shown("a=1/=2/b=/a=3/f"), ["a:1", "b:", "a:3"]);
         assert_eq!(shown("a=1/../b=2/./f"), ["b:2"]);
     }
 

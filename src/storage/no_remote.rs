@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::counters::IoCounters;
 use super::folder::{Choice, Folder};
-use super::layout::Found;
+use super::layout::{Found, ListOptions};
 use super::names;
 use super::options::StorageOptions;
 use super::saved::{ObjectVersion, UrlCredentials};
@@ -26,7 +26,7 @@ impl Remotes {
         names::is_remote(path)
     }
 
-    pub async fn list(&self, url: String, _raw_files: bool, _: Arc<IoCounters>) -> Result<Found> {
+    pub async fn list(&self, url: String, _: ListOptions, _: Arc<IoCounters>) -> Result<Found> {
         Err(unsupported(&url))
     }
 

@@ -8,6 +8,7 @@ use bytes::Bytes;
 
 use super::local::LocalSource;
 use super::names;
+use super::pruner::Rooted;
 #[cfg(feature = "cloud")]
 use super::remote::object::RemoteSource;
 use super::saved::{SavedLocation, SavedSource};
@@ -20,6 +21,8 @@ pub(crate) struct Source {
     path: Box<str>,
     /// Where its own name starts in that.
     name_start: u32,
+    /// Where the names that a listing found start.
+    root: u16,
     named_directly: bool,
     /// No listing has shown it.
     is_from_index: bool,
@@ -45,7 +48,12 @@ pub(super) enum Identity<'a> {
 impl Source {
     pub(super) fn new(path: String, named_directly: bool, location: Location) -> Self {
         let name_start = names::splits_of(&path).next().map_or(0, |(directory, _)| directory.len() as u32);
-        Self { path: path.into(), name_start, named_directly, is_from_index: false, location }
+        Self { path: path.into(), name_start, root: 0, named_directly, is_from_index: false, location }
+    }
+
+    /// `root` is the length of the prefix of the folder that was listed.
+    pub(super) fn below(self, root: usize) -> Self {
+        Self { root: root.try_into().unwrap_or(u16::MAX), ..self }
     }
 
     pub(super) fn taken_from_index(self) -> Self {
@@ -104,9 +112,20 @@ impl Source {
         &self.path[..self.name_start as usize]
     }
 
-    /// The `key=value` directories of the path, decoded. `None` is Hive's NULL.
-    pub fn partitions(&self) -> Vec<(String, Option<String>)> {
-        names::partitions(&self.path)
+    pub fn rooted(&self) -> Rooted<'_> {
+        Rooted { path: &self.path, root: (!self.named_directly).then_some(self.root.into()) }
+    }
+
+    /// In nanoseconds since 1970. `None` unless its listing, or an answer for it, has told.
+    pub fn modified(&self) -> Result<Option<i128>> {
+        Ok(match (&self.location, self.version()?) {
+            (_, Some(Version::OnDisk(stamp))) => Some(stamp.modified_nanos.into()),
+            #[cfg(feature = "cloud")]
+            (Location::Remote(remote), _) => {
+                remote.modified_seconds().map(|seconds| i128::from(seconds) * 1_000_000_000)
+            }
+            _ => None,
+        })
     }
 
     pub fn save(&self) -> SavedSource {

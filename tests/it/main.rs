@@ -27,6 +27,8 @@ mod layouts;
 mod limits;
 #[cfg(feature = "orc")]
 mod long_pages;
+#[cfg(all(feature = "cli", feature = "orc"))]
+mod mending;
 #[cfg(feature = "cli")]
 mod output;
 #[cfg(all(feature = "cli", feature = "orc"))]

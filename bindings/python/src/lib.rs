@@ -1,5 +1,6 @@
 //! `unionscan._native`, on which the Python package is built. `_native.pyi` gives its types.
 
+mod drift;
 mod index;
 mod options;
 mod reader;
@@ -14,6 +15,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::drift::{drift_json, table_file};
     #[pymodule_export]
     use crate::index::index_json;
     #[pymodule_export]

@@ -8,7 +8,7 @@ use arrow::error::ArrowError;
 use arrow::ipc::reader::StreamReader;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use unionscan::{Limits, Literal, parse_type};
+use unionscan::{Limits, Literal, parse_time, parse_type};
 
 use crate::report::exception;
 
@@ -21,10 +21,18 @@ struct Arguments {
     index: Option<PathBuf>,
     use_index: bool,
     trust_index: bool,
+    modified_after: Option<String>,
+    modified_before: Option<String>,
     cast: Vec<(String, Type)>,
+    try_cast: Vec<(String, Type)>,
+    rename: Vec<(String, String)>,
+    defaults: Vec<(String, String)>,
+    match_by: Option<String>,
+    path_pattern: Option<String>,
     case_sensitive: bool,
     partitions: bool,
     schema: Option<Vec<u8>>,
+    schema_from: Option<PathBuf>,
     with_filename: Option<String>,
     with_row_number: Option<String>,
     anonymous: bool,
@@ -91,6 +99,18 @@ impl Options {
         for (name, data_type) in given.cast {
             files = files.cast(name, data_type.resolve()?);
         }
+        for (name, data_type) in given.try_cast {
+            files = files.try_cast(name, data_type.resolve()?);
+        }
+        files = given.rename.into_iter().fold(files, |files, (old, new)| files.rename(old, new));
+        files = given.defaults.into_iter().fold(files, |files, (name, value)| files.default_value(name, value));
+        files = given.path_pattern.into_iter().fold(files, unionscan::Options::path_pattern);
+        let match_by = given.match_by.map(|text| text.parse()).transpose().map_err(exception)?;
+        files = match_by.into_iter().fold(files, unionscan::Options::match_by);
+        let time = |text: Option<String>| text.as_deref().map(parse_time).transpose().map_err(exception);
+        files = time(given.modified_after)?.into_iter().fold(files, unionscan::Options::modified_after);
+        files = time(given.modified_before)?.into_iter().fold(files, unionscan::Options::modified_before);
+        files = given.schema_from.into_iter().fold(files, unionscan::Options::schema_from);
         if let Some(bytes) = given.schema {
             files = files.schema(read_schema(&bytes)?.into());
         }

@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from unionscan._drift import drift, table_file
 from unionscan._errors import (
     ChangedError,
     ConversionError,
@@ -47,9 +48,11 @@ __all__ = [
     "TypeConflictError",
     "UnknownColumnError",
     "UnsupportedError",
+    "drift",
     "index",
     "index_status",
     "scan",
+    "table_file",
     "verify",
 ]
 

@@ -1,10 +1,13 @@
 """Checking paths and options, and passing them on."""
 
+import datetime
+import decimal
 import difflib
 import operator
 import os
+import uuid
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 import pyarrow as pa
 
@@ -13,6 +16,7 @@ from unionscan._errors import InvalidArgumentError
 
 Path: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = Path | Iterable[Path]
+Value: TypeAlias = str | bool | int | float | decimal.Decimal | datetime.date | datetime.time | uuid.UUID
 
 
 class Options(TypedDict, total=False):
@@ -29,7 +33,14 @@ class Options(TypedDict, total=False):
     index: Path | None
     use_index: bool
     trust_index: bool
+    modified_after: str | datetime.date | None
+    modified_before: str | datetime.date | None
     cast: Mapping[str, str | pa.DataType]
+    try_cast: Mapping[str, str | pa.DataType]
+    rename: Mapping[str, str]
+    defaults: Mapping[str, Value]
+    match_by: Literal["name", "id", "position"] | None
+    path_pattern: str | None
     case_sensitive: bool
     partitions: bool
     schema: pa.Schema | None
@@ -65,8 +76,8 @@ def whole_number(name: str, value: Any) -> int | None:
     return operator.index(value)
 
 
-def native_options(options: Options) -> _native.Options:
-    """Reads a footer if there is a `schema_from`, and otherwise does no I/O."""
+def native_options(options: Options, keeps_schema_from: bool = False) -> _native.Options:
+    """Reads a footer if there is a `schema_from` that is not to be kept as a path, and otherwise does no I/O."""
     given: dict[str, Any] = dict.fromkeys(_TYPES) | dict(options)
     for name, value in given.items():
         if name not in _TYPES:
@@ -81,19 +92,42 @@ def native_options(options: Options) -> _native.Options:
         if not isinstance(given[name], str | None):
             given[name] = column if _flag(name, given[name]) else None
     given["storage_options"] = dict(given["storage_options"] or {})
-    given["cast"] = [
-        (column, kind if isinstance(kind, str) else _serialized([(column, kind)]))
-        for column, kind in dict(given["cast"] or {}).items()
-    ]
+    for name in ("cast", "try_cast"):
+        given[name] = [
+            (column, kind if isinstance(kind, str) else _serialized([(column, kind)]))
+            for column, kind in dict(given[name] or {}).items()
+        ]
+    given["rename"] = list(dict(given["rename"] or {}).items())
+    given["defaults"] = [(column, _text("a default", value)) for column, value in dict(given["defaults"] or {}).items()]
+    for name in ("modified_after", "modified_before"):
+        given[name] = None if given[name] is None else _text(name, given[name])
     if given["schema_from"] is not None:
         if given["schema"] is not None:
             raise InvalidArgumentError("give either schema or schema_from, not both")
-        of_the_table = {"with_filename": None, "with_row_number": None, "index": None}
-        plain = _native.Options(given | of_the_table | {"skip_corrupt": False, "trust_index": False})
-        given["schema"] = pa.table(_native.Scan(path_list(given["schema_from"]), plain).empty()).schema
+        # Positions are those in the file, which a schema does not tell.
+        if not keeps_schema_from and given["match_by"] != "position":
+            given["schema"], given["schema_from"] = _schema_from(given), None
     if given["schema"] is not None:
         given["schema"] = _serialized(given["schema"])
     return _native.Options(given)
+
+
+def _schema_from(given: dict[str, Any]) -> pa.Schema:
+    """The schema as it is now, so that it stays the same for every use of a scan."""
+    of_the_table = ["schema_from", "with_filename", "with_row_number", "index", "match_by", "path_pattern"]
+    unset: dict[str, Any] = dict.fromkeys([*of_the_table, "modified_after", "modified_before"])
+    unset |= {"skip_corrupt": False, "trust_index": False, "try_cast": [], "rename": [], "defaults": []}
+    # A cast may then name a column that this file calls otherwise, or lacks.
+    if given["rename"] or given["path_pattern"]:
+        unset["cast"] = []
+    return pa.table(_native.Scan(path_list(given["schema_from"]), _native.Options(given | unset)).empty()).schema
+
+
+def _text(name: str, value: object) -> str:
+    """As a filter would quote it."""
+    if not isinstance(value, Value):
+        raise TypeError(f"{name} must be a string, a number, a boolean, a date or a time, not {type(value).__name__}")
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _flag(name: str, value: object) -> bool:

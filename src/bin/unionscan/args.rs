@@ -2,11 +2,15 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum, ValueHint};
+use unionscan::MatchBy;
 use unionscan::arrow::datatypes::DataType;
 
 use crate::columns::{ColumnList, column_list};
+use crate::values::{Sample, cast, column_and_file, pair, sample, size};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,8 +33,15 @@ Examples:
   unionscan scan events/ --sample 1000 --seed 7
   unionscan scan events/ --where-in user_id=users.txt -o theirs.parquet
   unionscan scan events/ --cast code=string -o clean.parquet
+  unionscan scan events/ --rename uid=user_id --default currency=USD --try-cast amount=int64
   unionscan scan events/ --with-filename --with-row-number --format jsonl
   find events -mtime -1 -type f | unionscan scan --files-from - --where @filter.sql > rows.csv";
+
+const SCHEMA_EXAMPLES: &str = "\
+Examples:
+  unionscan schema events/ --format json > saved.json
+  unionscan schema events/ --check --against saved.json
+  unionscan schema events/ --rename uid=user_id --format toml > events.toml";
 
 /// Scans directories of Parquet and ORC files whose schemas drifted, as one table.
 #[derive(Parser)]
@@ -54,7 +65,7 @@ pub enum Command {
     )]
     Summary(SummaryArgs),
     /// Show each column's unified type and how it drifted across the files
-    #[command(after_help = "Example:\n  unionscan schema events/ --check --format json")]
+    #[command(after_help = SCHEMA_EXAMPLES)]
     Schema(SchemaArgs),
     /// Show how a filter is adapted to each file, and what it lets a scan skip
     #[command(after_help = "Example:\n  unionscan explain events/ --where 'event_id = 7654321'")]
@@ -124,12 +135,15 @@ pub struct CountArgs {
 
 #[derive(clap::Args)]
 pub struct SchemaArgs {
-    /// Exit with status 1 if any column's types conflict
+    /// Exit with status 1 if any column's types conflict, or if a change since --against would break a reader
     #[arg(long)]
     pub check: bool,
-    /// For people or for scripts
+    /// List what has changed since this saved output of --format json
+    #[arg(long, value_name = "FILE")]
+    pub against: Option<PathBuf>,
+    /// For people, for scripts, or as a table file that can be given as a path
     #[arg(short, long, default_value = "text")]
-    pub format: ReportFormat,
+    pub format: SchemaFormat,
     #[command(flatten)]
     pub files: FileArgs,
 }
@@ -169,7 +183,7 @@ pub struct VerifyArgs {
 
 #[derive(clap::Args)]
 pub struct IndexArgs {
-    /// The table's directory or URL
+    /// The table's directory or URL, or a table file (.toml)
     #[arg(value_hint = ValueHint::DirPath)]
     pub path: PathBuf,
     /// Also store which row groups hold each value of this column. May be repeated, and is kept for later runs
@@ -209,6 +223,13 @@ pub enum Format {
 pub enum ReportFormat {
     Text,
     Json,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum SchemaFormat {
+    Text,
+    Json,
+    Toml,
 }
 
 // Which rows and columns are wanted. A doc comment here would become the subcommand's description.
@@ -256,16 +277,10 @@ pub struct RowArgs {
     pub take: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sample {
-    Rows(u64),
-    Share(f64),
-}
-
 // Which files are read.
 #[derive(clap::Args)]
 pub struct PathArgs {
-    /// Files, directories, globs or URLs
+    /// Files, directories, globs or URLs, or a table file (.toml)
     #[arg(value_name = "PATH", required_unless_present = "files_from", value_hint = ValueHint::AnyPath)]
     #[arg(help_heading = None)]
     pub paths: Vec<PathBuf>,
@@ -294,10 +309,34 @@ pub struct FileArgs {
     /// List nothing: the table is the files that were indexed
     #[arg(long, help_heading = "Files")]
     pub trust_index: bool,
+    /// Take only the files last modified at this time or later, as in 2026-01-09T14:30; UTC unless it has an offset
+    #[arg(long, value_name = "TIME", value_parser = unionscan::parse_time, help_heading = "Files")]
+    pub modified_after: Option<SystemTime>,
+    /// Take only the files last modified before this time
+    #[arg(long, value_name = "TIME", value_parser = unionscan::parse_time, help_heading = "Files")]
+    pub modified_before: Option<SystemTime>,
 
     /// Set a column's type, as in code=string or 'price=decimal(18,2)'. May be repeated
     #[arg(long, value_name = "NAME=TYPE", value_parser = cast, help_heading = "Columns")]
     pub cast: Vec<(String, DataType)>,
+    /// Like --cast, but a value that cannot be converted is NULL, with a warning. May be repeated
+    #[arg(long, value_name = "NAME=TYPE", value_parser = cast, help_heading = "Columns")]
+    pub try_cast: Vec<(String, DataType)>,
+    /// Let a column or field that some files call OLD feed the one called NEW. May be repeated
+    #[arg(long, value_name = "OLD=NEW", help_heading = "Columns")]
+    #[arg(value_parser = |text: &str| pair(text, "OLD=NEW, as in uid=user_id"))]
+    pub rename: Vec<(String, String)>,
+    /// What tells that the columns of two files are one [default: name]
+    #[arg(long, value_name = "WHAT", ignore_case = true, help_heading = "Columns")]
+    #[arg(value_parser = PossibleValuesParser::new(["name", "id", "position"]).try_map(|text| text.parse::<MatchBy>()))]
+    pub match_by: Option<MatchBy>,
+    /// Give a column this value in the files that lack it; a stored NULL stays. May be repeated
+    #[arg(long = "default", value_name = "NAME=VALUE", help_heading = "Columns")]
+    #[arg(value_parser = |text: &str| pair(text, "NAME=VALUE, as in currency=USD"))]
+    pub defaults: Vec<(String, String)>,
+    /// Make columns from the names below each path, as in '{year:int32}/*/events-{day:date}.parquet'
+    #[arg(long, value_name = "PATTERN", help_heading = "Columns")]
+    pub path_pattern: Option<String>,
     /// Keep apart columns whose names differ in case
     #[arg(long, help_heading = "Columns")]
     pub case_sensitive: bool,
@@ -360,86 +399,4 @@ pub struct LimitArgs {
     /// The deepest nesting in a filter, up to 1000 [default: 200]
     #[arg(long, value_name = "LEVELS")]
     pub max_filter_depth: Option<usize>,
-}
-
-/// A path may hold `=`, as that of a partition does.
-fn column_and_file(text: &str) -> Result<(String, PathBuf), String> {
-    let parts = text.split_once('=').filter(|(column, file)| !column.is_empty() && !file.is_empty());
-    parts
-        .map(|(column, file)| (column.into(), file.into()))
-        .ok_or_else(|| "it must be COLUMN=FILE, as in id=ids.txt".into())
-}
-
-/// The name is taken as typed, which is how error messages offer it. Both it and the type may hold `=`.
-fn cast(text: &str) -> Result<(String, DataType), String> {
-    let mut first_error = None;
-    for (at, _) in text.match_indices('=') {
-        match unionscan::parse_type(&text[at + 1..]) {
-            Ok(data_type) => return Ok((text[..at].to_owned(), data_type)),
-            Err(error) => first_error.get_or_insert(error.to_string()),
-        };
-    }
-    Err(first_error.unwrap_or_else(|| "it must be NAME=TYPE, as in code=string".into()))
-}
-
-fn sample(text: &str) -> Result<Sample, String> {
-    let parsed = match text.trim().strip_suffix('%') {
-        Some(percent) => percent
-            .trim()
-            .parse()
-            .ok()
-            .filter(|own| (0.0..=100.0).contains(own))
-            .map(|own: f64| Sample::Share(own / 100.0)),
-        None => text.trim().parse().ok().map(Sample::Rows),
-    };
-    parsed.ok_or_else(|| "it must be a number of rows or a share up to 100%, as in 1000 or 0.5%".into())
-}
-
-fn size(text: &str) -> Result<usize, String> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = unit.to_ascii_lowercase();
-    let factor = match unit.as_str() {
-        "" | "b" => Some(1.0),
-        _ => ["k", "m", "g", "t"].iter().zip(1..).find_map(|(prefix, power)| match unit.strip_prefix(prefix)? {
-            "b" => Some(1000f64.powi(power)),
-            "" | "ib" => Some(1024f64.powi(power)),
-            _ => None,
-        }),
-    };
-    match (number.trim().parse::<f64>(), factor) {
-        (Ok(number), Some(factor)) if number * factor >= 1.0 => Ok((number * factor) as usize),
-        _ => Err("it must be a size above zero, as in 4096, 64MiB or 1.5GB".into()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_take_decimal_and_binary_units() {
-        for (text, bytes) in
-            [("4096", 4096), ("2 kB", 2000), ("64MiB", 64 << 20), ("1g", 1 << 30), ("1.5GB", 15e8 as _)]
-        {
-            assert_eq!(size(text), Ok(bytes));
-        }
-        for text in ["", "0", "-1", "MB", "1 parsec", "nan", "1kk"] {
-            assert!(size(text).is_err(), "{text}");
-        }
-    }
-
-    #[test]
-    fn a_cast_may_hold_more_equals_signs() {
-        let (name, data_type) = cast("a=b=timestamp[us, tz=UTC]").unwrap();
-        assert_eq!((name.as_str(), unionscan::type_name(&data_type).as_str()), ("a=b", "timestamp[us, tz=UTC]"));
-    }
-
-    #[test]
-    fn names_in_a_list_may_be_quoted() {
-        let names = column_list(r#"a, b.c ,"x,y",`p q`."r""s",5" pipe,"""#).unwrap().0;
-        assert_eq!(names, ["a", "b.c", "x,y", "p q.r\"s", "5\" pipe", ""]);
-        for text in ["", "a,", "a,,b", "\"a"] {
-            assert!(column_list(text).is_err(), "{text}");
-        }
-    }
 }

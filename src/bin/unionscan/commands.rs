@@ -8,8 +8,8 @@ use clap::CommandFactory;
 use unionscan::{Batches, Dataset, Stats, Verification, Warning};
 
 use crate::args::{
-    Args, CountArgs, ExplainArgs, Format, IndexArgs, QueryArgs, ReportFormat, ScanArgs, SchemaArgs, SummaryArgs,
-    VerifyArgs,
+    Args, CountArgs, ExplainArgs, Format, IndexArgs, QueryArgs, ReportFormat, ScanArgs, SchemaArgs, SchemaFormat,
+    SummaryArgs, VerifyArgs,
 };
 use crate::destination::Destination;
 use crate::failure::{Failure, Outcome};
@@ -32,8 +32,8 @@ pub fn scan(args: &ScanArgs) -> Outcome {
 
     let bar = ProgressBar::start();
     let mut batches = scan.run()?;
-    let data_files = batches.paths().map(|path| Path::new(path.strip_prefix("file://").unwrap_or(path)));
-    destination.refuse_to_replace(data_files)?;
+    destination.refuse_to_replace(batches.paths().map(on_disk))?;
+    destination.refuse_to_replace_under(batches.skipped_folders().map(on_disk))?;
     destination.refuse_to_replace(query::option_files(args))?;
     bar.follow(batches.progress());
 
@@ -46,6 +46,10 @@ pub fn scan(args: &ScanArgs) -> Outcome {
     // The process is about to end, which frees everything faster.
     std::mem::forget(batches);
     Ok(())
+}
+
+fn on_disk(path: &str) -> &Path {
+    Path::new(path.strip_prefix("file://").unwrap_or(path))
 }
 
 fn write_rows(batches: &mut Batches, to: &Destination, settings: &output::Settings, bar: ProgressBar) -> Outcome {
@@ -102,17 +106,33 @@ pub fn summary(args: &SummaryArgs) -> Outcome {
 
 pub fn schema(args: &SchemaArgs) -> Outcome {
     let (paths, options) = (query::paths(&args.files.paths)?, query::options(&args.files)?);
+    if args.against.is_some() && args.format == SchemaFormat::Toml {
+        return Err(Failure::WrongCall("a table file has no place for changes. Leave out --against".into()));
+    }
+    let saved = args.against.as_deref().map(|file| query::read_text(file, "--against")).transpose()?;
     let dataset = ProgressBar::during(|| Dataset::open_with(paths, options))?;
-    let drift = dataset.drift();
+    let compare = |(json, file): (String, &Path)| {
+        dataset.changes_since(&json).map_err(|error| Failure::WrongCall(format!("{}: {error}", file.display())))
+    };
+    let (drift, changes) = (dataset.drift(), saved.zip(args.against.as_deref()).map(compare).transpose()?);
     warn(&dataset.warnings());
+    let screen = Screen::of_stdout();
     let printed = print(match args.format {
-        ReportFormat::Text => report::drift::text(&drift, Screen::of_stdout()),
-        ReportFormat::Json => report::drift::json(&drift),
+        SchemaFormat::Text => {
+            let changes = changes.as_ref().map(|changes| report::drift::changes_text(changes, screen));
+            report::drift::text(&drift, screen) + &changes.unwrap_or_default()
+        }
+        SchemaFormat::Json => report::drift::json(&drift, changes.as_deref()),
+        SchemaFormat::Toml => dataset.to_toml()?,
     });
     // The verdict stands even if nobody read the report.
-    match report::drift::conflicts(&drift).count() {
-        conflicts @ 1.. if args.check => {
-            Err(Failure::Failed(format!("types conflict in {}", counted(conflicts as u64, "column"))))
+    let breaking = changes.iter().flatten().filter(|change| change.breaks_readers()).count();
+    match (breaking as u64, report::drift::conflicts(&drift).count() as u64) {
+        (1.., _) if args.check => {
+            Err(Failure::Failed(format!("{} would break a reader", counted(breaking as u64, "change"))))
+        }
+        (_, conflicts @ 1..) if args.check => {
+            Err(Failure::Failed(format!("types conflict in {}", counted(conflicts, "column"))))
         }
         _ => printed,
     }

@@ -58,9 +58,22 @@ impl Destination {
     pub fn refuse_to_replace<'a>(&self, mut inputs: impl Iterator<Item = &'a Path>) -> Outcome {
         let target = self.staged.as_ref().and_then(|staged| identity(&staged.target));
         if target.is_some() && inputs.any(|input| identity(input) == target) {
-            return Err(Failure::WrongCall(format!("{self} is one of the inputs. Give --output another file")));
+            return Err(self.is_an_input());
         }
         Ok(())
+    }
+
+    /// For folders of the table whose files are not known.
+    pub fn refuse_to_replace_under<'a>(&self, mut folders: impl Iterator<Item = &'a Path>) -> Outcome {
+        let Some(target) = self.staged.as_ref().and_then(|staged| fs::canonicalize(&staged.target).ok()) else {
+            return Ok(());
+        };
+        let holds_it = |folder: &Path| fs::canonicalize(folder).is_ok_and(|folder| target.starts_with(folder));
+        if folders.any(holds_it) { Err(self.is_an_input()) } else { Ok(()) }
+    }
+
+    fn is_an_input(&self) -> Failure {
+        Failure::WrongCall(format!("{self} is one of the inputs. Give --output another file"))
     }
 
     /// Puts a staged file in its place. Dropping it instead leaves the target as it was.

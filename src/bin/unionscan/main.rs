@@ -13,6 +13,7 @@ mod progress;
 mod query;
 mod report;
 mod terminal;
+mod values;
 
 use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};

@@ -4,12 +4,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use unionscan::{Dataset, Filter, Index, Limits, Options, Scan, col};
+use unionscan::{Filter, Index, Limits, Options, Scan, col};
 
-use crate::args::{FileArgs, IndexArgs, LimitArgs, PathArgs, QueryArgs, RowArgs, Sample, ScanArgs, VerifyArgs};
+use crate::args::{FileArgs, IndexArgs, LimitArgs, PathArgs, QueryArgs, RowArgs, ScanArgs, VerifyArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listed;
 use crate::terminal::clip;
+use crate::values::Sample;
 
 pub fn scan(query: &QueryArgs, files: &FileArgs) -> Outcome<Scan> {
     let limits = limits(&files.limits);
@@ -54,7 +55,8 @@ fn text_or_file(argument: &str, option: &str) -> Outcome<String> {
 pub fn option_files(ScanArgs { query, rows, files, .. }: &ScanArgs) -> impl Iterator<Item = &Path> {
     let filters = query.filters.iter().chain(&rows.take).filter_map(|text| text.strip_prefix('@')).map(Path::new);
     let lists = query.where_in.iter().map(|(_, file)| file.as_path());
-    filters.chain(lists).chain(files.paths.files_from.as_deref()).chain(files.schema_from.as_deref())
+    let table_files = files.paths.paths.iter().map(PathBuf::as_path);
+    filters.chain(lists).chain(table_files).chain(files.paths.files_from.as_deref()).chain(files.schema_from.as_deref())
 }
 
 fn filter(argument: &str, limits: &Limits) -> Outcome<Filter> {
@@ -76,7 +78,7 @@ pub fn paths(files: &PathArgs) -> Outcome<Vec<PathBuf>> {
     Ok(paths)
 }
 
-fn read_text(file: &Path, option: &str) -> Outcome<String> {
+pub fn read_text(file: &Path, option: &str) -> Outcome<String> {
     let mut text = String::new();
     let read = match file == "-" {
         true => io::stdin().read_to_string(&mut text),
@@ -119,10 +121,14 @@ fn options_to_reach(files: &FileArgs) -> Outcome<Options> {
 pub fn options(files: &FileArgs) -> Outcome<Options> {
     let mut options = options_to_reach(files)?.partitions(!files.no_partitions);
     options = files.cast.iter().fold(options, |options, (name, data_type)| options.cast(name, data_type.clone()));
-    if let Some(file) = &files.schema_from {
-        let schema = Dataset::open_with([file], options.clone())?.schema()?;
-        options = options.schema(schema);
-    }
+    options = files.try_cast.iter().fold(options, |options, (name, to)| options.try_cast(name, to.clone()));
+    options = files.rename.iter().fold(options, |options, (old, new)| options.rename(old, new));
+    options = files.defaults.iter().fold(options, |options, (name, value)| options.default_value(name, value));
+    options = files.match_by.into_iter().fold(options, Options::match_by);
+    options = files.path_pattern.iter().fold(options, Options::path_pattern);
+    options = files.modified_after.into_iter().fold(options, Options::modified_after);
+    options = files.modified_before.into_iter().fold(options, Options::modified_before);
+    options = files.schema_from.iter().fold(options, Options::schema_from);
     options = files.with_filename.iter().fold(options, Options::with_filename);
     options = files.with_row_number.iter().fold(options, Options::with_row_number);
     options = files.index.iter().fold(options, Options::index);

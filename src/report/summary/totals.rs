@@ -117,7 +117,7 @@ impl Extreme {
     /// An array of it, in the unified type.
     pub fn returned(&self, query: &Query, watched: &Watched) -> Result<ArrayRef> {
         let column = &watched.value.column;
-        let conversion = FlatConversion::new(&watched.name, &self.kind, &column.data_type(), column.cast);
+        let conversion = FlatConversion::to_column(&watched.name, &self.kind, column);
         let conversion = conversion.ok_or_else(|| Error::internal("an extreme has a type that does not convert"))?;
         let converted = conversion.convert(&self.own.as_point().to_array(&self.kind)?);
         converted.map_err(|error| error.in_file(query.catalog.files[self.file].source.path()))

@@ -18,6 +18,7 @@ use crate::runtime::{Cancellation, Executor};
 use crate::schema::Wanted;
 use crate::stats::Counters;
 use crate::storage::{Source, Storage, max_open_files};
+use crate::table_file;
 use crate::warning::{Warning, WarningKind};
 use file::FileCheck;
 
@@ -71,12 +72,14 @@ impl Verification {
     ) -> Result<Self> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         let executor = options.executor(Some(cancellation))?;
-        executor.clone().run(async move { Self::of(&paths, options, &executor).await })
+        executor.clone().run(async move { Self::of(paths, options, &executor).await })
     }
 
-    async fn of(paths: &[PathBuf], options: Options, executor: &Arc<Executor>) -> Result<Self> {
-        let (opener, counters) = (Opener::new(options, Wanted::All)?, Arc::<Counters>::default());
-        let sources = opener.list(paths, &counters).await?;
+    async fn of(paths: Vec<PathBuf>, options: Options, executor: &Arc<Executor>) -> Result<Self> {
+        let counters = Arc::<Counters>::default();
+        let table = table_file::expanded(paths, options, &counters).await?;
+        let opener = Opener::new(table.options, Wanted::All)?;
+        let sources = opener.list(&table.paths, &counters).await?;
         let count = sources.len();
         // Each holds one column of one row group at a time. Remote ones spend most of it waiting.
         let is_remote = sources.iter().any(|source| source.is_remote());
@@ -93,7 +96,7 @@ impl Verification {
         let files = executor.map(count, at_once.min(max_open_files()), verify).await?;
         let warnings = counters.warnings.grouped();
         if warnings.iter().any(|warning| warning.kind() == WarningKind::UnknownFormat && warning.count() == count) {
-            return Err(Storage::no_table_among(&paths[0]));
+            return Err(Storage::no_table_among(&table.paths[0]));
         }
         Ok(Self { files: files.into_iter().flatten().collect(), warnings })
     }

@@ -14,20 +14,22 @@ use crate::runtime::check_cancelled;
 use crate::storage::errors::no_match;
 use crate::storage::folder::{self, Choice, Folder};
 use crate::storage::hive;
-use crate::storage::layout::{Found, Layouts};
+use crate::storage::layout::{Found, Layouts, ListOptions};
 use crate::storage::names::{self, TableFormat};
 use crate::storage::pattern::{Pattern, Progress};
+use crate::storage::pruner::Unlisted;
 use crate::storage::source::{Location, Source};
 use crate::storage::spark::{self, Sink};
 
 /// Lists the paths of one scan.
+#[derive(Default)]
 pub(in crate::storage) struct Lister {
-    raw_files: bool,
     /// Resolving links costs a system call for each name in a path, so files share their directory's result.
     real_directories: HashMap<PathBuf, PathBuf>,
 }
 
 /// A file or directory, by the path that led to it and by the one without links.
+#[derive(Clone)]
 struct Place {
     given: PathBuf,
     real: PathBuf,
@@ -60,18 +62,14 @@ impl Place {
 }
 
 impl Lister {
-    pub fn new(raw_files: bool) -> Self {
-        Self { raw_files, real_directories: HashMap::default() }
-    }
-
     /// The files in scan order. Only a directory may have none.
-    pub fn list(&mut self, path: &Path) -> Result<Found> {
+    pub fn list(&mut self, path: &Path, how: &ListOptions) -> Result<Found> {
         let decoded = from_file_url(path)?;
         let path = decoded.as_deref().unwrap_or(path);
-        self.list_path(path).map_err(|error| error.in_file(&path.to_string_lossy()))
+        self.list_path(path, how).map_err(|error| error.in_file(&path.to_string_lossy()))
     }
 
-    fn list_path(&mut self, path: &Path) -> Result<Found> {
+    fn list_path(&mut self, path: &Path, how: &ListOptions) -> Result<Found> {
         check_cancelled()?;
         if path.as_os_str().is_empty() {
             return Err(Error::new(ErrorKind::InvalidArgument, "a path is empty").in_file("\"\""));
@@ -83,14 +81,14 @@ impl Lister {
             Err(error) => {
                 let glob = path.to_string_lossy();
                 return match Pattern::parse(&glob)? {
-                    Some((directory, pattern)) => self.list_glob(path, directory, pattern),
+                    Some((directory, pattern)) => self.list_glob(path, directory, pattern, how),
                     None => Err(failure("open the path", &error)),
                 };
             }
         };
         let place = Place { given: path.into(), real };
         if file_type.is_dir() {
-            Walk::new(Pattern::everything(), self.raw_files).run(place)
+            Walk::under(&place, Pattern::everything().into(), how)
         } else if file_type.is_file() {
             Ok(place.into_source(true).into())
         } else {
@@ -99,14 +97,18 @@ impl Lister {
         }
     }
 
-    fn list_glob(&self, glob: &Path, directory: &str, pattern: Pattern) -> Result<Found> {
+    fn list_glob(&self, glob: &Path, directory: &str, pattern: Pattern, how: &ListOptions) -> Result<Found> {
         let real = match fs::canonicalize(Path::new(".").join(directory)) {
             Ok(real) => real,
             Err(error) if is_missing(&error) => return Err(no_match(&glob.to_string_lossy())),
             Err(error) => return Err(failure("open the path", &error)),
         };
-        let found = Walk::new(pattern, self.raw_files).run(Place { given: directory.into(), real })?;
-        if found.sources.is_empty() { Err(no_match(&glob.to_string_lossy())) } else { Ok(found) }
+        let found = Walk::under(&Place { given: directory.into(), real }, pattern.into(), how)?;
+        if found.sources.is_empty() && found.unlisted.is_empty() {
+            Err(no_match(&glob.to_string_lossy()))
+        } else {
+            Ok(found)
+        }
     }
 
     fn real_file(&mut self, path: &Path) -> Result<PathBuf> {
@@ -176,7 +178,10 @@ struct Entry {
 /// A walk under one directory.
 struct Walk {
     pattern: Arc<Pattern>,
-    raw_files: bool,
+    how: ListOptions,
+    /// The length of the first directory's prefix.
+    root: usize,
+    unlisted: Vec<Unlisted>,
     directories: Vec<Entry>,
     /// Links wait until all else is found, so that `current -> day=5` does not take the place of its partition.
     links: Vec<Entry>,
@@ -186,20 +191,23 @@ struct Walk {
 }
 
 impl Walk {
-    fn new(pattern: Pattern, raw_files: bool) -> Self {
-        let (directories, links, entered, files, layouts) = Default::default();
-        Self { pattern: Arc::new(pattern), raw_files, directories, links, entered, files, layouts }
-    }
-
-    fn run(mut self, root: Place) -> Result<Found> {
-        self.directories.push(Entry { place: root, progress: self.pattern.start(), refusal: None });
-        self.enter_directories()?;
-        if !self.links.is_empty() {
-            self.follow_links()?;
+    fn under(root: &Place, pattern: Arc<Pattern>, how: &ListOptions) -> Result<Found> {
+        let directories = vec![Entry { place: root.clone(), progress: pattern.start(), refusal: None }];
+        let (unlisted, links, entered, files, layouts) = Default::default();
+        let (how, prefix) = (how.clone(), root.as_prefix().len());
+        let mut walk = Self { pattern, how, root: prefix, unlisted, directories, links, entered, files, layouts };
+        walk.enter_directories()?;
+        if !walk.links.is_empty() {
+            // A link may lead into a folder that was ruled out, and would then take its place.
+            if !walk.unlisted.is_empty() {
+                return Self::under(root, walk.pattern, &ListOptions::whole(walk.how.raw_files));
+            }
+            walk.how.pruner = None;
+            walk.follow_links()?;
         }
-        self.files.sort_unstable_by(|a, b| a.given.as_os_str().cmp(b.given.as_os_str()));
-        let sources = self.files.into_iter().map(|file| file.into_source(false)).collect();
-        Ok(Found { sources, layouts: self.layouts })
+        walk.files.sort_unstable_by(|a, b| a.given.as_os_str().cmp(b.given.as_os_str()));
+        let sources = walk.files.into_iter().map(|file| file.into_source(false).below(prefix)).collect();
+        Ok(Found { sources, layouts: walk.layouts, unlisted: walk.unlisted })
     }
 
     fn enter_directories(&mut self) -> Result<()> {
@@ -220,7 +228,7 @@ impl Walk {
             let child = child.map_err(unreadable)?;
             let (file_name, file_type) = (child.file_name(), child.file_type().map_err(unreadable)?);
             let name = file_name.to_string_lossy();
-            if !self.raw_files && !file_type.is_file() {
+            if !self.how.raw_files && !file_type.is_file() {
                 if let Some(format) = TableFormat::marked_by(&name, |test| holds(&child.path(), test)) {
                     refusal = Some(Arc::new(format.refusal(&directory.place.shown())));
                 }
@@ -263,7 +271,14 @@ impl Walk {
         if file_type.is_symlink() {
             self.links.push(entry);
         } else if file_type.is_dir() {
-            self.directories.push(entry);
+            let ruled_out = self.how.pruner.as_ref().and_then(|pruner| {
+                let folder = Unlisted { path: entry.place.as_prefix(), root: self.root };
+                pruner.rules_out(folder.rooted()).then_some(folder)
+            });
+            match ruled_out {
+                Some(folder) => self.unlisted.push(folder),
+                None => self.directories.push(entry),
+            }
         } else if file_type.is_file() && entry.progress == Progress::Matched {
             if let Some(refusal) = entry.refusal {
                 return Err(Error::clone(&refusal));

@@ -11,13 +11,15 @@ use super::bucket::Bucket;
 use super::failure::{Cause, unusable_key};
 use super::object::RemoteSource;
 use super::pages::{self, Extent, Listed, Pages};
+use super::pruned::{Entries, PrunedListing};
 use crate::error::{ErrorKind, Result};
 use crate::storage::counters::IoCounters;
 use crate::storage::errors::no_match;
 use crate::storage::hive;
-use crate::storage::layout::{Found, Layouts};
+use crate::storage::layout::{Found, Layouts, ListOptions};
 use crate::storage::names::{INDEX_FOLDER, TableFormat};
 use crate::storage::pattern::Pattern;
+use crate::storage::pruner::Pruner;
 use crate::storage::source::{Location, Source};
 use crate::storage::spark::{self, Sink};
 
@@ -27,9 +29,14 @@ const LONGEST_PLACEHOLDER: u64 = 11;
 /// How Hadoop's older S3 clients end the key that stands for a folder.
 const FOLDER_SUFFIX: &str = "_$folder$";
 
-pub(super) async fn list(bucket: Arc<Bucket>, address: Address, raw_files: bool, io: Arc<IoCounters>) -> Result<Found> {
+pub(super) async fn list(
+    bucket: Arc<Bucket>,
+    address: Address,
+    how: ListOptions,
+    io: Arc<IoCounters>,
+) -> Result<Found> {
     Path::parse(&address.key).map_err(|error| unusable_key(&error))?;
-    let listing = Listing { bucket, address, raw_files, io };
+    let listing = Listing { bucket, address, how, io };
     let found = match Pattern::parse(&listing.address.key) {
         Ok(Some((directory, pattern))) => listing.glob(directory, pattern).await?,
         Ok(None) => listing.as_typed().await?,
@@ -51,7 +58,7 @@ fn source_at(address: &Address, key: &str, named_directly: bool, object: RemoteS
 struct Listing {
     bucket: Arc<Bucket>,
     address: Address,
-    raw_files: bool,
+    how: ListOptions,
     io: Arc<IoCounters>,
 }
 
@@ -103,8 +110,16 @@ impl Listing {
     }
 
     async fn directory(&self, directory: &str) -> Result<Option<Found>> {
-        let entries = self.list(directory.into(), Extent::All).await?.entries;
-        if entries.is_empty() { Ok(None) } else { self.choose(entries, directory, Pattern::everything()).map(Some) }
+        let entries = self.wanted(directory, directory, self.how.pruner.as_deref()).await?;
+        let is_empty = entries.listed.is_empty() && entries.unlisted.is_empty();
+        if is_empty { Ok(None) } else { self.choose(entries, directory, Pattern::everything()).map(Some) }
+    }
+
+    /// The keys that start with `prefix`, which is `directory` or lies in it.
+    async fn wanted(&self, prefix: &str, directory: &str, pruner: Option<&dyn Pruner>) -> Result<Entries> {
+        PrunedListing { bucket: &self.bucket, address: &self.address, io: &self.io, pruner, directory }
+            .run(prefix)
+            .await
     }
 
     async fn glob(&self, directory: &str, pattern: Pattern) -> Result<Option<Found>> {
@@ -114,27 +129,31 @@ impl Listing {
             Err(error) => return self.or_object_if_denied(Err(error)).await,
         };
         let typed_directory = format!("{}/", key.trim_end_matches('/'));
-        if entries.iter().any(|entry| entry.key.starts_with(&typed_directory)) {
+        if entries.listed.iter().any(|entry| entry.key.starts_with(&typed_directory)) {
+            // The folders were judged from another root.
+            let entries =
+                if entries.unlisted.is_empty() { entries } else { self.wanted(&typed_directory, "", None).await? };
             return self.choose(entries, &typed_directory, Pattern::everything()).map(Some);
         }
-        if let Some(object) = entries.iter().find(|entry| entry.key == *key) {
+        if let Some(object) = entries.listed.iter().find(|entry| entry.key == *key) {
             return Ok(Some(self.named(self.pinned(object))));
         }
-        Ok(Some(self.choose(entries, directory, pattern)?).filter(|found| !found.sources.is_empty()))
+        Ok(Some(self.choose(entries, directory, pattern)?)
+            .filter(|found| !found.sources.is_empty() || !found.unlisted.is_empty()))
     }
 
     /// All that the glob can match, and whatever else in `directory` has a say in which of that counts.
-    async fn entries_for_glob(&self, directory: &str) -> Result<Vec<Listed>> {
+    async fn entries_for_glob(&self, directory: &str) -> Result<Entries> {
         let fixed = if self.bucket.lists_any_prefix { Pattern::fixed_start(&self.address.key) } else { directory };
-        let candidates = self.list(fixed.into(), Extent::All);
-        if fixed == directory || self.raw_files {
-            return Ok(candidates.await?.entries);
+        let candidates = self.wanted(fixed, directory, self.how.pruner.as_deref());
+        if fixed == directory || self.how.raw_files {
+            return candidates.await;
         }
         // A listing that starts within a name misses the logs of tables. One request finds both that start with `_`.
         let beside = |start: &str, extent| self.list(format!("{directory}{start}"), extent);
         let others = try_join_all([".hoodie/", "metadata/"].map(|marker| beside(marker, Extent::FirstPage)));
         let markers = try_join(beside("_", Extent::ShallowFirstPage), others);
-        let (candidates, (underscored, others)) = try_join(candidates, markers).await?;
+        let (mut candidates, (underscored, others)) = try_join(candidates, markers).await?;
 
         // Only a directory that looks like Spark's or Hive's, or has very many hidden names, takes more requests.
         let mut further = Vec::new();
@@ -146,13 +165,14 @@ impl Listing {
             further.push(beside("_delta_log/", Extent::FirstPage));
         }
         let mut names =
-            candidates.entries.iter().filter_map(|entry| entry.key.strip_prefix(directory)?.split('/').next());
+            candidates.listed.iter().filter_map(|entry| entry.key.strip_prefix(directory)?.split('/').next());
         if names.any(hive::could_be_replaced) {
             further.extend(["base_", "del"].map(|start| beside(start, Extent::Shallow)));
         }
         let further = try_join_all(further).await?;
-        let listings = [candidates, underscored].into_iter().chain(others).chain(further);
-        Ok(listings.flat_map(|pages| pages.entries).collect())
+        let listings = [underscored].into_iter().chain(others).chain(further);
+        candidates.listed.extend(listings.flat_map(|pages| pages.entries));
+        Ok(candidates)
     }
 
     async fn list(&self, prefix: String, extent: Extent) -> Result<Pages> {
@@ -168,7 +188,8 @@ impl Listing {
     }
 
     /// The objects under `directory` that match and are not hidden, by the bytes of their keys.
-    fn choose(&self, mut entries: Vec<Listed>, directory: &str, pattern: Pattern) -> Result<Found> {
+    fn choose(&self, found: Entries, directory: &str, pattern: Pattern) -> Result<Found> {
+        let Entries { listed: mut entries, unlisted } = found;
         entries.retain(|entry| entry.key.starts_with(directory));
         spell_folders_alike(&mut entries, directory);
         entries.sort_unstable_by(|a, b| a.key.cmp(&b.key));
@@ -181,7 +202,7 @@ impl Listing {
         if entries.iter().any(|entry| entry.key.starts_with(&index_prefix)) {
             layouts.indexed = Some(self.address.url_of(directory));
         }
-        for entry in entries.iter().filter(|_| !self.raw_files) {
+        for entry in entries.iter().filter(|_| !self.how.raw_files) {
             for (start, name) in directories_of(&entry.key, directory) {
                 let (parent, inside) = (&entry.key[..start], &entry.key[start + name.len() + 1..]);
                 if let Some(format) = TableFormat::marked_by(name, |test| test(inside)) {
@@ -200,7 +221,7 @@ impl Listing {
             }
         }
 
-        let (start, mut sources) = (pattern.start(), Vec::new());
+        let (start, root, mut sources) = (pattern.start(), self.address.url_of(directory).len(), Vec::new());
         for entry in &entries {
             let (key, path) = (&entry.key, &entry.key[directory.len()..]);
             if path.is_empty() || path.ends_with('/') || !pattern.chooses(&start, path) {
@@ -212,9 +233,9 @@ impl Listing {
                     return Err(format.refusal(&self.address.url_of(&key[..start])));
                 }
             }
-            sources.push(self.source(entry));
+            sources.push(self.source(entry).below(root));
         }
-        Ok(Found { sources, layouts })
+        Ok(Found { sources, layouts, unlisted })
     }
 }
 

@@ -14,6 +14,7 @@ mod list;
 pub(super) mod object;
 mod pages;
 mod providers;
+mod pruned;
 mod ranges;
 mod request;
 mod retry;
@@ -32,7 +33,7 @@ use object_store::ObjectStore;
 
 use super::counters::IoCounters;
 use super::folder::{Choice, Folder, Place};
-use super::layout::Found;
+use super::layout::{Found, ListOptions};
 use super::options::StorageOptions;
 use super::pattern::Pattern;
 use super::saved::{ObjectVersion, UrlCredentials};
@@ -85,14 +86,14 @@ impl Remotes {
     }
 
     /// The files in scan order. Only a prefix that holds nothing but hidden names may have none.
-    pub async fn list(&self, url: String, raw_files: bool, io: Arc<IoCounters>) -> Result<Found> {
+    pub async fn list(&self, url: String, how: ListOptions, io: Arc<IoCounters>) -> Result<Found> {
         let (url, credentials) = address::split_credentials(&url);
         let listing = async {
             let (bucket, address) = self.locate(&url, credentials)?;
             if bucket.is_web() {
                 return Ok(list::web_file(bucket, &address));
             }
-            runtime::spawn(list::list(bucket, address, raw_files, io))?.await
+            runtime::spawn(list::list(bucket, address, how, io))?.await
         };
         listing.await.map_err(|error| error.in_file(&url))
     }

@@ -73,6 +73,10 @@ impl RemoteSource {
         self.version.get().map(|version| Version::InStore { size: version.size, etag: version.etag.as_deref() })
     }
 
+    pub fn modified_seconds(&self) -> Option<i64> {
+        self.version.get()?.modified_seconds
+    }
+
     /// Without asking first what the object is like.
     pub async fn read(self: Arc<Self>, range: Range<u64>, io: Arc<IoCounters>) -> Result<Bytes> {
         if range.is_empty() { Ok(Bytes::new()) } else { Ok(self.download_in_pieces(range, io).await?.1) }

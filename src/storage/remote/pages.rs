@@ -50,8 +50,18 @@ pub(super) struct Pages {
 }
 
 pub(super) async fn list(bucket: &Bucket, prefix: &str, extent: Extent, io: &IoCounters) -> Result<Pages> {
+    go_on(Pages::default(), bucket, prefix, extent, io).await
+}
+
+/// Adds the pages that follow those `listed`.
+pub(super) async fn go_on(
+    mut listed: Pages,
+    bucket: &Bucket,
+    prefix: &str,
+    extent: Extent,
+    io: &IoCounters,
+) -> Result<Pages> {
     let mut attempts = Attempts::begin(bucket, io).await?;
-    let mut listed = Pages::default();
     loop {
         let page = match bucket.client() {
             Client::Paged(_, store) => next_page(&*store, prefix, extent, listed.token.clone(), &attempts).await,

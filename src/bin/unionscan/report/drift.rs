@@ -1,8 +1,7 @@
 //! The drift report: each column's unified type, and the types that the files have.
 
-use serde::Serialize;
 use unionscan::arrow::datatypes::DataType;
-use unionscan::{ColumnDrift, DriftReport, SeenType, type_name};
+use unionscan::{ColumnDrift, DriftReport, SchemaChange, SeenType, type_name};
 
 use super::{Grid, json_line};
 use crate::terminal::{Screen, Tone, counted, grouped, printable};
@@ -49,6 +48,11 @@ pub fn text(report: &DriftReport, screen: Screen) -> String {
             text += &format!("{label} in {}: fix it with {}\n", printable(column.name()), printable(fix));
         }
     }
+    for rename in report.renames() {
+        let (old, new, reason) = (rename.old_name(), rename.new_name(), rename.reason());
+        let line = format!("{old} ends where {new} begins ({reason}): if they are one, use {}", rename.fix());
+        text += &format!("{} {}\n", screen.paint(Tone::Warning, "renamed?"), printable(&line));
+    }
     text
 }
 
@@ -59,54 +63,15 @@ fn span(seen: &SeenType) -> String {
     }
 }
 
-#[derive(Serialize)]
-struct ReportJson<'a> {
-    files: u64,
-    rows: u64,
-    conflicts: usize,
-    columns: Vec<ColumnJson<'a>>,
+pub fn json(report: &DriftReport, changes: Option<&[SchemaChange]>) -> String {
+    json_line(&report.to_json(changes))
 }
 
-#[derive(Serialize)]
-struct ColumnJson<'a> {
-    name: &'a str,
-    depth: usize,
-    r#type: Option<String>,
-    partition: bool,
-    conflict: bool,
-    fix: Option<&'a str>,
-    files: u64,
-    rows: u64,
-    types: Vec<SeenJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct SeenJson<'a> {
-    r#type: &'a str,
-    files: u64,
-    rows: u64,
-    first_file: &'a str,
-    last_file: &'a str,
-}
-
-pub fn json(report: &DriftReport) -> String {
-    let columns = report.columns().iter().map(|column| ColumnJson {
-        name: column.name(),
-        depth: column.depth(),
-        r#type: column.data_type().map(type_name),
-        partition: column.is_partition(),
-        conflict: column.data_type().is_none(),
-        fix: column.fix(),
-        files: column.files(),
-        rows: column.rows(),
-        types: column.types().iter().map(seen_json).collect(),
-    });
-    let (files, rows) = (report.files(), report.rows());
-    let json = ReportJson { files, rows, conflicts: conflicts(report).count(), columns: columns.collect() };
-    json_line(&serde_json::to_string(&json).expect("the report has only string keys"))
-}
-
-fn seen_json(seen: &SeenType) -> SeenJson<'_> {
-    let (first_file, last_file) = (seen.first_file(), seen.last_file());
-    SeenJson { r#type: seen.name(), files: seen.files(), rows: seen.rows(), first_file, last_file }
+pub fn changes_text(changes: &[SchemaChange], screen: Screen) -> String {
+    let line = |change: &SchemaChange| {
+        let verdict =
+            if change.breaks_readers() { screen.paint(Tone::Error, " (breaks readers)") } else { String::new() };
+        format!("{}{verdict}\n", printable(&change.to_string()))
+    };
+    if changes.is_empty() { "no column has changed\n".into() } else { changes.iter().map(line).collect() }
 }

@@ -37,6 +37,9 @@ pub fn text(explanation: &Explanation, all_files: bool, screen: Screen) -> Strin
         }
         text += &grid.render(screen);
     }
+    if let folders @ 1.. = explanation.stats().folders_skipped() {
+        text += &format!("\n{} skipped by partition, and not listed\n", counted(folders, "folder"));
+    }
     text + "\n" + &levels(&explanation.stats(), screen)
 }
 

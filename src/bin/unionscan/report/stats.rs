@@ -18,6 +18,9 @@ pub fn text(stats: &Stats, elapsed: Duration) -> String {
         grouped(stats.rows_scanned()),
         grouped(stats.rows_returned()),
     );
+    if stats.folders_skipped() > 0 {
+        text += &format!("not listed  {}\n", counted(stats.folders_skipped(), "folder"));
+    }
     for (rule, saving) in savings(stats) {
         text += &format!("skipped     by {rule}: {saving}\n");
     }

@@ -139,6 +139,8 @@ fn field(types: &[proto::Type], id: usize, name: &str, depth: usize, limits: &Li
     let kind = kind_of(node);
     let parts = if kind.is_nested() { &node.subtypes[..] } else { &[] };
     let mut field = FileField::new(name, id, kind, parts.iter().enumerate().map(child).collect::<Result<_>>()?);
+    let field_id = node.attributes.iter().find(|attribute| attribute.key() == "iceberg.id");
+    field.field_id = field_id.and_then(|attribute| attribute.value().parse().ok());
     if let Some(meant) = meaning_of_long(node).filter(|_| node.kind() == OrcKind::Long) {
         field.reinterpret(meant);
     }

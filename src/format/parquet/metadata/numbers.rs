@@ -113,6 +113,7 @@ pub(crate) mod schema_element {
     pub const CONVERTED_TYPE: i16 = 6;
     pub const SCALE: i16 = 7;
     pub const PRECISION: i16 = 8;
+    pub const FIELD_ID: i16 = 9;
     pub const LOGICAL_TYPE: i16 = 10;
 }
 

@@ -86,6 +86,7 @@ struct Element<'a> {
     annotation: Annotation,
     precision: i64,
     scale: i64,
+    field_id: Option<u32>,
 }
 
 impl<'a> Element<'a> {
@@ -100,6 +101,8 @@ impl<'a> Element<'a> {
             schema_element::CONVERTED_TYPE => converted = value.integer(),
             schema_element::SCALE => element.scale = value.integer().unwrap_or(0),
             schema_element::PRECISION => element.precision = value.integer().unwrap_or(0),
+            // Some writers put -1 for none.
+            schema_element::FIELD_ID => element.field_id = value.integer().and_then(|id| id.try_into().ok()),
             schema_element::LOGICAL_TYPE => value.fields(|id, value| element.logical_type(id, value)),
             _ => value.skip(),
         });
@@ -308,7 +311,8 @@ impl<'a> Builder<'a> {
         first_leaf: usize,
     ) -> FileField {
         self.nodes.push(Node { defined, items, leaves: first_leaf..self.leaves.len() });
-        FileField::new(String::from_utf8_lossy(element.name), self.nodes.len() - 1, kind, children)
+        let field = FileField::new(String::from_utf8_lossy(element.name), self.nodes.len() - 1, kind, children);
+        FileField { field_id: element.field_id, ..field }
     }
 
     fn field(&mut self, parent: Levels, depth: usize) -> Result<FileField> {
