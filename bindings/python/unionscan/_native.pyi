@@ -1,7 +1,18 @@
 from collections.abc import Mapping, Sequence
 from typing import final
 
-__all__ = ["VERSION", "Chunk", "Options", "Plan", "Reader", "Scan", "drift_json", "index_json", "table_file", "verify_json"]
+__all__ = [
+    "VERSION",
+    "Chunk",
+    "Options",
+    "Plan",
+    "Reader",
+    "Scan",
+    "drift_json",
+    "index_json",
+    "table_file",
+    "verify_json",
+]
 
 VERSION: str
 
