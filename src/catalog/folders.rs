@@ -16,7 +16,7 @@ use super::partitions::{PartitionKey, Partitions};
 use super::path_keys::PathValue;
 use crate::error::Result;
 use crate::runtime::lock;
-use crate::schema::fold_case;
+use crate::schema::{MatchBy, fold_case};
 use crate::storage::{Pruner, Rooted, Unlisted};
 
 pub(super) struct FolderPruner {
@@ -33,8 +33,9 @@ impl FolderPruner {
     /// `None` if no folder could be ruled out.
     pub fn new(opener: &Arc<Opener>, needs: Option<&Needs>) -> Option<Arc<Self>> {
         let (options, needs) = (&opener.options, needs.filter(|needs| needs.may_skip_folders)?);
-        // Any file may hold the name of another's column.
-        if opener.takes_names_from_files() || options.casts.is_empty() && options.schema.is_none() {
+        // Any file may hold the name of another's column, and any key takes a given column out of the positions.
+        let counts_positions = options.match_by == Some(MatchBy::Position) && options.stored_names.is_none();
+        if opener.takes_names_from_files() || counts_positions || options.casts.is_empty() && options.schema.is_none() {
             return None;
         }
         let (typed, deciding, choosers) = Default::default();

@@ -189,6 +189,16 @@ impl Seen<'_> {
             {
                 Ok(ValueType::CompactTime)
             }
+            (_, Some(DataType::Timestamp(..) | DataType::Date64))
+                if or_null
+                    && self.values.keys().any(is_compact)
+                    && self
+                        .values
+                        .keys()
+                        .all(|value| is_compact(value) || !is_digits(value) && !is_spelled_out(value)) =>
+            {
+                Ok(ValueType::CompactTime)
+            }
             // Some counts of seconds look like a calendar's digits, so all must.
             (ValueType::Integer | ValueType::Digits, Some(DataType::Timestamp(..) | DataType::Date64))
                 if self.values.keys().all(is_compact) =>

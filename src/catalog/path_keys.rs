@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::path_pattern::PathPattern;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
-use crate::schema::Renames;
+use crate::schema::{Renames, both_feed, fold_case};
 use crate::storage::{HIVE_NULL, Rooted, Source};
 use crate::warning::{WarningKind, Warnings};
 
@@ -39,8 +39,8 @@ impl PathKeys {
         Ok(Self { has_named_keys: options.partitions, pattern, renames })
     }
 
-    /// Of two with one key, the later counts.
-    pub fn of(&self, path: Rooted<'_>) -> Vec<PathValue> {
+    /// Each key as the path or the pattern names it, with its value and its depth.
+    fn before_renames(&self, path: Rooted<'_>) -> Vec<(String, Option<String>, usize)> {
         let mut found = if self.has_named_keys { path.keys_and_values() } else { Vec::new() };
         if let Some(pattern) = &self.pattern {
             let values = pattern.keys.iter().zip(pattern.apply(path).values);
@@ -48,11 +48,30 @@ impl PathKeys {
                 (key.name.clone(), Some(value).filter(|value| value != HIVE_NULL), depth)
             }));
         }
+        found
+    }
+
+    /// Of two with one key, the later counts.
+    pub fn of(&self, path: Rooted<'_>) -> Vec<PathValue> {
         let renamed = |(key, value, depth): (String, _, _)| {
             let new_name = if self.renames.is_empty() { None } else { self.renames.apply_to(&key, false) };
             PathValue { key: new_name.map_or(key, String::from), value, depth }
         };
-        found.into_iter().map(renamed).collect()
+        self.before_renames(path).into_iter().map(renamed).collect()
+    }
+
+    fn refuse_merged_keys(&self, path: Rooted<'_>) -> Result<()> {
+        let keys: Vec<_> = self.before_renames(path).into_iter().map(|(key, ..)| key).collect();
+        for (position, first) in keys.iter().enumerate() {
+            let name = self.renames.latest(first);
+            let merges = |second: &&String| {
+                fold_case(second) != fold_case(first) && fold_case(self.renames.latest(second)) == fold_case(name)
+            };
+            if let Some(second) = keys[position + 1..].iter().find(merges) {
+                return Err(both_feed(first, second, name).in_file(path.path));
+            }
+        }
+        Ok(())
     }
 
     /// Those of the pattern, under their names in the table.
@@ -71,8 +90,12 @@ impl PathKeys {
         self.pattern.is_none() && self.renames.is_empty()
     }
 
-    /// Warns of the files that do not follow the pattern. It is an error if none does.
+    /// Warns of the files that do not follow the pattern. It is an error if none does, or if renames make two keys one.
     pub fn check(&self, sources: &[Arc<Source>], warnings: &Warnings) -> Result<()> {
+        if !self.renames.is_empty() {
+            let mut alike = sources.chunk_by(|a, b| self.are_alike(a, b));
+            alike.try_for_each(|alike| self.refuse_merged_keys(alike[0].rooted()))?;
+        }
         let Some(pattern) = &self.pattern else { return Ok(()) };
         let alike = sources.chunk_by(|a, b| self.are_alike(a, b));
         let strays: Vec<_> = alike.filter(|alike| !pattern.apply(alike[0].rooted()).is_whole).flatten().collect();

@@ -36,7 +36,7 @@ pub use numbered::MatchBy;
 pub(crate) use numbered::NumberedNames;
 pub(crate) use offsets::{lists_of, offset_layout, with_offsets};
 pub(crate) use parts::Parts;
-pub(crate) use renames::Renames;
+pub(crate) use renames::{Renames, both_feed};
 pub(crate) use resolve::Resolver;
 pub(crate) use table::{Cast, Table};
 pub use text::parse_time;

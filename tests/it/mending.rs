@@ -252,6 +252,36 @@ fn a_try_cast_makes_nulls_that_filters_see() {
 }
 
 #[test]
+fn expressions_see_the_nulls_of_a_try_cast() {
+    let files = Files::of(["k=1/a.parquet n: string = ['10', 'n/a']", "k=x/b.orc n: string = ['n/a']"]);
+    let files = files.with(|options| options.try_cast("n", DataType::Int32).try_cast("k", DataType::Int32));
+    let selected = ["n IS NULL AS a", "CASE WHEN n IS NULL THEN 0 ELSE n END AS b", "k IS NOT NULL AS c"];
+    assert_eq!(rows(&files.scan().select(selected)), "false|10|true, true|0|true, true|0|false");
+}
+
+#[test]
+fn one_bad_folder_leaves_the_other_hours_of_a_try_cast() {
+    let files = Files::of(["hour=2026010914/a.orc id: int64 = [1]", "hour=unknown/a.orc id: int64 = [2]"]);
+    let cases = [("hour = '2026-01-09 14:00'", "1"), ("hour IS NULL", "2")];
+    assert_ids(&files, |options| options.try_cast("hour", data_type("timestamp[s]")), &cases);
+}
+
+#[test]
+fn a_rename_cannot_merge_two_keys_of_a_path() {
+    let files = Files::of(["dt=2026-01-09/day=9/a.orc id: int64 = [1]"]).with(|options| options.rename("dt", "day"));
+    assert_fails(&files.scan(), TypeConflict, &["both dt and day"]);
+}
+
+#[test]
+fn a_filter_does_not_move_the_positions_of_a_given_schema() {
+    let columns = "_col0: int64 = [1]; _col1: int64 = [2]";
+    let folder = folder_of([format!("year=2025/region=7/a.orc {columns}"), format!("year=2026/a.orc {columns}")]);
+    let given = schema("a: int64, region: int64, b: int64, year: int64");
+    let scan = Scan::with_options([folder.path()], Options::new().schema(given.into()).match_by(MatchBy::Position));
+    assert_eq!(rows(&scan.filter("year = 2026".parse().unwrap()).select(["a", "b"])), "1|2");
+}
+
+#[test]
 fn a_try_cast_holds_for_keys_and_parts() {
     let files = Files::of([
         "day=20260109/a.orc id: int64 = [1]; l: list<string> = [['1', 'x']]",

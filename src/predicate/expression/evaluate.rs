@@ -107,9 +107,11 @@ impl Scalar {
         let argument = |position: usize| self.arguments[position].evaluate(inputs);
         match &self.operation {
             Operation::Passes(leaf) => {
-                // Whether a value is NULL does not depend on its converting.
+                // Whether a value is NULL does not depend on its converting, unless that makes NULLs.
                 let slot = self.arguments[0].as_input().filter(|_| matches!(leaf.test, Test::Every(_)));
-                if let Some(supplied) = slot.and_then(|bound| inputs.supplied.get(bound.slot)) {
+                if let Some(supplied) = slot.and_then(|bound| inputs.supplied.get(bound.slot))
+                    && !matches!(supplied.conversion, Some(Conversion::Flat(flat)) if flat.makes_nulls())
+                {
                     return Ok(Evaluated::certain(booleans(leaf.test(&supplied.values)?)));
                 }
                 let Evaluated { array, refused } = argument(0)?;
