@@ -102,7 +102,7 @@ impl Dataset {
 
     /// How the files' columns differ, conflicts included.
     pub fn drift(&self) -> DriftReport {
-        DriftReport::new(&self.catalog)
+        DriftReport::new(&self.catalog, self.warnings())
     }
 
     /// How the columns differ from those in what [`DriftReport::to_json`] gave earlier.

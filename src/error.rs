@@ -144,6 +144,12 @@ impl Error {
         )
     }
 
+    /// Whether other files may be sound.
+    pub(crate) fn is_about_one_file(&self) -> bool {
+        use ErrorKind::{Changed, Internal, Io, NotFound, PermissionDenied};
+        self.is_about_content() || matches!(self.kind(), Changed | Internal | Io | NotFound | PermissionDenied)
+    }
+
     /// The class of this error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

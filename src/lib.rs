@@ -22,6 +22,8 @@
 //! | Compute with columns, to filter or to select | SQL, or an [`Expression`] |
 //! | Get the first rows in an order, a sample, or rows by position | [`Scan::order_by`], [`Scan::sample`] and [`Scan::take`] |
 //! | See what the columns hold, and how they are laid out | [`Scan::summary`] and [`Scan::layout`] |
+//! | Write a clean copy, as a file or as partitions | `Scan::write` |
+//! | Find the odd files | [`Scan::files`] |
 //! | Mend renamed columns, bad values or bare partitions | [`Options::rename`], [`Options::try_cast`], [`Options::path_pattern`] and others |
 //! | Set types, credentials, threads or memory | [`Options`] |
 //! | Scan the same files many times, or see how they differ | [`Dataset`] |
@@ -40,6 +42,7 @@
 //! |---|---|
 //! | `orc` | ORC files |
 //! | `cloud` | `s3://`, `gs://`, `az://`, `http://` and any other `ObjectStore` |
+//! | `write` | Writing Parquet, Arrow, CSV and JSON Lines |
 //! | `cli` | The `unionscan` command |
 
 #![deny(missing_docs)]
@@ -70,6 +73,8 @@ mod stats;
 mod storage;
 mod table_file;
 mod warning;
+#[cfg(feature = "write")]
+mod write;
 
 pub use arrow;
 #[cfg(feature = "cloud")]
@@ -86,14 +91,16 @@ pub use plan::{Plan, Split};
 pub use predicate::{AdaptedFilter, Conjunct, adapt_filter_for_file, adapt_filter_for_file_with_types};
 pub use read::{BatchStream, Batches, Count, Progress};
 pub use report::{
-    ChangeKind, ColumnDrift, ColumnLayout, ColumnSummary, DriftReport, Explanation, FileExplanation, FileVerification,
-    Finding, Layout, SchemaChange, SeenType, SuggestedRename, TableSummary, Verification,
+    ChangeKind, ColumnDrift, ColumnLayout, ColumnSummary, DriftReport, Explanation, FileExplanation, FileList,
+    FileVerification, Finding, Layout, SchemaChange, SeenType, SuggestedRename, TableSummary, Verification,
 };
 pub use runtime::Cancellation;
 pub use scan::Scan;
 pub use schema::{MatchBy, parse_time, parse_type, type_name};
 pub use stats::{Rule, Skipped, Stats};
 pub use warning::{Warning, WarningKind};
+#[cfg(feature = "write")]
+pub use write::{Compression, OutputFile, OutputFormat, RowWriter, ValueText, WriteOptions, Written};
 
 #[cfg(all(doctest, feature = "orc"))]
 #[doc = include_str!("../README.md")]
@@ -106,3 +113,7 @@ struct ObjectStoresPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/distributed.md")]
 struct DistributedPage;
+
+#[cfg(all(doctest, feature = "write"))]
+#[doc = include_str!("../docs/writing.md")]
+struct WritingPage;

@@ -31,6 +31,10 @@ pub struct Options {
     pub(crate) partitions: bool,
     pub(crate) raw_files: bool,
     pub(crate) skip_corrupt: bool,
+    /// Whatever is wrong with a file, it is skipped as if it were damaged.
+    pub(crate) skips_any_bad_file: bool,
+    pub(crate) allow_empty: bool,
+    pub(crate) exclude_files: Vec<String>,
     pub(crate) use_index: bool,
     pub(crate) trust_index: bool,
     pub(crate) casts: Vec<Cast>,
@@ -61,6 +65,9 @@ impl Default for Options {
             partitions: true,
             raw_files: false,
             skip_corrupt: false,
+            skips_any_bad_file: false,
+            allow_empty: false,
+            exclude_files: Vec::new(),
             use_index: true,
             trust_index: false,
             casts: Vec::new(),
@@ -142,6 +149,19 @@ impl Options {
         Self { skip_corrupt, ..self }
     }
 
+    /// Leaves out the files that a glob such as `*.bak` or `staging/**` matches. One without a `/` is held against each name
+    /// below the paths given, and any other against each part of the whole path. It adds to those given before.
+    pub fn exclude_files(mut self, glob: impl Into<String>) -> Self {
+        self.exclude_files.push(glob.into());
+        self
+    }
+
+    /// Lets a path have no file, or not exist. A table without any file has no rows, and unless a schema is given, just the
+    /// columns that are asked for, of the null type.
+    pub fn allow_empty(self, allow_empty: bool) -> Self {
+        Self { allow_empty, ..self }
+    }
+
     /// Keeps the [`Index`](crate::Index) in this directory or under this URL, instead of the table's `_unionscan`.
     pub fn index(mut self, location: impl AsRef<Path>) -> Self {
         self.storage.index = Some(location.as_ref().into());
@@ -219,7 +239,8 @@ impl Options {
         Self { schema: Some(schema), schema_from: None, ..self }
     }
 
-    /// Like [`Options::schema`], with the schema of the Parquet or ORC file at this path.
+    /// Like [`Options::schema`], with the schema of the Parquet or ORC file at this path, or that of a
+    /// [saved report](crate::DriftReport::to_json).
     pub fn schema_from(self, path: impl AsRef<Path>) -> Self {
         Self { schema: None, schema_from: Some(path.as_ref().into()), ..self }
     }

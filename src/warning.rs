@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
+use serde::{Serialize, Serializer};
+
 /// What a [`Warning`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -31,6 +33,14 @@ pub enum WarningKind {
     CastToNull,
     /// A file's path does not follow the [pattern](crate::Options::path_pattern), so it lacks some of its keys.
     UnmatchedPath,
+    /// A file that was read is named like a backup or a temporary copy, so its rows may count twice.
+    LeftoverFile,
+    /// A file stores a column that its path has too, with other values. The path's value wins.
+    HiddenColumn,
+    /// The filter compares with NULL, which never holds.
+    ComparedWithNull,
+    /// Rows were written where later scans of the same paths will find them.
+    OutputInTable,
 }
 
 impl WarningKind {
@@ -48,6 +58,10 @@ impl WarningKind {
             Self::NotIndexed => "not_indexed",
             Self::CastToNull => "cast_to_null",
             Self::UnmatchedPath => "unmatched_path",
+            Self::LeftoverFile => "leftover_file",
+            Self::HiddenColumn => "hidden_column",
+            Self::ComparedWithNull => "compared_with_null",
+            Self::OutputInTable => "output_in_table",
         }
     }
 }
@@ -71,6 +85,7 @@ pub struct Warning {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Occurrence {
+    /// Empty if it is about no file.
     path: String,
     message: String,
     /// The rows that a skipped file had returned, or the values that a cast made NULL.
@@ -88,16 +103,45 @@ impl Warning {
         self.occurrences.len()
     }
 
-    /// The file of each occurrence.
+    /// The file of each occurrence that is about one.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.occurrences.iter().map(|occurrence| occurrence.path.as_str())
+        self.occurrences.iter().map(|occurrence| occurrence.path.as_str()).filter(|path| !path.is_empty())
     }
+
+    /// One JSON object with its `kind`, `message`, `count` and `paths`, as reports have it under `warnings`.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&WarningJson::of(self)).expect("a warning has only strings and numbers")
+    }
+}
+
+#[derive(Serialize)]
+struct WarningJson<'a> {
+    kind: &'static str,
+    message: String,
+    count: usize,
+    paths: Vec<&'a str>,
+}
+
+impl<'a> WarningJson<'a> {
+    fn of(warning: &'a Warning) -> Self {
+        Self {
+            kind: warning.kind.name(),
+            message: warning.to_string(),
+            count: warning.count(),
+            paths: warning.paths().collect(),
+        }
+    }
+}
+
+/// For a report's `#[serde(serialize_with)]`.
+pub(crate) fn serialize_warnings<S: Serializer>(warnings: &[Warning], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(warnings.iter().map(WarningJson::of))
 }
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let example = &self.occurrences[0];
-        write!(f, "{}: {}", example.path, example.message)?;
+        write!(f, "{}{}{}", example.path, if example.path.is_empty() { "" } else { ": " }, example.message)?;
         let amount: u64 = self.occurrences.iter().map(|occurrence| occurrence.amount).sum();
         if self.kind == WarningKind::SkippedCorrupt {
             write!(f, "; skipped, after {} of its rows were returned", example.amount)?;

@@ -46,16 +46,20 @@ def polars(tables: Iterator[pa.Table], folder: Path, codec: Any, format: str) ->
         pl.DataFrame(table).write_parquet(path, compression=codec)
 
 
-def spark(tables: Iterator[pa.Table], folder: Path, codec: str, format: str) -> None:
+def python_with_spark() -> Path:
     """Needs Java 17 or later. pyspark is large, so it has an environment of its own."""
     venv = HOME / PYSPARK.replace("==", "-")
     if not (venv / "bin/spark-submit").exists():
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
         subprocess.run([venv / "bin/pip", "install", "--quiet", "--disable-pip-version-check", PYSPARK], check=True)
+    return venv / "bin/python"
+
+
+def spark(tables: Iterator[pa.Table], folder: Path, codec: str, format: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         pyarrow(tables, Path(scratch), "none", "parquet")
         script = Path(__file__).with_name("spark_job.py")
-        subprocess.run([venv / "bin/python", script, scratch, folder, codec, format], check=True)
+        subprocess.run([python_with_spark(), script, scratch, folder, codec, format], check=True)
 
 
 WRITERS: dict[str, Writer] = {

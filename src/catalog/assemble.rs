@@ -34,7 +34,7 @@ pub(super) struct Assembled {
 }
 
 /// Runs of `items` that double in length. The answer is mostly in the first few, and else all are wanted at once.
-fn waves<T>(mut items: &[T]) -> impl Iterator<Item = &[T]> {
+pub(crate) fn waves<T>(mut items: &[T]) -> impl Iterator<Item = &[T]> {
     let mut length = 1;
     std::iter::from_fn(move || {
         let wave = items.split_off(..length.min(items.len()))?;
@@ -80,7 +80,8 @@ impl Assembler<'_> {
             let warnings = self.counters.warnings.grouped();
             warnings.iter().filter(|own| own.kind() == WarningKind::UnknownFormat).map(|own| own.count()).sum::<usize>()
         };
-        if files.is_empty() && !self.left_out.has_files() && self.left_out.folders.is_empty() && foreign() == count {
+        let is_nothing = files.is_empty() && !self.left_out.has_files() && self.left_out.folders.is_empty();
+        if is_nothing && !self.loader.opener.options.allow_empty && foreign() == count {
             return Err(Storage::no_table_among(&self.paths[0]));
         }
         Ok(files)

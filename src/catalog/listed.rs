@@ -81,7 +81,9 @@ impl Lister<'_> {
 
     async fn listing(&self, pruner: Option<Arc<dyn Pruner>>) -> Result<(Listing, Indexes)> {
         let Opener { storage, options, wanted, .. } = &**self.opener;
-        list_with_indexes(storage, self.paths, options, wanted, pruner, self.executor, self.counters).await
+        let (listing, indexes) =
+            list_with_indexes(storage, self.paths, options, wanted, pruner, self.executor, self.counters).await?;
+        Ok((self.opener.without_excluded(listing, self.paths)?, indexes))
     }
 
     async fn sort_out(&self, Listing { sources, unlisted, .. }: Listing, indexes: Indexes) -> Result<Listed> {

@@ -8,6 +8,7 @@ mod footers;
 mod given;
 mod listed;
 mod needs;
+mod oddities;
 mod opener;
 mod partitions;
 mod path_keys;
@@ -32,6 +33,8 @@ use assemble::{Assembled, Assembler};
 use footers::Loader;
 use listed::{Listed, Lister};
 
+#[cfg(feature = "write")]
+pub(crate) use assemble::waves;
 pub(crate) use entry::{Basis, FileEntry, FileLayout, FooterBudget};
 pub(crate) use listed::LeftOut;
 pub(crate) use needs::Needs;
@@ -42,6 +45,9 @@ pub(crate) use valueless::Suspect;
 
 pub(crate) struct Catalog {
     pub opener: Arc<Opener>,
+    /// Those that were listed.
+    #[cfg_attr(not(feature = "write"), expect(dead_code))]
+    pub paths: Arc<[PathBuf]>,
     pub files: Vec<FileEntry>,
     pub left_out: LeftOut,
     pub partitions: Partitions,
@@ -91,21 +97,68 @@ impl Catalog {
             Loader { opener: &opener, executor, indexes: indexes.into(), earlier, budget: footer_budget.clone() };
         let assembler = Assembler { loader, paths, needs, partitions: &partitions, left_out: &left_out, counters };
         let Assembled { files, resolver, unified } = assembler.assemble(chosen, &in_order).await?;
-        Self { opener, files, left_out, partitions, resolver, unified, is_reused: needs.is_none(), footer_budget }
-            .completed(&counters.warnings)
+        Self {
+            opener,
+            paths: paths.into(),
+            files,
+            left_out,
+            partitions,
+            resolver,
+            unified,
+            is_reused: needs.is_none(),
+            footer_budget,
+        }
+        .completed(needs, &counters.warnings)
     }
 
-    fn completed(mut self, warnings: &Warnings) -> Result<Self> {
+    fn completed(mut self, needs: Option<&Needs>, warnings: &Warnings) -> Result<Self> {
         let options = &self.opener.options;
         let has_seen_all_names = options.schema.is_none() && self.left_out.folders.is_empty();
-        self.opener.renames.check(&self.unified.table, has_seen_all_names)?;
+        let is_void = options.allow_empty
+            && self.files.is_empty()
+            && self.unified.origins.iter().all(|own| *own != Origin::Files);
+        if !is_void {
+            self.opener.renames.check(&self.unified.table, has_seen_all_names)?;
+        }
         self.unified.add_provenance(options)?;
+        if is_void {
+            let asked = needs.map(|needs| needs.lacking(|_| false)).unwrap_or_default();
+            self.unified.add_as_null(&asked.into_iter().chain(options.shaped_columns()).collect::<Vec<_>>());
+        }
         self.unified.apply_casts(&options.casts)?;
-        self.unified.apply_defaults(&options.defaults)?;
+        self.unified.apply_defaults(if is_void { &[] } else { &options.defaults })?;
         for files in [&self.files, &self.left_out.by_path] {
             self.unified.warn_of_cast_partitions(files, &self.partitions, warnings)?;
         }
+        oddities::warn_of_leftovers(&self.files, warnings);
+        oddities::warn_of_hidden_columns(&self.files, &self.partitions, warnings);
         Ok(self)
+    }
+
+    /// The files that `paths` have and that the filter does not rule out by their names, without a look into any.
+    pub async fn list_chosen(
+        paths: &[PathBuf],
+        options: &Options,
+        needs: &Needs,
+        executor: &Arc<Executor>,
+        counters: &Counters,
+    ) -> Result<(Arc<Opener>, Vec<FileEntry>)> {
+        let opener = Opener::new(given::settled(options, executor).await?, Wanted::All)?;
+        let listed = Lister { opener: &opener, paths, needs: Some(needs), executor, counters }.list().await?;
+        Ok((opener, listed.chosen))
+    }
+
+    /// Whether listing its paths again would find a file at this path, which has no link in it.
+    #[cfg(feature = "write")]
+    pub fn would_list(&self, file: &std::path::Path) -> bool {
+        use crate::storage::{Rooted, could_be_listed};
+        let path = &*file.to_string_lossy();
+        self.opener.storage.reach(&self.paths).iter().flatten().any(|reach| {
+            path.strip_prefix(&reach.folder.identity()).is_some_and(|below| {
+                let rooted = Rooted { path, root: Some(path.len() - below.len()) };
+                could_be_listed(below) && reach.chooser()(below) && !self.opener.excludes(rooted)
+            })
+        })
     }
 
     /// Like [`Opener::open`]. A dataset keeps the footer for its next scans, if there is room.

@@ -10,7 +10,7 @@ use crate::format::{Footer, FooterReader, Opened};
 use crate::options::Options;
 use crate::schema::{MatchBy, Renames, Wanted};
 use crate::stats::Counters;
-use crate::storage::{ListOptions, OpenFile, Source, Storage};
+use crate::storage::{Exclusions, ListOptions, Listing, OpenFile, Rooted, Source, Storage};
 use crate::warning::{WarningKind, Warnings};
 
 pub(crate) struct Opener {
@@ -20,6 +20,7 @@ pub(crate) struct Opener {
     pub wanted: Wanted,
     pub renames: Arc<Renames>,
     pub path_keys: Arc<PathKeys>,
+    exclusions: Exclusions,
     reader: FooterReader,
 }
 
@@ -31,6 +32,7 @@ impl Opener {
             path_keys: Arc::new(PathKeys::new(&options, renames.clone())?),
             renames,
             storage: Storage::new(&options.storage, options.kept_bytes())?,
+            exclusions: Exclusions::new(&options.exclude_files)?,
             yielded: YieldedSchemas::default(),
             wanted,
             reader,
@@ -40,8 +42,25 @@ impl Opener {
 
     /// It looks for no index.
     pub async fn list(&self, paths: &[PathBuf], counters: &Counters) -> Result<Vec<Arc<Source>>> {
-        let how = ListOptions::whole(self.options.raw_files);
-        Ok(self.storage.list(paths, Default::default(), how, &counters.io, &counters.warnings).await?.sources)
+        let how = ListOptions { allows_empty: self.options.allow_empty, ..ListOptions::whole(self.options.raw_files) };
+        let listing = self.storage.list(paths, Default::default(), how, &counters.io, &counters.warnings).await?;
+        Ok(self.without_excluded(listing, paths)?.sources)
+    }
+
+    pub fn without_excluded(&self, mut listing: Listing, paths: &[PathBuf]) -> Result<Listing> {
+        if self.exclusions.is_empty() {
+            return Ok(listing);
+        }
+        listing.sources.retain(|source| !self.excludes(source.rooted()));
+        if listing.sources.is_empty() && listing.unlisted.is_empty() && !self.options.allow_empty {
+            let message = "no file matches: --exclude-files leaves out all of them. Narrow its glob";
+            return Err(Error::new(ErrorKind::NotFound, message).in_file(&Storage::display(&paths[0])));
+        }
+        Ok(listing)
+    }
+
+    pub fn excludes(&self, file: Rooted<'_>) -> bool {
+        self.exclusions.leave_out(file)
     }
 
     /// Whether a file's columns get their names from the files after it.
@@ -78,6 +97,7 @@ impl Opener {
 
     pub fn forgives(&self, error: &Error) -> bool {
         self.options.skip_corrupt && matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Encrypted)
+            || self.options.skips_any_bad_file && error.is_about_one_file()
     }
 
     /// Turns damage into a warning, if that was asked for, and otherwise says that it can be.
@@ -87,9 +107,9 @@ impl Opener {
                 warnings.add_skipped(path, error.cause(), rows_returned);
                 Ok(())
             }
-            ErrorKind::Corrupt | ErrorKind::Encrypted => {
-                Err(error.in_file(path).with_fix("To scan the other files without it, use --skip-corrupt"))
-            }
+            ErrorKind::Corrupt | ErrorKind::Encrypted => Err(error.in_file(path).with_fix(
+                "To scan the other files without it, use --skip-corrupt. `unionscan files` lists all such files",
+            )),
             _ => Err(error.in_file(path)),
         }
     }

@@ -231,6 +231,15 @@ impl Unified {
         }
     }
 
+    /// For a table without files: whatever is asked for is there, and has no values.
+    pub fn add_as_null(&mut self, names: &[&String]) {
+        for name in names {
+            if self.table.find(name).is_none() {
+                self.push(Column::new(*name, Shape::Flat(DataType::Null), Vec::new()), Origin::Elsewhere);
+            }
+        }
+    }
+
     pub fn push(&mut self, column: Column, origin: Origin) {
         self.table.columns.push(column);
         self.origins.push(origin);

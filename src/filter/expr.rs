@@ -187,7 +187,7 @@ impl Expr {
         first.into_iter().chain(others)
     }
 
-    fn conditions(&self) -> &[Self] {
+    pub(super) fn conditions(&self) -> &[Self] {
         match self {
             Self::And(parts) | Self::Or(parts) => parts,
             Self::Not(inner) | Self::Is(inner, _) => std::slice::from_ref(inner),

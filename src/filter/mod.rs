@@ -9,6 +9,7 @@ mod operands;
 mod order;
 mod parser;
 mod selection;
+mod slips;
 mod sql;
 mod tokens;
 mod tree;

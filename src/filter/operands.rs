@@ -119,6 +119,7 @@ impl Parser<'_> {
     fn primary(&mut self) -> Result<Operand> {
         let (start, keyword) = (self.tokens.bytes().start, self.tokens.keyword());
         let placed = |term, parser: &Self| Operand { term, place: Some(parser.tokens.place_from(start)) };
+        self.tokens.refuse_unquoted_date()?;
         if let Some(value) = self.literal()? {
             let operand = placed(Term::Literal(value), self);
             return match operand.term {

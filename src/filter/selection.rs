@@ -33,9 +33,20 @@ impl Selection {
             || [" as ", " - ", "::"].iter().any(|sign| text.to_lowercase().contains(sign))
     }
 
+    /// The struct of `a.*`, which is empty for `*` alone.
+    pub fn before_star(text: &str) -> Option<&str> {
+        if text == "*" { Some("") } else { text.strip_suffix(".*").filter(|above| !above.is_empty()) }
+    }
+
     /// Whether it is a literal alone, which is more likely the name of a column that is missing.
     pub fn is_lone_literal(&self) -> bool {
         self.alias.is_none() && matches!(self.operand.term, Term::Literal(_))
+    }
+
+    pub fn hyphenated_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        self.operand.visit(&mut |operand| names.extend(operand.hyphenated_names().map(String::from)));
+        names
     }
 
     pub fn named_columns(&self) -> Vec<String> {

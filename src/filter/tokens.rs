@@ -10,6 +10,7 @@ use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
 use super::excerpt::{error_at, too_large};
 use super::expr::Place;
+use super::slips::unquoted_date;
 use super::value::Value;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -93,6 +94,17 @@ impl Tokens {
     /// The next token as it was typed.
     pub fn text(&self) -> &str {
         &self.sql[self.bytes()]
+    }
+
+    /// Fails if the next tokens spell a date without quotes.
+    pub fn refuse_unquoted_date(&self) -> Result<()> {
+        let start = self.bytes().start;
+        let number = matches!(self.peek(), Token::Number(..)).then(|| &self.sql[start..]);
+        let Some(date) = number.and_then(unquoted_date) else { return Ok(()) };
+        let example = if date.find('-') == Some(4) { date } else { "2026-03-01" };
+        let message =
+            format!("a date needs quotes, as in '{example}'. To subtract or divide, put spaces around the signs");
+        Err(error_at(ErrorKind::InvalidFilter, message, &self.sql, start..start + date.len()))
     }
 
     /// Where the next token stands, or just past the last one.

@@ -30,15 +30,26 @@ pub(crate) struct FooterReader {
 impl FooterReader {
     pub fn new(wanted: Wanted, limits: Limits, raw_files: bool) -> Self {
         let formats: Vec<Box<dyn Format>> = vec![Box::<Parquet>::default(), Box::<Orc>::default()];
-        Self { settings: Settings { wanted, limits, raw_files }, formats }
+        Self { settings: Settings { wanted, limits, raw_files, keeps_metadata: false }, formats }
+    }
+
+    #[cfg_attr(not(feature = "write"), expect(dead_code))]
+    pub fn keeping_metadata(mut self) -> Self {
+        self.settings.keeps_metadata = true;
+        self
     }
 
     pub async fn open(&self, source: &Arc<Source>, io: &Arc<IoCounters>) -> Result<(OpenFile, Opened)> {
         let file = source.open(io).await?;
-        let opened = catching_panics(self.read(&file, source.path())).await;
+        self.read_checked(&file, source.path(), io).await.map(|opened| (file, opened))
+    }
+
+    /// Like [`FooterReader::read`], and tells damage from a bug and from a file that has changed.
+    pub async fn read_checked(&self, file: &OpenFile, path: &str, io: &IoCounters) -> Result<Opened> {
+        let opened = catching_panics(self.read(file, path)).await;
         let opened = opened.or_else(|error| file.check_unchanged().and(Err(error)))?;
         io.footers.fetch_add(matches!(opened, Opened::Table(_)).into(), Ordering::Relaxed);
-        Ok((file, opened))
+        Ok(opened)
     }
 
     pub async fn read(&self, file: &OpenFile, path: &str) -> Result<Opened> {

@@ -4,6 +4,7 @@
 //! reading a footer waits for the network. Everything else first says which bytes it will need, and then reads them.
 
 mod allowance;
+mod annotation;
 mod calendar;
 mod codec;
 mod detect;
@@ -30,6 +31,7 @@ use crate::schema::{Dictionary, FileField, FileSchema, Values};
 use crate::storage::OpenFile;
 
 pub(crate) use allowance::{Allowance, Meter, RETRY_DIVISOR, WholeColumn};
+pub(crate) use annotation::Annotation;
 pub(crate) use detect::{FooterReader, Opened};
 #[cfg(all(any(test, fuzzing), feature = "orc"))]
 pub(crate) use orc::fuzz::check_orc_runs;
@@ -80,6 +82,9 @@ pub(crate) trait Footer: Send + Sync {
     fn limits(&self) -> Limits;
     fn schema(&self) -> &Arc<FileSchema>;
     fn row_counts(&self) -> &[u64];
+    /// Its keys and values that are text. It is empty unless the reader [keeps them](FooterReader::keeping_metadata).
+    #[cfg_attr(not(feature = "write"), expect(dead_code))]
+    fn metadata(&self) -> &[(String, String)];
     /// The memory that keeping this footer costs.
     fn size(&self) -> usize;
     fn weight(&self, row_group: usize, target: &Target) -> Weight;
@@ -95,6 +100,11 @@ pub(crate) trait Footer: Send + Sync {
     fn bytes_to_open(&self, row_group: usize) -> Option<Range<u64>>;
     /// Unless `by_index`, its readers find their way without the offset index or the row index.
     fn open(self: Arc<Self>, file: &OpenFile, row_group: usize, by_index: bool) -> Result<Arc<dyn RowGroup>>;
+
+    #[cfg_attr(not(feature = "write"), expect(dead_code))]
+    fn annotation(&self, _: &FileField) -> Option<Annotation> {
+        None
+    }
 
     fn rows(&self) -> u64 {
         self.row_counts().iter().fold(0, |sum, &rows| sum.saturating_add(rows))
@@ -179,6 +189,10 @@ impl Clone for Box<dyn ColumnReader> {
     fn clone(&self) -> Self {
         self.duplicate()
     }
+}
+
+fn text_pair(key: &[u8], value: &[u8]) -> Option<(String, String)> {
+    Some((str::from_utf8(key).ok()?.into(), str::from_utf8(value).ok()?.into()))
 }
 
 fn encrypted_column() -> Error {

@@ -43,6 +43,7 @@ pub(crate) struct Settings {
     /// Hive ACID files are read as they are stored.
     #[cfg_attr(not(feature = "orc"), expect(dead_code))]
     pub raw_files: bool,
+    pub keeps_metadata: bool,
 }
 
 /// A file format. Its value keeps what the files of one scan can share, such as parsed schemas.

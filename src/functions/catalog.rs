@@ -10,6 +10,7 @@ use super::rounding::{Rounding, negate, round};
 use super::{arithmetic, lists, patterns, shifts, text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::expr::Infix;
+use crate::schema::did_you_mean;
 use crate::schema::interval::Unit;
 
 /// The names of one function, and what it takes.
@@ -126,8 +127,7 @@ fn unknown_unit(name: &str, others: &str) -> Error {
 pub(crate) fn unknown_function(name: &str) -> String {
     let typed: String = name.chars().take(100).collect();
     let names = ENTRIES.iter().flat_map(|entry| entry.names);
-    let nearest = names.min_by_key(|known| strsim::osa_distance(known, &typed)).unwrap_or(&"");
-    format!("there is no function {typed}. Did you mean {nearest}?")
+    format!("there is no function {typed}{}", did_you_mean(&typed, names.copied()))
 }
 
 /// `None` if the sides do not suit the operator.

@@ -18,7 +18,7 @@ pub struct IndexReport {
     pub(super) is_current: bool,
     pub(super) bytes: u64,
     pub(super) bytes_written: u64,
-    #[serde(skip)]
+    #[serde(serialize_with = "crate::warning::serialize_warnings")]
     pub(super) warnings: Vec<Warning>,
 }
 

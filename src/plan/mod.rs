@@ -37,6 +37,8 @@ pub(crate) use picking::Sample;
 pub(crate) use prune::{FilePlan, RowGroupPlan};
 pub(crate) use query::Query;
 pub(crate) use request::Request;
+#[cfg(feature = "write")]
+pub(crate) use request::Selected;
 pub(crate) use sieve::{Sieve, Sifted};
 pub use split::Split;
 pub(crate) use survey::{Candidate, Passes, Surveyed};

@@ -72,10 +72,12 @@ impl Query {
         if request.counts {
             selected.clear();
         }
-        let mut conflicts = Vec::new();
-        for path in selected.iter().filter_map(Selected::path) {
+        let (mut conflicts, mut to_leave_out) = (Vec::new(), Vec::new());
+        for path in selected.iter().filter_map(Selected::path).filter(|path| table.at(path).has_conflict()) {
+            to_leave_out.push(table.name_of(path));
             table.at(path).conflicts(&table.name_of(path), &mut conflicts);
         }
+        let in_selection = conflicts.len();
         for path in request
             .filtered_names()
             .iter()
@@ -84,7 +86,7 @@ impl Query {
         {
             table.at(&path).conflicts(&table.name_of(&path), &mut conflicts);
         }
-        Column::report_conflicts(&conflicts)?;
+        Column::report_conflicts_in(&conflicts, if conflicts.len() == in_selection { &to_leave_out } else { &[] })?;
         if request.summarizes {
             watched = selected.iter().map(|output| output.watched(table, &mut binder)).collect();
         }

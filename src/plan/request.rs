@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 
 use super::choice::Chosen;
 use super::picking::Picking;
@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::filter::expr::{Form, Operand};
 use crate::filter::{Filter, Selection};
 use crate::predicate::{Binder, Scalar, Watched};
-use crate::schema::{Column, Table, offset_layout};
+use crate::schema::{Column, Shape, Table, offset_layout, type_name};
 
 /// What to read from a table.
 #[derive(Clone, Debug)]
@@ -19,6 +19,8 @@ pub(crate) struct Request {
     pub filter: Option<Filter>,
     /// Each is a column's name, or else an expression. `None` is every column.
     pub select: Option<Vec<String>>,
+    /// The columns and struct fields to take out of those.
+    pub exclude: Vec<String>,
     /// Whether the file name and the row number come along even if they are not selected.
     pub adds_provenance: bool,
     /// Only the number of rows is wanted.
@@ -41,6 +43,7 @@ impl Default for Request {
         Self {
             filter: None,
             select: None,
+            exclude: Vec::new(),
             adds_provenance: true,
             counts: false,
             summarizes: false,
@@ -110,7 +113,7 @@ impl Selected {
         let selection = match Selection::parse(text) {
             Ok(selection) if !selection.is_lone_literal() => selection,
             Err(error) if Selection::may_be_expression(text) => {
-                return Err(unknown(format!(" Nor is it an expression: {error}")));
+                return Err(unknown(format!("\nNor is it an expression: {error}")));
             }
             _ => return Err(unknown(String::new())),
         };
@@ -146,8 +149,13 @@ impl Request {
     /// The columns of the output. One that is selected twice comes once.
     pub fn selected(&self, unified: &Unified, binder: &mut Binder<'_>) -> Result<Vec<Selected>> {
         let (table, origins) = (&unified.table, &unified.origins);
-        let mut selected: Vec<_> =
-            self.select.iter().flatten().map(|text| Selected::bind(text, table, binder)).collect::<Result<_>>()?;
+        let mut selected = Vec::new();
+        for text in self.select.iter().flatten() {
+            match starred(text, unified)? {
+                Some(paths) => selected.extend(paths.into_iter().map(Selected::Column)),
+                None => selected.push(Selected::bind(text, table, binder)?),
+            }
+        }
         let (mut paths, mut expressions) = (foldhash::HashSet::default(), foldhash::HashSet::default());
         selected.retain(|output| match output {
             Selected::Column(path) => paths.insert(path.clone()),
@@ -160,6 +168,7 @@ impl Request {
         };
         let others = (0..origins.len()).filter(|&index| comes_along(origins[index])).map(|index| vec![index]);
         selected.extend(others.filter(|path| !paths.contains(path)).map(Selected::Column));
+        self.exclude.iter().try_for_each(|name| leave_out(name, &mut selected, table))?;
         if !expressions.is_empty() {
             refuse_repeated_names(&selected, table)?;
         }
@@ -171,6 +180,43 @@ impl Request {
         Arc::new(Schema::new(
             fields.map(|field| if self.string_views { field } else { offset_layout(&field) }).collect::<Vec<_>>(),
         ))
+    }
+}
+
+/// What `*` or `a.*` stands for. `None` for any other text, and where a column has that very name.
+fn starred(text: &str, Unified { table, origins, .. }: &Unified) -> Result<Option<Vec<Vec<usize>>>> {
+    let Some(above) = Selection::before_star(text).filter(|_| table.find(text).is_none()) else { return Ok(None) };
+    if above.is_empty() {
+        let own = (0..origins.len()).filter(|&index| matches!(origins[index], Origin::Files | Origin::Partition(_)));
+        return Ok(Some(own.map(|index| vec![index]).collect()));
+    }
+    let path = table.find(above).ok_or_else(|| Error::new(ErrorKind::UnknownColumn, table.unknown(above)))?;
+    let column = table.at(&path);
+    Column::report_conflicts(&[(table.name_of(&path), column)])?;
+    if !matches!(column.shape, Shape::Struct | Shape::Flat(DataType::Null)) {
+        let message = format!("{text} stands for a struct's fields, and {above} is {}", type_name(&column.data_type()));
+        return Err(Error::new(ErrorKind::InvalidArgument, message).with_fix("Select it without the star"));
+    }
+    Ok(Some((0..column.children.len()).map(|field| [&path[..], &[field]].concat()).collect()))
+}
+
+/// Takes out of `selected` the column called `name`, with any of its fields.
+fn leave_out(name: &str, selected: &mut Vec<Selected>, table: &Table) -> Result<()> {
+    let (before, path) = (selected.len(), table.find(name));
+    selected.retain(|output| match output {
+        Selected::Column(own) => !path.as_ref().is_some_and(|path| own.starts_with(path)),
+        Selected::Computed { name: own, .. } => own != name,
+    });
+    let Some(path) = path else {
+        let unknown = || Error::new(ErrorKind::UnknownColumn, table.unknown(name));
+        return if selected.len() < before { Ok(()) } else { Err(unknown()) };
+    };
+    match selected.iter().filter_map(Selected::path).find(|own| path.starts_with(own)).map(|own| table.name_of(own)) {
+        Some(whole) => {
+            Err(Error::new(ErrorKind::InvalidArgument, format!("{name} cannot be taken out of the struct {whole}"))
+                .with_fix(format_args!("Exclude all of that, or select its fields instead of it, as '{whole}.*'")))
+        }
+        None => Ok(()),
     }
 }
 

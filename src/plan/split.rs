@@ -182,8 +182,13 @@ impl Split {
         };
         let saved =
             Arc::new(Saved { version, query: Arc::new(saved), files: Vec::new(), bytes: 0, rows: 0, order: None });
-        let request =
-            Request { select: Some(select), adds_provenance: false, picking: Picking::default(), ..request.clone() };
+        let request = Request {
+            select: Some(select),
+            exclude: Vec::new(),
+            adds_provenance: false,
+            picking: Picking::default(),
+            ..request.clone()
+        };
         Self { saved, unified: Arc::new(unified), request, schema: query.schema.clone() }
     }
 
@@ -324,6 +329,7 @@ impl Split {
         };
         let files = self.saved.files.iter().map(entry).collect::<Result<_>>()?;
         Ok(Catalog {
+            paths: Arc::default(),
             footer_budget: FooterBudget::new(opener.options.kept_bytes()),
             resolver: Arc::new(Resolver::new(numbered.clone(), opener.renames.clone())),
             opener,

@@ -298,6 +298,11 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn look_up(&mut self, name: &str, operand: &Operand) -> Result<Named> {
+        if let Some(whole) = operand.hyphenated_names().filter(|whole| self.table.find(whole).is_some()).last() {
+            let message =
+                format!("the column {whole} needs double quotes: \"{whole}\". To subtract, put spaces around the -");
+            return Err(invalid(operand, message));
+        }
         if let Some(bound) = self.found.get(name) {
             return Ok(Named::Column(bound.clone()));
         }
@@ -307,7 +312,11 @@ impl<'a> Binder<'a> {
                 return Ok(Named::Clock);
             }
             (_, Some(_)) => return Err(Error::new(ErrorKind::UnknownColumn, name)),
-            (_, None) => return Err(operand.error(ErrorKind::UnknownColumn, self.table.unknown(name))),
+            (_, None) => {
+                let hint = |text| format!("\nDouble quotes are for names. Text takes single ones: {text}");
+                let message = self.table.unknown(name) + &operand.as_string_literal().map(hint).unwrap_or_default();
+                return Err(operand.error(ErrorKind::UnknownColumn, message));
+            }
         };
         Column::report_conflicts(&[(self.table.name_of(&path), self.table.at(&path))])?;
         let bound = self.column_at(path);

@@ -51,7 +51,10 @@ impl Watched {
 
     /// Fails unless rows can be sorted by it. `operand` is where it was typed.
     pub fn check_sorts(&self, operand: &Operand) -> Result<()> {
-        if self.columns.is_empty() {
+        // A column of the null type is bound as a constant too, but naming it is no slip.
+        let mut names_a_column = false;
+        operand.visit(&mut |part| names_a_column |= part.column_name().is_some());
+        if self.columns.is_empty() && !names_a_column {
             return Err(invalid(operand, "this is the same for every row. Order by a column's name"));
         }
         if self.has_order() {

@@ -196,6 +196,23 @@ impl Batches {
     }
 }
 
+#[cfg(feature = "write")]
+impl Batches {
+    pub(crate) fn query(&self) -> &Arc<Query> {
+        &self.query
+    }
+
+    /// For work beside the scan, which stops with it.
+    pub(crate) fn executor(&self) -> Result<Arc<Executor>> {
+        self.stream.executor().map_or_else(|| self.query.catalog.opener.options.executor(None), Ok)
+    }
+
+    /// It holds after the last batch too.
+    pub(crate) fn check_cancelled(&self) -> Result<()> {
+        self.stream.watch.as_ref().map_or(Ok(()), |watch| watch.check(&Context::from_waker(std::task::Waker::noop())))
+    }
+}
+
 impl Iterator for Batches {
     type Item = Result<RecordBatch>;
 

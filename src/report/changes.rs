@@ -4,11 +4,10 @@ use std::fmt;
 
 use arrow::datatypes::DataType;
 
-use super::saved_schema::SavedPart;
 use super::tally::{SeenType, Tally};
 use crate::catalog::{Catalog, Origin};
 use crate::error::Result;
-use crate::schema::{Column, FieldIndex, Shape, Siblings, parse_type, type_name, unify_flat};
+use crate::schema::{Column, FieldIndex, SavedPart, Shape, Siblings, parse_type, type_name, unify_flat};
 
 /// One of [`Dataset::changes_since`](crate::Dataset::changes_since). It displays as one line.
 #[derive(Clone, Debug)]

@@ -5,8 +5,9 @@ use arrow::datatypes::DataType;
 use super::suggestions::{SuggestedRename, suggest_renames};
 use super::tally::{SeenType, Tally};
 use crate::catalog::{Catalog, Origin};
-use crate::schema::{Column, Shape, cast_option};
+use crate::schema::{Column, Kind, Shape, cast_option, type_name};
 use crate::table_file::Hint;
+use crate::warning::Warning;
 
 /// Each column of a [`Dataset`](crate::Dataset), with the types that its files give it.
 ///
@@ -24,6 +25,7 @@ pub struct DriftReport {
     renames: Vec<SuggestedRename>,
     /// Each column or part whose types conflict, with a type that holds them all.
     conflicts: Vec<(String, &'static str)>,
+    pub(super) warnings: Vec<Warning>,
 }
 
 /// One column or struct field of a [`DriftReport`].
@@ -34,16 +36,18 @@ pub struct ColumnDrift {
     data_type: Option<DataType>,
     is_partition: bool,
     types: Vec<SeenType>,
+    has_drifted: bool,
+    other_spellings: Vec<String>,
     fix: Option<String>,
 }
 
 impl DriftReport {
-    pub(crate) fn new(catalog: &Catalog) -> Self {
+    pub(crate) fn new(catalog: &Catalog, warnings: Vec<Warning>) -> Self {
         let tally = Tally::of_table(catalog);
         let rows =
             catalog.files.iter().flat_map(|file| &file.known).fold(0, |sum: u64, own| sum.saturating_add(own.rows));
         let (files, renames) = (catalog.files.len() as u64, suggest_renames(catalog, &tally));
-        let mut report = Self { files, rows, columns: Vec::new(), renames, conflicts: Vec::new() };
+        let mut report = Self { files, rows, columns: Vec::new(), renames, conflicts: Vec::new(), warnings };
         for (position, (column, origin)) in
             catalog.unified.table.columns.iter().zip(&catalog.unified.origins).enumerate()
         {
@@ -66,9 +70,25 @@ impl DriftReport {
         let fixes: Vec<_> = conflicts.iter().map(|(name, fix)| cast_option(name, fix)).collect();
         let fix = (!fixes.is_empty()).then(|| fixes.join(" "));
         self.conflicts.extend(conflicts.into_iter().filter(|_| depth == 0));
-        let types = tally.map(|tally| tally.types.clone()).unwrap_or_default();
+        let (types, other_spellings) = tally.map(|own| (own.types.clone(), own.spellings.clone())).unwrap_or_default();
+        let has_drifted = match &types[..] {
+            // Any other name is short for the unified type, unless a cast has changed that.
+            [only] if matches!(only.kind, Kind::Flat(_)) || column.cast => {
+                only.name() != type_name(&column.data_type())
+            }
+            all => all.len() > 1,
+        };
         let (below, data_type) = (format!("{name}."), fix.is_none().then(|| column.data_type()));
-        self.columns.push(ColumnDrift { name, depth, data_type, is_partition, types, fix });
+        self.columns.push(ColumnDrift {
+            name,
+            depth,
+            data_type,
+            is_partition,
+            types,
+            has_drifted,
+            other_spellings,
+            fix,
+        });
         if column.shape == Shape::Struct {
             for (position, field) in column.children.iter().enumerate() {
                 self.add_column(field, tally.and_then(|tally| tally.part(position)), &below, depth + 1, false);
@@ -148,6 +168,16 @@ impl ColumnDrift {
     /// Its types, in the order first seen.
     pub fn types(&self) -> &[SeenType] {
         &self.types
+    }
+
+    /// Whether its files differ in its type, from each other or from the table.
+    pub fn has_drifted(&self) -> bool {
+        self.has_drifted
+    }
+
+    /// Its own name, without those of the structs above it, as some files have it in another case.
+    pub fn other_spellings(&self) -> &[String] {
+        &self.other_spellings
     }
 
     /// For a conflict, the options that resolve it, such as `--cast code=string`.

@@ -6,6 +6,7 @@ use super::changes::SchemaChange;
 use super::drift::DriftReport;
 use super::tally::SeenType;
 use crate::schema::type_name;
+use crate::warning::Warning;
 
 #[derive(Serialize)]
 struct ReportJson<'a> {
@@ -16,11 +17,14 @@ struct ReportJson<'a> {
     renames: Vec<RenameJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     changes: Option<Vec<ChangeJson<'a>>>,
+    #[serde(serialize_with = "crate::warning::serialize_warnings")]
+    warnings: &'a [Warning],
 }
 
 #[derive(Serialize)]
 struct ColumnJson<'a> {
     name: &'a str,
+    spellings: &'a [String],
     depth: usize,
     r#type: Option<String>,
     partition: bool,
@@ -64,6 +68,7 @@ impl DriftReport {
     pub fn to_json(&self, changes: Option<&[SchemaChange]>) -> String {
         let columns = self.columns().iter().map(|column| ColumnJson {
             name: column.name(),
+            spellings: column.other_spellings(),
             depth: column.depth(),
             r#type: column.data_type().map(type_name),
             partition: column.is_partition(),
@@ -87,6 +92,7 @@ impl DriftReport {
             columns: columns.collect(),
             renames: renames.collect(),
             changes: changes.map(|changes| changes.iter().map(change_json).collect()),
+            warnings: &self.warnings,
         };
         serde_json::to_string(&json).expect("the report has only string keys")
     }

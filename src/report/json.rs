@@ -8,6 +8,7 @@ use super::explain::Explanation;
 use super::verify::{FileVerification, Finding, Verification};
 use crate::schema::type_name;
 use crate::stats::{Rule, Stats};
+use crate::warning::Warning;
 
 impl Stats {
     /// One JSON object, as the command's `--stats=json` prints it but for `seconds`. Its keys are the names of these
@@ -30,7 +31,13 @@ impl Explanation {
             stats: StatsJson::of(&file.stats()),
         });
         let stats = StatsJson::of(&self.stats());
-        text(&ExplanationJson { filter: self.filter(), columns: columns.collect(), stats, files: files.collect() })
+        text(&ExplanationJson {
+            filter: self.filter(),
+            columns: columns.collect(),
+            stats,
+            files: files.collect(),
+            warnings: self.warnings(),
+        })
     }
 }
 
@@ -38,7 +45,13 @@ impl Verification {
     /// One JSON object, as the command's `verify --format json` prints it. Later releases may add keys.
     pub fn to_json(&self) -> String {
         let reports = self.files().iter().map(ReportJson::of).collect();
-        text(&VerificationJson { files: self.files().len(), rows: self.rows(), failed: self.failed(), reports })
+        text(&VerificationJson {
+            files: self.files().len(),
+            rows: self.rows(),
+            failed: self.failed(),
+            reports,
+            warnings: self.warnings(),
+        })
     }
 }
 
@@ -52,6 +65,8 @@ struct ExplanationJson<'a> {
     columns: Vec<ColumnJson<'a>>,
     stats: StatsJson,
     files: Vec<FileJson<'a>>,
+    #[serde(serialize_with = "crate::warning::serialize_warnings")]
+    warnings: Vec<Warning>,
 }
 
 #[derive(Serialize)]
@@ -123,6 +138,8 @@ struct VerificationJson<'a> {
     rows: u64,
     failed: usize,
     reports: Vec<ReportJson<'a>>,
+    #[serde(serialize_with = "crate::warning::serialize_warnings")]
+    warnings: Vec<Warning>,
 }
 
 #[derive(Serialize)]

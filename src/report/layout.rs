@@ -36,7 +36,7 @@ pub struct Layout {
     columns: Vec<ColumnLayout>,
     #[serde(skip)]
     stats: Stats,
-    #[serde(skip)]
+    #[serde(serialize_with = "crate::warning::serialize_warnings")]
     warnings: Vec<Warning>,
 }
 

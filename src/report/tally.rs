@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::catalog::{Catalog, FileEntry, own_fields};
-use crate::schema::{Column, FileField, Kind};
+use crate::schema::{Column, FileField, Kind, fold_case};
 
 /// The files in which a column has one type.
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub struct SeenType {
 pub(super) struct Tally {
     /// In the order first seen.
     pub types: Vec<SeenType>,
+    /// The other ways in which files spell its name, in the order first seen.
+    pub spellings: Vec<String>,
     /// By position.
     parts: HashMap<usize, Tally>,
 }
@@ -52,6 +54,12 @@ impl Tally {
 
     /// `seen` counts the files that have `field` for `column`.
     fn add(&mut self, column: &Column, field: &FileField, seen: &SeenType) {
+        if fold_case(&field.name) == fold_case(&column.name)
+            && field.name != column.name
+            && !self.spellings.contains(&field.name)
+        {
+            self.spellings.push(field.name.clone());
+        }
         let name = field.type_name();
         match self.types.iter_mut().find(|known| known.name == name) {
             Some(known) => known.add(seen),

@@ -161,6 +161,11 @@ impl Column {
 
     /// Fails with all of `found`, each once, if there are any.
     pub fn report_conflicts(found: &[(String, &Column)]) -> Result<()> {
+        Self::report_conflicts_in(found, &[])
+    }
+
+    /// Like [`Column::report_conflicts`], where leaving out the `selected` columns would do.
+    pub fn report_conflicts_in(found: &[(String, &Column)], selected: &[String]) -> Result<()> {
         let (mut lines, mut fixes) = (String::new(), Vec::new());
         let mut reported = foldhash::HashSet::default();
         for (name, column) in found.iter().filter(|(name, _)| reported.insert(name)) {
@@ -174,10 +179,16 @@ impl Column {
             return Ok(());
         }
         let subject = if fixes.len() == 1 { "a column has".into() } else { format!("{} columns have", fixes.len()) };
-        let message = format!(
-            "{subject} types that cannot be unified:{lines}\nSelect other columns, or choose a type with {}",
-            fixes.join(" ")
-        );
+        let mut message =
+            format!("{subject} types that cannot be unified:{lines}\nChoose a type with {}", fixes.join(" "));
+        if !selected.is_empty() {
+            let quoted = |name: &String| {
+                if name.contains([',', '"', '`']) { format!("\"{}\"", name.replace('"', "\"\"")) } else { name.clone() }
+            };
+            let list = shell_word(&selected.iter().map(quoted).collect::<Vec<_>>().join(","));
+            message +=
+                &format!("\nOr leave {} out with --exclude {list}", if selected.len() == 1 { "it" } else { "them" });
+        }
         Err(Error::new(ErrorKind::TypeConflict, message))
     }
 }
@@ -189,11 +200,12 @@ pub(crate) fn cast_option(column: &str, type_name: &str) -> String {
 
 /// `--flag name=value`, ready to paste into a shell.
 pub(crate) fn shell_option(flag: &str, name: &str, value: &str) -> String {
-    let argument = format!("{name}={value}");
-    if argument.chars().all(|c| c.is_alphanumeric() || "=_.-:".contains(c)) {
-        return format!("--{flag} {argument}");
-    }
-    format!("--{flag} '{}'", argument.replace('\'', r"'\''"))
+    format!("--{flag} {}", shell_word(&format!("{name}={value}")))
+}
+
+fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "=_.-:,".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// Columns side by side. What takes a pass over all of them is worked out once, so that matching a file against them

@@ -66,6 +66,7 @@ pub(crate) struct Extension {
 
 impl Extension {
     pub const UUID: &str = "arrow.uuid";
+    pub const JSON: &str = "arrow.json";
 
     pub fn named(name: &str) -> Self {
         Self { name: name.into(), metadata: None, list_length: None }
@@ -159,6 +160,16 @@ impl FileField {
             return self.kind.name();
         }
         format!("{}<{}>", self.kind.name(), self.children.iter().map(Self::type_name).collect::<Vec<_>>().join(", "))
+    }
+
+    /// Like [`FileField::type_name`], with a struct's fields too.
+    pub fn whole_type_name(&self) -> String {
+        let part = |own: &Self| match self.kind {
+            Kind::Struct => format!("{}: {}", own.name, own.whole_type_name()),
+            _ => own.whole_type_name(),
+        };
+        let parts = || self.children.iter().map(part).collect::<Vec<_>>().join(", ");
+        if self.kind.is_nested() { format!("{}<{}>", self.kind.name(), parts()) } else { self.kind.name() }
     }
 
     /// As little of this field as tells which of its rows are NULL.

@@ -3,6 +3,7 @@
 use arrow::datatypes::{DataType, Field, Schema};
 
 use super::column::{Column, Shape, Siblings};
+use super::nearest::did_you_mean;
 
 /// The type that the user chose for a column, or for a part of one.
 #[derive(Clone, Debug)]
@@ -93,17 +94,23 @@ impl Table {
         })
     }
 
-    /// Says that `name` is unknown, and suggests the nearest one.
+    /// Says that `name` is unknown, and suggests one that is close.
     pub fn unknown(&self, name: &str) -> String {
-        self.unknown_among(name, false)
+        format!("no file has a column {name}{}", self.suggestion(name, false))
     }
 
     /// Like [`Table::unknown`], for what [`Table::find_part`] did not find.
     pub fn unknown_part(&self, name: &str) -> String {
-        self.unknown_among(name, true)
+        format!("no file has a column {name}{}", self.suggestion(name, true))
     }
 
-    fn unknown_among(&self, name: &str, parts: bool) -> String {
+    /// Like [`Table::unknown_part`], where the table is not that of the files.
+    #[cfg_attr(not(feature = "write"), expect(dead_code))]
+    pub fn unknown_in(&self, what: &str, name: &str) -> String {
+        format!("{what} have no column {name}{}", self.suggestion(name, true))
+    }
+
+    fn suggestion(&self, name: &str, parts: bool) -> String {
         fn collect(columns: &[Column], prefix: &str, parts: bool, names: &mut Vec<String>) {
             for column in columns {
                 names.push(format!("{prefix}{}", column.name));
@@ -114,11 +121,6 @@ impl Table {
         }
         let mut names = Vec::new();
         collect(&self.columns, "", parts, &mut names);
-        let head = |name: &str| name.chars().take(100).collect::<String>().to_lowercase();
-        let typed = head(name);
-        match names.iter().min_by_key(|known| strsim::osa_distance(&head(known), &typed)) {
-            Some(nearest) => format!("no file has a column {name}. Did you mean {nearest}?"),
-            None => format!("no file has a column {name}"),
-        }
+        did_you_mean(name, names.iter().map(String::as_str))
     }
 }

@@ -2,8 +2,14 @@
 
 use crate::error::{Error, ErrorKind};
 
+const NO_MATCH: &str = "no file matches";
+
+pub(super) fn is_no_match(error: &Error) -> bool {
+    error.kind() == ErrorKind::NotFound && error.cause().starts_with(NO_MATCH)
+}
+
 pub(super) fn no_match(path: &str) -> Error {
-    Error::new(ErrorKind::NotFound, "no file matches")
+    Error::new(ErrorKind::NotFound, NO_MATCH)
         .with_fix("Check the path; names that start with `_` or `.` are read only when named in full")
         .in_file(path)
 }

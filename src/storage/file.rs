@@ -98,6 +98,12 @@ impl OpenFile {
         self.read(self.len().saturating_sub(LOCAL_TAIL)..self.len())
     }
 
+    /// Its first bytes, or all if there are no more.
+    pub async fn start(&self, bytes: u64) -> Result<Bytes> {
+        let range = 0..self.len().min(bytes);
+        self.fetch(std::slice::from_ref(&range)).await?.read(range)
+    }
+
     /// A view whose [`read`](Self::read) needs no request for `ranges`, nor for what this one holds.
     pub async fn fetch(&self, ranges: &[Range<u64>]) -> Result<OpenFile> {
         ranges.iter().try_for_each(|range| self.check_bounds(range))?;

@@ -43,12 +43,14 @@ pub(super) struct Layouts {
 #[derive(Clone, Default)]
 pub(crate) struct ListOptions {
     pub raw_files: bool,
+    /// A path that has no file, or does not exist, is no error.
+    pub allows_empty: bool,
     pub pruner: Option<Arc<dyn Pruner>>,
 }
 
 impl ListOptions {
     pub fn whole(raw_files: bool) -> Self {
-        Self { raw_files, pruner: None }
+        Self { raw_files, allows_empty: false, pruner: None }
     }
 }
 

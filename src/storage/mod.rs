@@ -5,6 +5,7 @@
 
 mod counters;
 mod errors;
+mod exclusions;
 mod file;
 mod folder;
 mod hive;
@@ -30,9 +31,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
-use futures::{StreamExt, TryStreamExt};
+use futures::StreamExt;
 
 pub(crate) use counters::IoCounters;
+pub(crate) use exclusions::Exclusions;
 pub(crate) use file::OpenFile;
 pub(crate) use folder::{Claim, Folder, Reach};
 pub(crate) use layout::ListOptions;
@@ -46,7 +48,7 @@ pub(crate) use version::{Stamp, Version};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::warning::{WarningKind, Warnings};
-use errors::{changed, no_match};
+use errors::{changed, is_no_match, no_match};
 use layout::{Found, LeftOut};
 use remote::Remotes;
 use saved::SavedLocation;
@@ -95,6 +97,11 @@ impl Storage {
         let urls: Vec<String> = texts.filter(|text| is_remote(text)).map(String::from).collect();
         let listings = futures::stream::iter(urls).map(|url| self.remotes.list(url, how.clone(), io.clone()));
         let mut listings = listings.buffered(self.max_requests());
+        let or_nothing = |found: Result<Found>| {
+            found.or_else(
+                |error| if how.allows_empty && is_no_match(&error) { Ok(Found::default()) } else { Err(error) },
+            )
+        };
         let mut lister = local::Lister::default();
         let mut unlisted = Vec::new();
         let (mut sources, mut left_out, mut indexed) = (Vec::new(), Vec::new(), HashSet::default());
@@ -107,9 +114,9 @@ impl Storage {
             let mut found = if let Some(bytes) = self.memory.get(&*text) {
                 Found::from(Source::new(text.to_string(), true, Location::Memory(bytes.clone())))
             } else if is_remote(&text) {
-                listings.try_next().await?.unwrap_or_default()
+                listings.next().await.map_or_else(|| Ok(Found::default()), or_nothing)?
             } else {
-                lister.list(path, &how)?
+                or_nothing(lister.list(path, &how))?
             };
             // A stream's log wants all of its files to be there.
             if !found.unlisted.is_empty() && !found.layouts.sinks.is_empty() {
@@ -122,7 +129,7 @@ impl Storage {
             sources.extend(sorted.kept.into_iter().map(Arc::new));
             left_out.append(&mut sorted.left_out);
         }
-        if sources.is_empty() && unlisted.is_empty() {
+        if sources.is_empty() && unlisted.is_empty() && !how.allows_empty {
             return Err(nothing_to_read(paths, &left_out));
         }
         // One path gives no file twice.
@@ -136,6 +143,15 @@ impl Storage {
             warnings.add(WarningKind::NotInTable, source.path(), format!("{reason}. --raw-files reads it"));
         }
         Ok(Listing { sources: distinct, indexed, unlisted })
+    }
+
+    /// The file that `path` names. `None` for a directory or a glob.
+    pub async fn open_named(&self, path: &Path, io: &Arc<IoCounters>) -> Result<Option<OpenFile>> {
+        let (paths, how) = ([path.into()], ListOptions::whole(true));
+        match self.list(&paths, HashMap::default(), how, io, &Warnings::default()).await?.sources.first() {
+            Some(source) if source.named_directly() => source.open(io).await.map(Some),
+            _ => Ok(None),
+        }
     }
 
     async fn list_one(

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::stats::Counters;
-use crate::storage::{ListOptions, Storage};
+use crate::storage::Storage;
 
 use places::invalid;
 
@@ -49,12 +49,9 @@ fn has_the_extension(path: &Path) -> bool {
 
 /// `None` for a directory, a glob or a data file of such a name.
 async fn text_at(path: &Path, options: &Options, counters: &Counters) -> Result<Option<String>> {
-    let (storage, how) = (Storage::new(&options.storage, 0)?, ListOptions::whole(true));
-    let listing = storage.list(&[path.into()], Default::default(), how, &counters.io, &counters.warnings).await?;
-    let Some(source) = listing.sources.first().filter(|source| source.named_directly()) else { return Ok(None) };
-    let file = source.open(&counters.io).await?;
-    let start = 0..file.len().min(MOST_BYTES);
-    let bytes = file.fetch(std::slice::from_ref(&start)).await?.read(start)?;
+    let storage = Storage::new(&options.storage, 0)?;
+    let Some(file) = storage.open_named(path, &counters.io).await? else { return Ok(None) };
+    let bytes = file.start(MOST_BYTES).await?;
     if [&b"PAR1"[..], b"PARE", b"ORC"].iter().any(|magic| bytes.starts_with(magic)) {
         return Ok(None);
     }

@@ -27,6 +27,8 @@ struct Keys {
     #[serde(rename = "version")]
     _version: IgnoredAny,
     paths: Vec<String>,
+    #[serde(default)]
+    exclude_files: Vec<String>,
     match_by: Option<String>,
     path_pattern: Option<String>,
     schema_from: Option<String>,
@@ -68,6 +70,7 @@ pub(super) fn parse(text: &str, path: &Path, call: &Options) -> Result<Described
         case_sensitive: call.case_sensitive || keys.case_sensitive == Some(true),
         partitions: call.partitions && keys.partitions != Some(false),
         raw_files: call.raw_files || keys.raw_files == Some(true),
+        exclude_files: [keys.exclude_files, call.exclude_files.clone()].concat(),
         casts: [casts(&document)?, call.casts.clone()].concat(),
         renames: [texts_under(&document, "rename")?, call.renames.clone()].concat(),
         defaults: [texts_under(&document, "default")?, call.defaults.clone()].concat(),

@@ -28,6 +28,7 @@ pub(crate) struct Hint {
 struct Head<'a> {
     version: u32,
     paths: Vec<String>,
+    exclude_files: Option<&'a [String]>,
     match_by: Option<MatchBy>,
     path_pattern: Option<&'a str>,
     schema_from: Option<String>,
@@ -45,6 +46,7 @@ pub(crate) fn to_toml(paths: &[PathBuf], options: &Options, hints: &[Hint]) -> R
     let mut text = lines(&Head {
         version: VERSION,
         paths: paths.iter().map(|path| spelled_out(path)).collect::<Result<_>>()?,
+        exclude_files: Some(&options.exclude_files[..]).filter(|globs| !globs.is_empty()),
         match_by: options.match_by,
         path_pattern: options.path_pattern.as_deref(),
         schema_from: options.schema_from.as_deref().map(spelled_out).transpose()?,

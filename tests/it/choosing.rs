@@ -239,6 +239,6 @@ fn the_command_chooses_and_summarizes() {
     folder.fails("scan t --order-by id", 2, &["--limit"]);
     let summary: Value = serde_json::from_str(&folder.stdout("summary t -w id>2 -s id/2~AS~half -f json")).unwrap();
     let half = json!({"name": "half", "type": "float64", "min": 1.5, "max": 4.5, "nulls": 0, "bytes": 0});
-    assert_eq!(summary, json!({"rows": 7, "columns": [half]}));
+    assert_eq!(summary, json!({"rows": 7, "columns": [half], "warnings": []}));
     assert!(folder.stdout("summary t --layout").contains("████████████████████     100%"));
 }

@@ -68,7 +68,7 @@ impl Folder {
         assert!(words.iter().all(|word| message.contains(word)), "{arguments}: {message}");
     }
 
-    fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<String> {
         let entries = fs::read_dir(self.path()).unwrap();
         let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
@@ -187,8 +187,9 @@ fn schema_reports_drift_and_checks_for_conflicts() {
     let seen =
         |name, rows, file| json!({"type": name, "files": 1, "rows": rows, "first_file": file, "last_file": file});
     let code = json!({
-        "name": "code", "depth": 0, "type": null, "partition": false, "conflict": true, "fix": "--cast code=string",
-        "files": 2, "rows": 3, "types": [seen("int32", 2, "t/day=1/a.parquet"), seen("string", 1, "t/day=2/b.parquet")],
+        "name": "code", "spellings": [], "depth": 0, "type": null, "partition": false, "conflict": true,
+        "fix": "--cast code=string", "files": 2, "rows": 3,
+        "types": [seen("int32", 2, "t/day=1/a.parquet"), seen("string", 1, "t/day=2/b.parquet")],
     });
     assert_eq!((&report["files"], &report["rows"], &report["conflicts"]), (&json!(2), &json!(3), &json!(1)));
     assert_eq!((&report["columns"][0]["type"], &report["columns"][1]), (&json!("int64"), &code));

@@ -13,6 +13,8 @@ mod comparing;
 mod damage;
 #[cfg(feature = "orc")]
 mod decoding;
+#[cfg(all(feature = "cli", feature = "orc"))]
+mod everyday;
 #[cfg(feature = "orc")]
 mod expressions;
 mod files;

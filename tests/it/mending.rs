@@ -28,13 +28,13 @@ fn save(folder: &Folder, files: &Files) {
 }
 
 /// Files on disk, as [`Files::of`] reads them.
-fn folder_of<S: AsRef<str>>(files: impl IntoIterator<Item = S>) -> Folder {
+pub fn folder_of<S: AsRef<str>>(files: impl IntoIterator<Item = S>) -> Folder {
     let folder = Folder::new();
     save(&folder, &Files::of(files));
     folder
 }
 
-fn rows_by_splits(scan: &Scan, options: &Options) -> String {
+pub fn rows_by_splits(scan: &Scan, options: &Options) -> String {
     let run = |split: &Split| rows(&Split::from_bytes(&split.to_bytes()).unwrap().scan(options.clone()));
     let each: Vec<_> = scan.plan().unwrap().splits(9).iter().map(run).filter(|rows| !rows.is_empty()).collect();
     each.join(", ")

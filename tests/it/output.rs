@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use unionscan::arrow::array::*;
+use unionscan::arrow::compute::cast;
 use unionscan::arrow::datatypes::{DataType, Field, Int32Type, i256};
 use unionscan::arrow::ipc::reader::{FileReader, StreamReader};
 
@@ -103,7 +104,14 @@ fn binary_formats_read_back_as_the_scan() {
             FileReader::try_new(written("b.arrow"), None).unwrap().next(),
             ParquetRecordBatchReaderBuilder::try_new(written("b.parquet")).unwrap().build().unwrap().next(),
         ];
-        batches.into_iter().for_each(|batch| assert_eq!(batch.unwrap().unwrap().columns(), expected.columns()));
+        for batch in batches.map(|batch| batch.unwrap().unwrap()) {
+            assert_eq!(batch.num_columns(), expected.num_columns());
+            for (own, expected) in batch.columns().iter().zip(expected.columns()) {
+                // Parquet has its own names for the parts of lists and maps.
+                assert!(own.data_type().equals_datatype(expected.data_type()));
+                assert_eq!(&cast(own, expected.data_type()).unwrap(), expected);
+            }
+        }
     }
 }
 
@@ -169,7 +177,7 @@ fn a_union_names_its_variant_and_is_refused_by_parquet() {
     assert!(
         StreamReader::try_new(&folder.run("scan a.orc -f arrow").stdout[..], None).unwrap().all(|batch| batch.is_ok())
     );
-    folder.fails("scan a.orc -o b.parquet", 1, &["choice", "--select"]);
+    folder.fails("scan a.orc -o b.parquet", 1, &["choice", "--exclude"]);
 }
 
 #[test]

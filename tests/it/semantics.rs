@@ -165,7 +165,7 @@ fn the_filter_sees_cast_values_and_still_prunes() {
     let numbers = Files::of(["a.parquet x: int64 = [9, 10, 300]"]);
     assert_eq!(rows(&numbers.cast("x", "string").filter("x < '2'")), "10");
     assert_fails(&numbers.cast("x", "int8").filter("x = 1"), Conversion, &["a.parquet", "300", "int8"]);
-    assert_fails(&numbers.cast("y", "int8").scan(), UnknownColumn, &["y", "Did you mean x"]);
+    assert_fails(&numbers.cast("xx", "int8").scan(), UnknownColumn, &["xx", "Did you mean x"]);
 }
 
 #[test]

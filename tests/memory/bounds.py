@@ -4,6 +4,7 @@ Usage: scripts/python tests/memory/bounds.py [CASE...]
 """
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -200,6 +201,19 @@ def a_long_parquet_output(folder):
     check(bound, "scan", folder / "a.parquet", "--output", folder / "b.parquet")
 
 
+def ten_thousand_partitions(folder):
+    numbers = np.arange(4_000_000)
+    table = pa.table({"key": numbers * 7919 % 10_000, "id": numbers, "text": hex_keys(numbers)})
+    pq.write_table(table, folder / "a.parquet")
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (64, hard))
+    bound = Bound(read_columns=3, dictionary=4, output=384)
+    check(bound, "scan", folder / "a.parquet", "--output", folder / "out", "--partition-by", "key")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+    assert len(list(folder.glob("out/*/*"))) == 10_000
+    assert pq.read_table(folder / "out/key=0")["id"].to_pylist() == list(numbers[::10_000])
+
+
 class RangeHandler(SimpleHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -268,6 +282,7 @@ CASES = [
     twenty_thousand_columns_to_parquet,
     large_pages_and_dictionaries,
     a_long_parquet_output,
+    ten_thousand_partitions,
     remote_files,
     a_slow_consumer,
 ]

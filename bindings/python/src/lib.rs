@@ -8,6 +8,7 @@ mod report;
 mod scan;
 mod verify;
 mod wait;
+mod write;
 
 /// It takes huge pages, which a result that is kept, such as a table, fills at a fraction of the cost.
 #[global_allocator]

@@ -18,6 +18,8 @@ use crate::report::exception;
 struct Arguments {
     skip_corrupt: bool,
     raw_files: bool,
+    exclude_files: Vec<String>,
+    allow_empty: bool,
     index: Option<PathBuf>,
     use_index: bool,
     trust_index: bool,
@@ -90,6 +92,7 @@ impl Options {
         let mut files = unionscan::Options::new()
             .skip_corrupt(given.skip_corrupt)
             .raw_files(given.raw_files)
+            .allow_empty(given.allow_empty)
             .use_index(given.use_index)
             .trust_index(given.trust_index)
             .case_sensitive(given.case_sensitive)
@@ -104,6 +107,7 @@ impl Options {
         }
         files = given.rename.into_iter().fold(files, |files, (old, new)| files.rename(old, new));
         files = given.defaults.into_iter().fold(files, |files, (name, value)| files.default_value(name, value));
+        files = given.exclude_files.into_iter().fold(files, unionscan::Options::exclude_files);
         files = given.path_pattern.into_iter().fold(files, unionscan::Options::path_pattern);
         let match_by = given.match_by.map(|text| text.parse()).transpose().map_err(exception)?;
         files = match_by.into_iter().fold(files, unionscan::Options::match_by);

@@ -1,5 +1,6 @@
 //! Scans and their plans.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -11,7 +12,8 @@ use unionscan::{Batches, Dataset, Filter, Limits, Progress, Split, Stats, type_n
 use crate::options::{Options, literal};
 use crate::reader::{Chunk, Reader, Running};
 use crate::report::{exception, warn};
-use crate::wait::call;
+use crate::wait::{call, call_to_its_end};
+use crate::write::WriteArguments;
 
 pyo3::import_exception!(unionscan._errors, ChangedError);
 
@@ -130,6 +132,25 @@ impl Scan {
             None => scan,
         };
         Self::of(scan, self.limits)
+    }
+
+    fn exclude(&self, columns: Vec<String>) -> Self {
+        Self::of(self.scan.clone().exclude(columns), self.limits)
+    }
+
+    /// The files and the rows.
+    fn write(&self, py: Python<'_>, path: PathBuf, arguments: WriteArguments) -> PyResult<(Vec<OsString>, u64)> {
+        let (scan, options) = (self.scan.clone(), arguments.into_options().map_err(exception)?);
+        let written = call_to_its_end(py, move |cancellation| scan.cancel_on(cancellation).write(path, &options))?;
+        *self.latest() = Some(Run::Count(written.stats().into()));
+        warn(py, &written.warnings())?;
+        Ok((written.files().iter().map(OsString::from).collect(), written.rows()))
+    }
+
+    fn files(&self, py: Python<'_>, column: Option<String>) -> PyResult<Chunk> {
+        let list = self.call(py, move |scan| scan.files(column.as_deref()))?;
+        warn(py, &list.warnings())?;
+        Ok(Chunk { schema: list.batch().schema(), batches: vec![list.batch()] })
     }
 
     fn take(&self, py: Python<'_>, rows: Vec<u64>) -> PyResult<Reader> {

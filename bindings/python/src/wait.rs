@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
 use futures::channel::oneshot;
@@ -52,9 +52,28 @@ pub fn call<T: Send + 'static>(
     py: Python<'_>,
     blocking: impl FnOnce(Cancellation) -> unionscan::Result<T> + Send + 'static,
 ) -> PyResult<T> {
+    call_then(py, blocking, drop)
+}
+
+/// Like [`call`]. After Ctrl-C it waits for the call to stop, which has files to remove.
+pub fn call_to_its_end<T: Send + 'static>(
+    py: Python<'_>,
+    blocking: impl FnOnce(Cancellation) -> unionscan::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    call_then(py, blocking, |thread| py.detach(|| drop(thread.join())))
+}
+
+fn call_then<T: Send + 'static>(
+    py: Python<'_>,
+    blocking: impl FnOnce(Cancellation) -> unionscan::Result<T> + Send + 'static,
+    once_cancelled: impl FnOnce(JoinHandle<()>),
+) -> PyResult<T> {
     let ((sender, receiver), cancellation) = (oneshot::channel(), Cancellation::new());
     let given = cancellation.clone();
-    thread::Builder::new().stack_size(STACK_SIZE).spawn(move || drop(sender.send(blocking(given))))?;
-    let outcome = wait(py, receiver).inspect_err(|_| cancellation.cancel())?;
+    let thread = thread::Builder::new().stack_size(STACK_SIZE).spawn(move || drop(sender.send(blocking(given))))?;
+    let outcome = wait(py, receiver).inspect_err(|_| {
+        cancellation.cancel();
+        once_cancelled(thread);
+    })?;
     outcome.map_err(|_| PyRuntimeError::new_err("unionscan failed unexpectedly"))?.map_err(exception)
 }

@@ -27,6 +27,7 @@ from unionscan._native import VERSION as _VERSION
 from unionscan._options import Options
 from unionscan._scan import Scan, scan
 from unionscan._verify import verify
+from unionscan._write import WriteOptions
 
 __version__ = _VERSION
 __all__ = [
@@ -48,6 +49,7 @@ __all__ = [
     "TypeConflictError",
     "UnknownColumnError",
     "UnsupportedError",
+    "WriteOptions",
     "drift",
     "index",
     "index_status",

@@ -71,8 +71,7 @@ class ScanWarning(UserWarning):
     """Every occurrence of one thing that a scan carried on past."""
 
     kind: str
-    """`unknown_format`, `empty_file`, `skipped_corrupt`, `assumed_utc`, `unnamed_columns`, `far_dates` or
-    `not_in_table`."""
+    """Such as `unknown_format`, `empty_file`, `skipped_corrupt` or `leftover_file`."""
 
     paths: list[str]
     """The file of each occurrence."""

@@ -6,7 +6,7 @@ import difflib
 import operator
 import os
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict
 
 import pyarrow as pa
@@ -30,6 +30,8 @@ class Options(TypedDict, total=False):
     string_views: bool
     skip_corrupt: bool
     raw_files: bool
+    exclude_files: str | Iterable[str] | None
+    allow_empty: bool
     index: Path | None
     use_index: bool
     trust_index: bool
@@ -60,10 +62,31 @@ class Options(TypedDict, total=False):
 
 _TYPES = Options.__annotations__
 _ON_BY_DEFAULT = ("pushdown", "ordered", "string_views", "partitions", "use_index")
+# What other libraries call an argument.
+_MEANT = {
+    "columns": "select",
+    "filter": "where",
+    "filters": "where",
+    "n_rows": "limit",
+    "partition_cols": "partition_by",
+    "row_group_size": "row_group_rows",
+    "sep": "delimiter",
+}
 
 
 def path_list(paths: Paths) -> list[str]:
     return [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | bytes | os.PathLike) else paths)]
+
+
+def names(value: str | Iterable[str] | None) -> list[str]:
+    return [] if value is None else [value] if isinstance(value, str) else list(value)
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            meant = [_MEANT[name]] if name in _MEANT else difflib.get_close_matches(name, known, n=1)
+            raise TypeError(f"there is no option {name}" + "".join(f". Did you mean {own}?" for own in meant))
 
 
 def whole_number(name: str, value: Any) -> int | None:
@@ -78,19 +101,18 @@ def whole_number(name: str, value: Any) -> int | None:
 
 def native_options(options: Options, keeps_schema_from: bool = False) -> _native.Options:
     """Reads a footer if there is a `schema_from` that is not to be kept as a path, and otherwise does no I/O."""
+    refuse_unknown(options, _TYPES)
     given: dict[str, Any] = dict.fromkeys(_TYPES) | dict(options)
     for name, value in given.items():
-        if name not in _TYPES:
-            nearest = difflib.get_close_matches(name, _TYPES, n=1, cutoff=0)[0]
-            raise TypeError(f"there is no option {name}. Did you mean {nearest}?")
         if _TYPES[name] == int | None:
             given[name] = whole_number(name, value)
         elif _TYPES[name] is bool:
-            given[name] = name in _ON_BY_DEFAULT if value is None else _flag(name, value)
+            given[name] = name in _ON_BY_DEFAULT if value is None else flag(name, value)
     for column in ("filename", "row_number"):
         name = f"with_{column}"
         if not isinstance(given[name], str | None):
-            given[name] = column if _flag(name, given[name]) else None
+            given[name] = column if flag(name, given[name]) else None
+    given["exclude_files"] = names(given["exclude_files"])
     given["storage_options"] = dict(given["storage_options"] or {})
     for name in ("cast", "try_cast"):
         given[name] = [
@@ -114,13 +136,14 @@ def native_options(options: Options, keeps_schema_from: bool = False) -> _native
 
 def _schema_from(given: dict[str, Any]) -> pa.Schema:
     """The schema as it is now, so that it stays the same for every use of a scan."""
-    of_the_table = ["schema_from", "with_filename", "with_row_number", "index", "match_by", "path_pattern"]
+    of_the_table = ["with_filename", "with_row_number", "index", "match_by", "path_pattern"]
     unset: dict[str, Any] = dict.fromkeys([*of_the_table, "modified_after", "modified_before"])
     unset |= {"skip_corrupt": False, "trust_index": False, "try_cast": [], "rename": [], "defaults": []}
+    unset |= {"allow_empty": True}
     # A cast may then name a column that this file calls otherwise, or lacks.
     if given["rename"] or given["path_pattern"]:
         unset["cast"] = []
-    return pa.table(_native.Scan(path_list(given["schema_from"]), _native.Options(given | unset)).empty()).schema
+    return pa.table(_native.Scan([], _native.Options(given | unset)).empty()).schema
 
 
 def _text(name: str, value: object) -> str:
@@ -130,7 +153,7 @@ def _text(name: str, value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _flag(name: str, value: object) -> bool:
+def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool):
         raise TypeError(f"{name} must be True or False, not {type(value).__name__}")
     return value

@@ -1,7 +1,8 @@
 """The lazy scan."""
 
 import json
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, final
 
 import pyarrow as pa
@@ -9,8 +10,9 @@ import pyarrow as pa
 from unionscan import _native
 from unionscan._choice import Choice, choice, positions
 from unionscan._errors import InvalidArgumentError
-from unionscan._options import Options, Paths, native_options, path_list, whole_number
+from unionscan._options import Options, Path, Paths, names, native_options, path_list, whole_number
 from unionscan._params import tagged
+from unionscan._write import WriteOptions, write_arguments
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +28,7 @@ def scan(
     limit: int | None = None,
     *,
     params: Iterable[object] = (),
+    exclude: str | Iterable[str] | None = None,
     order_by: str | Iterable[str] | None = None,
     offset: int = 0,
     sample: float | None = None,
@@ -41,9 +44,11 @@ def scan(
         paths: A file, directory, glob or URL, or several.
         where: A filter in SQL's `WHERE` syntax.
         select: The columns, struct fields (`a.b`) or expressions (`a * 2 AS b`) to return, instead of all.
+            `*` is all columns, and `a.*` a struct's fields.
         limit: The most rows to return.
         params: A value for each `?` in `where`, or for `$1`, `$2` and so on. For `id IN ?` it is a list, or an
             Arrow or NumPy array.
+        exclude: The columns to leave out.
         order_by: The terms of SQL's `ORDER BY`, such as `"ts DESC, id"`. It needs a `limit`.
         offset: How many rows to leave out first.
         sample: So many of the rows at random, or as a float a share of them, in scan order.
@@ -53,15 +58,17 @@ def scan(
     values = tagged(params)
     if values and where is None:
         raise InvalidArgumentError("there are params, but no filter. Give where= too")
-    columns = None if select is None else [select] if isinstance(select, str) else list(select)
+    columns = None if select is None else names(select)
     query = (where, values, columns, whole_number("limit", limit))
-    return _make_scan(path_list(paths), query, options, choice(order_by, offset, sample, seed))
+    return _make_scan(path_list(paths), query, options, choice(order_by, offset, sample, seed), names(exclude))
 
 
-def _make_scan(paths: list[str], query: Query, options: Options, chosen: Choice = (None, 0, None, 0)) -> "Scan":
+def _make_scan(
+    paths: list[str], query: Query, options: Options, chosen: Choice = (None, 0, None, 0), exclude: Sequence[str] = ()
+) -> "Scan":
     made = object.__new__(Scan)
-    made._arguments = (paths, query, options, chosen)
-    made._native = _native.Scan(paths, native_options(options)).narrow(*query).choose(*chosen)
+    made._arguments = (paths, query, options, chosen, exclude)
+    made._native = _native.Scan(paths, native_options(options)).narrow(*query).choose(*chosen).exclude(exclude)
     return made
 
 
@@ -74,7 +81,7 @@ def chunks(reader: _native.Reader) -> Iterator[_native.Chunk]:
 class Scan:
     """A lazy scan, from `scan`. Each use lists and reads the files anew. It can be pickled and shared by threads."""
 
-    _arguments: tuple[list[str], Query, Options, Choice]
+    _arguments: tuple[list[str], Query, Options, Choice, Sequence[str]]
     _native: _native.Scan
 
     def __init__(self, *_arguments: object, **_options: object) -> None:
@@ -115,6 +122,22 @@ class Scan:
     def layout(self) -> dict[str, Any]:
         """How the columns' values lie in row groups, and which files lack the metadata to skip by."""
         return dict(json.loads(self._native.layout_json()))
+
+    def files(self, column: str | None = None) -> pa.Table:
+        """A row for each file that may match: `path`, `format`, `bytes`, `rows`, `row_groups`, `writer` and `error`.
+
+        With a `column`, `type` is what each file has for it. A file that cannot be read stops nothing.
+        """
+        return pa.table(self._native.files(column))
+
+    def write(self, path: Path, **options: Unpack[WriteOptions]) -> dict[str, Any]:
+        """Writes the rows to a file, or to a folder of numbered files. Either appears whole or not at all.
+
+        It is a folder if `path` is one or ends in a slash, or with `partition_by` or `file_size`. Returns the `files`
+        and the number of `rows`.
+        """
+        files, rows = self._native.write(os.fsdecode(path), write_arguments(options))
+        return {"files": files, "rows": rows}
 
     def take(self, rows: Iterable[int]) -> pa.Table:
         """Reads the rows at these positions among those that pass, from 0, in the order and as often as given."""

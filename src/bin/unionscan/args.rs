@@ -4,18 +4,19 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum, ValueHint};
-use unionscan::MatchBy;
 use unionscan::arrow::datatypes::DataType;
+use unionscan::{Compression, MatchBy};
 
 use crate::columns::{ColumnList, column_list};
-use crate::values::{Sample, cast, column_and_file, pair, sample, size};
+use crate::values::{Sample, cast, column_and_file, delimiter, pair, sample, size};
 
 const EXAMPLES: &str = "\
 Examples:
   unionscan scan data/flights --where \"dep_delay > 300 AND origin = 'JFK'\" --select carrier,dep_delay
-  unionscan scan 'logs/2026-*/*.orc' -o clean.parquet
+  unionscan scan 'logs/2026-*/*.orc' -o clean/ --partition-by day
+  unionscan files events/ --column code
   unionscan count s3://lake/events/ --where \"day >= '2026-01-01'\"
   unionscan summary data/flights
   unionscan schema data/flights
@@ -32,7 +33,8 @@ Examples:
   unionscan scan events/ --order-by 'ts DESC' --limit 20
   unionscan scan events/ --sample 1000 --seed 7
   unionscan scan events/ --where-in user_id=users.txt -o theirs.parquet
-  unionscan scan events/ --cast code=string -o clean.parquet
+  unionscan scan events/ --cast code=string -o clean/ --partition-by day --file-size 256MB
+  unionscan scan events/ --exclude body --time-zone Europe/Oslo -o rows.csv.gz
   unionscan scan events/ --rename uid=user_id --default currency=USD --try-cast amount=int64
   unionscan scan events/ --with-filename --with-row-number --format jsonl
   find events -mtime -1 -type f | unionscan scan --files-from - --where @filter.sql > rows.csv";
@@ -49,16 +51,24 @@ Examples:
 pub struct Args {
     #[command(subcommand)]
     pub command: Command,
+    /// Print no warnings and no progress, only errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Print the rows that pass a filter, or write them to a file
+    /// Print the rows that pass a filter, or write them to a file or a folder
     #[command(after_help = SCAN_EXAMPLES)]
     Scan(ScanArgs),
     /// Count the rows that pass a filter, from footers alone where they prove it
     #[command(after_help = "Example:\n  unionscan count events/ --where \"day = '2026-01-09'\" --stats")]
     Count(CountArgs),
+    /// List each file with its size, rows and writer, or with what is wrong with it
+    #[command(
+        after_help = "Examples:\n  unionscan files events/ --column code\n  unionscan files events/ --where 'id = 7'"
+    )]
+    Files(FilesArgs),
     /// Show each column's least and greatest value, NULLs and bytes, from footers alone where they prove it
     #[command(
         after_help = "Examples:\n  unionscan summary events/ --where \"country = 'NO'\"\n  unionscan summary events/ --layout"
@@ -89,22 +99,76 @@ pub struct ScanArgs {
     pub query: QueryArgs,
     #[command(flatten)]
     pub rows: RowArgs,
-    /// How to write the rows; arrow is an IPC stream (.arrows), arrow-file an IPC file (.arrow), and null only counts
-    /// them [default: by the extension of --output, else table on a terminal and csv in a pipe]
-    #[arg(short, long, help_heading = "Output")]
-    pub format: Option<Format>,
-    /// Write to this file, which appears whole or not at all; - is stdout
-    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
-    pub output: Option<PathBuf>,
-    /// In CSV, put ' before text that a spreadsheet would run as a formula
-    #[arg(long, help_heading = "Output")]
-    pub escape_formulas: bool,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    /// Write a level of key=value folders for each of these columns, as in year,country
+    #[arg(long, value_name = "COLUMNS", value_parser = column_list, requires = "output", help_heading = "Output")]
+    pub partition_by: Vec<ColumnList>,
+    /// In a folder, start a new file at about this size [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, requires = "output", help_heading = "Output")]
+    pub file_size: Option<usize>,
+    /// The most rows of a Parquet row group [default: 1048576]
+    #[arg(long, value_name = "ROWS", help_heading = "Output")]
+    pub row_group_rows: Option<NonZeroUsize>,
+    /// Give these columns a Parquet bloom filter. May be repeated
+    #[arg(long, value_name = "COLUMNS", value_parser = column_list, help_heading = "Output")]
+    pub bloom_filter: Vec<ColumnList>,
+    /// In text, give every timestamp this many digits after the seconds
+    #[arg(long, value_name = "DIGITS", value_parser = clap::value_parser!(u8).range(0..=9), help_heading = "Output")]
+    pub timestamp_digits: Option<u8>,
+    /// In text, show the timestamps that have a zone in this one, as in Europe/Oslo
+    #[arg(long, value_name = "ZONE", help_heading = "Output")]
+    pub time_zone: Option<String>,
     /// In Arrow output, lay strings and binaries out with offsets instead of views
     #[arg(long, help_heading = "Output")]
     pub no_string_views: bool,
     /// Let rows come as they are ready, not in file order
     #[arg(long, help_heading = "Output")]
     pub unordered: bool,
+    #[command(flatten)]
+    pub files: FileArgs,
+}
+
+// Where rows go, and as what.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputArgs {
+    /// How to write the rows; vertical has a line for each value, arrow is an IPC stream (.arrows), arrow-file an IPC file
+    /// (.arrow), and null only counts them [default: by the extension of --output, else table on a terminal and csv in a pipe]
+    #[arg(short, long)]
+    pub format: Option<Format>,
+    /// Write to this file, or for scan to this folder/, which appears whole or not at all; - is stdout
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Of Parquet's pages, or with gzip and zstd of a whole text [default: zstd for Parquet, else by the extension]
+    #[arg(long, value_name = "CODEC", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new([
+        PossibleValue::new("zstd"), "snappy".into(), "lz4".into(), "gzip".into(), PossibleValue::new("none").alias("uncompressed"),
+    ]).try_map(|text| text.parse::<Compression>()))]
+    pub compression: Option<Compression>,
+    /// What parts the fields of CSV, as in ';' or tab
+    #[arg(long, value_name = "CHARACTER", value_parser = delimiter)]
+    pub delimiter: Option<char>,
+    /// In CSV, leave out the line of names
+    #[arg(long)]
+    pub no_header: bool,
+    /// Start CSV with a byte order mark, by which Excel knows UTF-8
+    #[arg(long)]
+    pub bom: bool,
+    /// In CSV, put ' before text that a spreadsheet would run as a formula
+    #[arg(long)]
+    pub escape_formulas: bool,
+}
+
+#[derive(clap::Args)]
+pub struct FilesArgs {
+    /// Add the type that this column or struct field has in each file
+    #[arg(long, value_name = "NAME")]
+    pub column: Option<String>,
+    #[command(flatten)]
+    pub filter: FilterArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
     #[command(flatten)]
     pub files: FileArgs,
 }
@@ -211,7 +275,9 @@ pub struct IndexArgs {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Table,
+    Vertical,
     Csv,
+    Tsv,
     Jsonl,
     Arrow,
     ArrowFile,
@@ -232,19 +298,30 @@ pub enum SchemaFormat {
     Toml,
 }
 
-// Which rows and columns are wanted. A doc comment here would become the subcommand's description.
+// Which rows are wanted. A doc comment here would become the subcommand's description.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Query")]
-pub struct QueryArgs {
+pub struct FilterArgs {
     /// Keep the rows that pass this SQL condition; @FILE reads it from a file. Repeat for AND
     #[arg(short = 'w', long = "where", value_name = "SQL", allow_hyphen_values = true)]
     pub filters: Vec<String>,
     /// Keep the rows whose COLUMN has a value in FILE: text with one on each line, or Parquet or ORC. Repeat for AND
     #[arg(long, value_name = "COLUMN=FILE", value_parser = column_and_file)]
     pub where_in: Vec<(String, PathBuf)>,
-    /// Return these columns, struct fields or expressions, as in a,b.c,"odd,name",a*2 AS d
+}
+
+// The same, and which columns.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Query")]
+pub struct QueryArgs {
+    #[command(flatten)]
+    pub filter: FilterArgs,
+    /// Return these columns, struct fields or expressions, as in a,b.c,"odd,name",a*2 AS d; * is all, and b.* a struct's fields
     #[arg(short, long, value_name = "COLUMNS", value_parser = column_list)]
     pub select: Vec<ColumnList>,
+    /// Leave out these columns
+    #[arg(short = 'x', long, value_name = "COLUMNS", value_parser = column_list)]
+    pub exclude: Vec<ColumnList>,
     /// Trust no statistic or index: decode every row, then filter
     #[arg(long)]
     pub no_pushdown: bool,
@@ -287,6 +364,12 @@ pub struct PathArgs {
     /// Read more paths from this file, one a line; - is stdin
     #[arg(long, value_name = "FILE", help_heading = "Files")]
     pub files_from: Option<PathBuf>,
+    /// Leave out the files that this matches, as in '*.bak' or 'staging/**'. May be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Files")]
+    pub exclude_files: Vec<String>,
+    /// Succeed, with no rows, where a path has no files or does not exist
+    #[arg(long, help_heading = "Files")]
+    pub allow_empty: bool,
     /// Read all files of a Delta, Iceberg, Hudi, Hive or Spark streaming table, whatever its log says
     #[arg(long, help_heading = "Files")]
     pub raw_files: bool,
@@ -343,7 +426,7 @@ pub struct FileArgs {
     /// Make no columns from key=value directories
     #[arg(long, help_heading = "Columns")]
     pub no_partitions: bool,
-    /// Take the schema from this Parquet or ORC file, and start without reading every footer
+    /// Take the schema from this Parquet or ORC file or saved `schema --format json`, and start without reading every footer
     #[arg(long, value_name = "FILE", help_heading = "Columns")]
     pub schema_from: Option<PathBuf>,
     /// Add a column with each row's file [default name: filename]

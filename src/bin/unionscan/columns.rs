@@ -5,6 +5,10 @@ use unionscan::Expression;
 #[derive(Clone)]
 pub struct ColumnList(pub Vec<String>);
 
+pub fn names(lists: &[ColumnList]) -> impl Iterator<Item = &String> {
+    lists.iter().flat_map(|list| &list.0)
+}
+
 pub fn column_list(text: &str) -> Result<ColumnList, String> {
     let (mut items, mut rest) = (Vec::new(), Some(text));
     while let Some(text) = rest {

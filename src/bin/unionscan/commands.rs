@@ -5,61 +5,82 @@ use std::path::Path;
 use std::time::Instant;
 
 use clap::CommandFactory;
-use unionscan::{Batches, Dataset, Stats, Verification, Warning};
+use unionscan::arrow::array::AsArray;
+use unionscan::{Batches, Cancellation, Dataset, RowWriter, Scan, Stats, Verification, Warning, WriteOptions};
 
 use crate::args::{
-    Args, CountArgs, ExplainArgs, Format, IndexArgs, QueryArgs, ReportFormat, ScanArgs, SchemaArgs, SchemaFormat,
+    Args, CountArgs, ExplainArgs, FilesArgs, IndexArgs, QueryArgs, ReportFormat, ScanArgs, SchemaArgs, SchemaFormat,
     SummaryArgs, VerifyArgs,
 };
-use crate::destination::Destination;
 use crate::failure::{Failure, Outcome};
+use crate::interrupt::Interrupt;
+use crate::output::Output;
 use crate::progress::ProgressBar;
-use crate::terminal::{self, Screen, Tone, counted};
-use crate::{output, query, report};
+use crate::terminal::{self, Screen, counted};
+use crate::{query, report};
 
 pub fn scan(args: &ScanArgs) -> Outcome {
-    let started = Instant::now();
-    let file = args.output.as_deref().filter(|&path| path != "-" && path != "/dev/stdout");
-    let destination = file.map_or_else(Destination::stdout, Destination::file)?;
-    let settings = output::Settings::new(args, file, destination.screen())?;
-    // Parquet has only one layout for text, and its writer takes views.
-    let views = !args.no_string_views || settings.format == Format::Parquet;
-    let scan = query::some_rows(query::scan(&args.query, &args.files)?, &args.rows)?
-        .ordered(!args.unordered)
-        .string_views(views);
-    // One row more than is shown tells whether there are more.
-    let scan = settings.preview_rows.into_iter().fold(scan, |scan, rows| scan.limit(rows as u64 + 1));
-
-    let bar = ProgressBar::start();
-    let mut batches = scan.run()?;
-    destination.refuse_to_replace(batches.paths().map(on_disk))?;
-    destination.refuse_to_replace_under(batches.skipped_folders().map(on_disk))?;
-    destination.refuse_to_replace(query::option_files(args))?;
-    bar.follow(batches.progress());
-
-    let written = write_rows(&mut batches, &destination, &settings, bar).and_then(|()| destination.commit());
-    if !matches!(written, Err(Failure::ClosedPipe)) {
-        warn(&batches.warnings());
-    }
-    written?;
-    print_stats(&args.query, &batches.stats(), started);
+    let (started, options) = (Instant::now(), args.write_options());
+    let scan = || -> Outcome<Scan> {
+        let scan = query::some_rows(query::scan(&args.query, &args.files)?, &args.rows)?;
+        Ok(scan.ordered(!args.unordered).string_views(!args.no_string_views))
+    };
+    let batches = match args.output.path().filter(|path| options.makes_folder(path)) {
+        Some(folder) => scan_into_folder(scan()?, folder, &options, args)?,
+        None => {
+            // A preview's own limit must not stand in for the one that an order needs.
+            let output =
+                Output::open(&args.output, options, args.rows.limit.is_none() && args.rows.order_by.is_empty())?;
+            scan_into(scan()?, output, args)?
+        }
+    };
+    print_stats(&args.query, &batches.stats(), &batches.warnings(), started);
     // The process is about to end, which frees everything faster.
     std::mem::forget(batches);
     Ok(())
 }
 
-fn on_disk(path: &str) -> &Path {
-    Path::new(path.strip_prefix("file://").unwrap_or(path))
+fn scan_into_folder(scan: Scan, folder: &Path, options: &WriteOptions, args: &ScanArgs) -> Outcome<Batches> {
+    if args.output.format.is_some_and(|format| format.for_programs().is_none()) {
+        return Err(Failure::WrongCall("this --format makes no folder. Choose another, or name a file".into()));
+    }
+    let (cancellation, bar) = (Cancellation::new(), ProgressBar::start());
+    let mut batches = scan.cancel_on(cancellation.clone()).run()?;
+    bar.follow(batches.progress());
+    let interrupt = Interrupt::cancelling(cancellation);
+    let written = batches.write(folder, options);
+    drop(bar);
+    interrupt.pass_on();
+    warn(&batches.warnings());
+    written?;
+    Ok(batches)
 }
 
-fn write_rows(batches: &mut Batches, to: &Destination, settings: &output::Settings, bar: ProgressBar) -> Outcome {
-    let failed = |error: io::Error| Failure::writing(to, &error);
-    let mut sink = output::open(settings, batches.schema(), to.writer())?;
+fn scan_into(scan: Scan, output: Output, args: &ScanArgs) -> Outcome<Batches> {
+    // One row more than is shown tells whether there are more.
+    let scan = output.preview_rows.into_iter().fold(scan, |scan, rows| scan.limit(rows as u64 + 1));
+    let bar = ProgressBar::start();
+    let mut batches = scan.run()?;
+    if let Some(file) = output.as_file() {
+        file.check_against(&batches, &output.options)?;
+        file.refuse_to_replace(query::option_files(&args.query.filter, &args.rows.take, &args.files))?;
+    }
+    bar.follow(batches.progress());
+    let written = write_rows(&mut batches, &output, bar).and_then(|()| output.commit());
+    if !matches!(written, Err(Failure::ClosedPipe)) {
+        warn(&batches.warnings());
+    }
+    written.map(|()| batches)
+}
+
+fn write_rows(batches: &mut Batches, output: &Output, bar: ProgressBar) -> Outcome {
+    let failed = |error: io::Error| output.failure(&error);
+    let mut sink = output.sink(&batches.schema(), |out| batches.writer(out, &output.options))?;
     let mut bar = Some(bar);
     for batch in batches {
         // The rows before an error are written.
         let batch = batch.inspect_err(|_| _ = sink.flush())?;
-        if settings.prints_on_screen_as_it_goes() {
+        if output.prints_on_screen_as_it_goes() {
             bar = None;
         }
         sink.write(&batch).map_err(failed)?;
@@ -71,13 +92,35 @@ fn write_rows(batches: &mut Batches, to: &Destination, settings: &output::Settin
     sink.finish().map_err(failed)
 }
 
+pub fn files(args: &FilesArgs) -> Outcome {
+    let output = Output::open(&args.output, args.output.options(), false)?;
+    let scan = query::filtered(&args.filter, &args.files)?;
+    let list = ProgressBar::during(|| scan.files(args.column.as_deref()))?;
+    let batch = list.batch();
+    if let Some(file) = output.as_file() {
+        file.refuse_to_replace(query::option_files(&args.filter, &None, &args.files))?;
+        // The filter may have left a file of the table out of the list.
+        let has_filter = !args.filter.filters.is_empty() || !args.filter.where_in.is_empty();
+        let all = match has_filter && args.output.path().is_some_and(Path::exists) {
+            true => query::unfiltered(&args.files)?.files(None)?.batch(),
+            false => batch.clone(),
+        };
+        let paths = all["path"].as_string::<i32>().iter().flatten();
+        file.refuse_to_replace(paths.map(|path| path.strip_prefix("file://").unwrap_or(path)))?;
+    }
+    warn(&list.warnings());
+    let mut sink = output.sink(batch.schema_ref(), |out| RowWriter::new(out, batch.schema(), &output.options))?;
+    sink.write(&batch).and_then(|()| sink.finish()).map_err(|error| output.failure(&error))?;
+    output.commit()
+}
+
 pub fn count(args: &CountArgs) -> Outcome {
     let started = Instant::now();
     let scan = query::some_rows(query::scan(&args.query, &args.files)?, &args.rows)?;
     let count = ProgressBar::during(|| scan.count_with_stats())?;
     warn(&count.warnings());
     print(format!("{}\n", count.rows()))?;
-    print_stats(&args.query, &count.stats(), started);
+    print_stats(&args.query, &count.stats(), &count.warnings(), started);
     Ok(())
 }
 
@@ -96,11 +139,11 @@ pub fn summary(args: &SummaryArgs) -> Outcome {
             ReportFormat::Text => report::summary::text(&summary, Screen::of_stdout()),
             ReportFormat::Json => report::summary::json(&summary),
         };
-        (summary.warnings(), summary.stats(), text.map_err(|error| Failure::writing("the output", &error))?)
+        (summary.warnings(), summary.stats(), text?)
     };
     warn(&warnings);
     print(text)?;
-    print_stats(&args.query, &stats, started);
+    print_stats(&args.query, &stats, &warnings, started);
     Ok(())
 }
 
@@ -147,7 +190,7 @@ pub fn explain(args: &ExplainArgs) -> Outcome {
         ReportFormat::Text => report::explain::text(&explanation, args.all_files, Screen::of_stdout()),
         ReportFormat::Json => report::explain::json(&explanation),
     })?;
-    print_stats(&args.query, &explanation.stats(), started);
+    print_stats(&args.query, &explanation.stats(), &explanation.warnings(), started);
     Ok(())
 }
 
@@ -193,13 +236,13 @@ fn print(text: impl AsRef<[u8]>) -> Outcome {
 }
 
 fn warn(warnings: &[Warning]) {
-    warnings.iter().for_each(|warning| terminal::announce(Tone::Warning, "warning", &warning.to_string()));
+    warnings.iter().for_each(|warning| terminal::warn(&warning.to_string()));
 }
 
-fn print_stats(query: &QueryArgs, stats: &Stats, started: Instant) {
+fn print_stats(query: &QueryArgs, stats: &Stats, warnings: &[Warning], started: Instant) {
     match query.stats {
         Some(ReportFormat::Text) => terminal::to_stderr(&report::stats::text(stats, started.elapsed())),
-        Some(ReportFormat::Json) => terminal::to_stderr(&report::stats::json(stats, started.elapsed())),
+        Some(ReportFormat::Json) => terminal::to_stderr(&report::stats::json(stats, warnings, started.elapsed())),
         None => {}
     }
 }

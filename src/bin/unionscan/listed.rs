@@ -7,7 +7,7 @@ use std::path::Path;
 use unionscan::{Dataset, ErrorKind, Literal, Options};
 
 use crate::failure::{Failure, Outcome};
-use crate::terminal::{self, Tone};
+use crate::terminal;
 
 /// `options` are those for reaching a file, without the scan's casts and schema.
 pub fn values(column: &str, file: &Path, options: &Options) -> Outcome<Literal> {
@@ -74,6 +74,6 @@ fn lines(file: &Path) -> Outcome<Literal> {
         Some(true) => "every line is in quotes, which --where-in takes for a part of the value",
         Some(false) => return Ok(list),
     };
-    terminal::announce(Tone::Warning, "warning", &format!("{}: {doubt}", file.display()));
+    terminal::warn(&format!("{}: {doubt}", file.display()));
     Ok(list)
 }

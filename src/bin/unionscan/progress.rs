@@ -29,7 +29,7 @@ pub struct ProgressBar(Option<(Sender<Work>, JoinHandle<()>)>);
 impl ProgressBar {
     pub fn start() -> Self {
         let screen = Screen::of(&io::stderr());
-        if !screen.is_terminal() || terminal::is_dumb() {
+        if !screen.is_terminal() || terminal::is_dumb() || terminal::is_quiet() {
             return Self(None);
         }
         let (sender, receiver) = mpsc::channel();

@@ -6,22 +6,29 @@ use std::{fs, io};
 
 use unionscan::{Filter, Index, Limits, Options, Scan, col};
 
-use crate::args::{FileArgs, IndexArgs, LimitArgs, PathArgs, QueryArgs, RowArgs, ScanArgs, VerifyArgs};
+use crate::args::{FileArgs, FilterArgs, IndexArgs, LimitArgs, PathArgs, QueryArgs, RowArgs, VerifyArgs};
+use crate::columns::names;
 use crate::failure::{Failure, Outcome};
 use crate::listed;
 use crate::terminal::clip;
 use crate::values::Sample;
 
-pub fn scan(query: &QueryArgs, files: &FileArgs) -> Outcome<Scan> {
+pub fn filtered(args: &FilterArgs, files: &FileArgs) -> Outcome<Scan> {
     let limits = limits(&files.limits);
-    let mut filters = query.filters.iter().map(|text| filter(text, &limits)).collect::<Outcome<Vec<_>>>()?;
-    for (column, file) in &query.where_in {
+    let mut filters = args.filters.iter().map(|text| filter(text, &limits)).collect::<Outcome<Vec<_>>>()?;
+    for (column, file) in &args.where_in {
         filters.push(col(column).is_in([listed::values(column, file, &options_to_reach(files)?)?]));
     }
-    let scan = Scan::with_options(paths(&files.paths)?, options(files)?).pushdown(!query.no_pushdown);
-    let scan = filters.into_iter().fold(scan, Scan::filter);
-    let columns = query.select.iter().flat_map(|list| list.0.iter().cloned());
-    Ok(if query.select.is_empty() { scan } else { scan.select(columns) })
+    Ok(filters.into_iter().fold(unfiltered(files)?, Scan::filter))
+}
+
+pub fn unfiltered(files: &FileArgs) -> Outcome<Scan> {
+    Ok(Scan::with_options(paths(&files.paths)?, options(files)?))
+}
+
+pub fn scan(query: &QueryArgs, files: &FileArgs) -> Outcome<Scan> {
+    let scan = filtered(&query.filter, files)?.pushdown(!query.no_pushdown).exclude(names(&query.exclude));
+    Ok(if query.select.is_empty() { scan } else { scan.select(names(&query.select)) })
 }
 
 pub fn some_rows(scan: Scan, rows: &RowArgs) -> Outcome<Scan> {
@@ -52,8 +59,12 @@ fn text_or_file(argument: &str, option: &str) -> Outcome<String> {
 }
 
 /// The files that options name, which are inputs as much as the data is.
-pub fn option_files(ScanArgs { query, rows, files, .. }: &ScanArgs) -> impl Iterator<Item = &Path> {
-    let filters = query.filters.iter().chain(&rows.take).filter_map(|text| text.strip_prefix('@')).map(Path::new);
+pub fn option_files<'a>(
+    query: &'a FilterArgs,
+    take: &'a Option<String>,
+    files: &'a FileArgs,
+) -> impl Iterator<Item = &'a Path> {
+    let filters = query.filters.iter().chain(take).filter_map(|text| text.strip_prefix('@')).map(Path::new);
     let lists = query.where_in.iter().map(|(_, file)| file.as_path());
     let table_files = files.paths.paths.iter().map(PathBuf::as_path);
     filters.chain(lists).chain(table_files).chain(files.paths.files_from.as_deref()).chain(files.schema_from.as_deref())
@@ -70,8 +81,8 @@ pub fn paths(files: &PathArgs) -> Outcome<Vec<PathBuf>> {
         let list = read_text(file, "--files-from")?;
         // A path cannot hold NUL, so a list that does comes from `find -print0`.
         let listed: Vec<&str> = if list.contains('\0') { list.split('\0').collect() } else { list.lines().collect() };
-        paths.extend(listed.into_iter().filter(|path| !path.is_empty()).map(PathBuf::from));
-        if paths.is_empty() {
+        paths.extend(listed.into_iter().filter(|path| !path.trim().is_empty()).map(PathBuf::from));
+        if paths.is_empty() && !files.allow_empty {
             return Err(Failure::Failed(format!("--files-from {} lists no files", file.display())));
         }
     }
@@ -95,8 +106,12 @@ fn reading_options(raw_files: bool, args: &LimitArgs) -> Options {
     args.memory_limit.into_iter().fold(options, Options::memory_limit)
 }
 
+fn among(options: Options, paths: &PathArgs) -> Options {
+    paths.exclude_files.iter().fold(options.allow_empty(paths.allow_empty), Options::exclude_files)
+}
+
 pub fn verify_options(args: &VerifyArgs) -> Outcome<Options> {
-    let options = reading_options(args.paths.raw_files, &args.limits);
+    let options = among(reading_options(args.paths.raw_files, &args.limits), &args.paths);
     #[cfg(feature = "cloud")]
     let options = with_store(options, &args.store)?;
     Ok(options)
@@ -119,7 +134,7 @@ fn options_to_reach(files: &FileArgs) -> Outcome<Options> {
 }
 
 pub fn options(files: &FileArgs) -> Outcome<Options> {
-    let mut options = options_to_reach(files)?.partitions(!files.no_partitions);
+    let mut options = among(options_to_reach(files)?, &files.paths).partitions(!files.no_partitions);
     options = files.cast.iter().fold(options, |options, (name, data_type)| options.cast(name, data_type.clone()));
     options = files.try_cast.iter().fold(options, |options, (name, to)| options.try_cast(name, to.clone()));
     options = files.rename.iter().fold(options, |options, (old, new)| options.rename(old, new));

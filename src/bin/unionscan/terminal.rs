@@ -1,10 +1,16 @@
-//! Text for people: colour, width, and keeping control characters off a terminal.
+//! Text for people: colour, width and messages.
 
 use std::borrow::Cow;
 use std::env;
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use unicode_width::UnicodeWidthStr;
+
+pub use crate::printable::{is_unprintable, printable};
+
+/// Whether `--quiet` was given.
+pub static QUIET: AtomicBool = AtomicBool::new(false);
 
 /// What a stream can show.
 #[derive(Clone, Copy)]
@@ -66,6 +72,16 @@ pub fn is_dumb() -> bool {
     env::var_os("TERM").is_some_and(|name| name == "dumb")
 }
 
+pub fn is_quiet() -> bool {
+    QUIET.load(Ordering::Relaxed)
+}
+
+pub fn warn(message: &str) {
+    if !is_quiet() {
+        announce(Tone::Warning, "warning", message);
+    }
+}
+
 /// Prints a labelled message of one or more lines to stderr.
 pub fn announce(tone: Tone, label: &str, message: &str) {
     let lines: Vec<_> = message.split('\n').map(printable).collect();
@@ -75,23 +91,6 @@ pub fn announce(tone: Tone, label: &str, message: &str) {
 pub fn to_stderr(text: &str) {
     // There is nowhere left to report a failure to.
     let _ = io::stderr().write_all(text.as_bytes());
-}
-
-/// Control characters, and those that break or reorder a line.
-pub fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// The text with each unprintable character as an escape, such as `\n` or `\u{1b}`.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unprintable) {
-        return text.into();
-    }
-    let mut escaped = String::new();
-    for character in text.chars() {
-        if is_unprintable(character) { escaped.extend(character.escape_default()) } else { escaped.push(character) }
-    }
-    escaped.into()
 }
 
 /// At most `width` cells of the text, ending in `…` if it was cut.

@@ -36,6 +36,13 @@ pub fn cast(text: &str) -> Result<(String, DataType), String> {
     Err(first_error.unwrap_or_else(|| "it must be NAME=TYPE, as in code=string".into()))
 }
 
+pub fn delimiter(text: &str) -> Result<char, String> {
+    if text == r"\t" || text.eq_ignore_ascii_case("tab") {
+        return Ok('\t');
+    }
+    text.parse().map_err(|_| "it must be one character, or tab".into())
+}
+
 pub fn sample(text: &str) -> Result<Sample, String> {
     let parsed = match text.trim().strip_suffix('%') {
         Some(percent) => percent

@@ -35,6 +35,10 @@ impl Footer for OrcFooter {
         &self.row_counts
     }
 
+    fn metadata(&self) -> &[(String, String)] {
+        &self.metadata
+    }
+
     fn size(&self) -> usize {
         self.size
     }

@@ -12,10 +12,10 @@ use super::row_group::ParquetRowGroup;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::tail::{Format, Settings, Tail};
 use crate::format::writers::Stored;
-use crate::format::{Footer, NativePredicate, RowGroup, Target, Trust, Weight, Writer};
+use crate::format::{Annotation, Footer, NativePredicate, RowGroup, Target, Trust, Weight, Writer};
 use crate::limits::Limits;
 use crate::predicate::{BySlot, Predicate, Summary};
-use crate::schema::FileSchema;
+use crate::schema::{FileField, FileSchema};
 use crate::storage::OpenFile;
 
 #[derive(Default)]
@@ -79,6 +79,15 @@ impl Footer for ParquetFooter {
 
     fn row_counts(&self) -> &[u64] {
         &self.row_counts
+    }
+
+    fn metadata(&self) -> &[(String, String)] {
+        &self.metadata
+    }
+
+    fn annotation(&self, field: &FileField) -> Option<Annotation> {
+        let of_leaf = self.tree.leaves[self.tree.leaf_of(field)?].annotation.as_deref().cloned();
+        of_leaf.or_else(|| Annotation::of_extension(field.extension.as_ref().map(|own| &*own.name)))
     }
 
     fn size(&self) -> usize {

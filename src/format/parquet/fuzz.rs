@@ -40,7 +40,7 @@ pub(crate) fn check_thrift(input: &[u8]) -> bool {
 }
 
 fn parse_footer(bytes: &[u8]) -> Result<ParquetFooter> {
-    let settings = Settings { wanted: Wanted::All, limits: Limits::new(), raw_files: false };
+    let settings = Settings { wanted: Wanted::All, limits: Limits::new(), raw_files: false, keeps_metadata: true };
     ParquetFooter::parse(bytes, &settings, &Schemas::default())
 }
 

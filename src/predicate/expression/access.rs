@@ -20,7 +20,7 @@ use crate::predicate::compare::Comparison;
 use crate::predicate::leaf::Leaf;
 use crate::predicate::literal::comparison;
 use crate::schema::keys::Keys;
-use crate::schema::{Column, Kind, Shape, Values, type_name};
+use crate::schema::{Column, Kind, Shape, Values, did_you_mean, type_name};
 
 fn between(left: &Column, op: Op, right: &Column) -> Option<Comparison> {
     let kind = |column: &Column| Some(if column.is_uuid() { Kind::Uuid } else { Kind::Flat(column.data_type()) });
@@ -166,11 +166,11 @@ impl Binder<'_> {
         }
         self.refuse_conflict(value, holder)?;
         let Some((column, position)) = find_field(&value.column, name, self.table.case_sensitive) else {
-            let nearest = holder.children.iter().min_by_key(|field| strsim::osa_distance(&field.name, name));
-            return match (&holder.shape, nearest) {
-                (Shape::Flat(DataType::Null), _) => Ok(value.clone()),
-                (Shape::Struct, Some(nearest)) => {
-                    let message = format!("no file has a field {name} there. Did you mean {}?", nearest.name);
+            return match &holder.shape {
+                Shape::Flat(DataType::Null) => Ok(value.clone()),
+                Shape::Struct => {
+                    let suggestion = did_you_mean(name, holder.children.iter().map(|field| field.name.as_str()));
+                    let message = format!("no file has a field {name} there{suggestion}");
                     Err(operand.error(ErrorKind::UnknownColumn, message))
                 }
                 _ => Err(invalid(

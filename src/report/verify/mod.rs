@@ -57,7 +57,7 @@ pub struct FileVerification {
 
 impl Verification {
     /// Reads files, directories, globs or URLs, each file by itself, so their types need not unify. Of `options`, only
-    /// storage, threads, limits and `raw_files` count.
+    /// storage, threads, limits, `raw_files`, `exclude_files` and `allow_empty` count.
     ///
     /// A file that cannot be read is part of the result. The call fails only if listing does, or a store.
     pub fn run(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: Options) -> Result<Self> {
@@ -78,13 +78,14 @@ impl Verification {
     async fn of(paths: Vec<PathBuf>, options: Options, executor: &Arc<Executor>) -> Result<Self> {
         let counters = Arc::<Counters>::default();
         let table = table_file::expanded(paths, options, &counters).await?;
+        let allow_empty = table.options.allow_empty;
         let opener = Opener::new(table.options, Wanted::All)?;
         let sources = opener.list(&table.paths, &counters).await?;
         let count = sources.len();
         // Each holds one column of one row group at a time. Remote ones spend most of it waiting.
         let is_remote = sources.iter().any(|source| source.is_remote());
         let at_once = executor.threads() * if is_remote { 4 } else { 1 };
-        let row_groups_at_once = at_once.div_ceil(count);
+        let row_groups_at_once = at_once.div_ceil(count.max(1));
         let shared = Arc::new((opener, sources, counters.clone(), executor.clone()));
         let verify = move |index: usize| {
             let shared = shared.clone();
@@ -95,7 +96,8 @@ impl Verification {
         };
         let files = executor.map(count, at_once.min(max_open_files()), verify).await?;
         let warnings = counters.warnings.grouped();
-        if warnings.iter().any(|warning| warning.kind() == WarningKind::UnknownFormat && warning.count() == count) {
+        let is_all = |warning: &Warning| warning.kind() == WarningKind::UnknownFormat && warning.count() == count;
+        if !allow_empty && warnings.iter().any(is_all) {
             return Err(Storage::no_table_among(&table.paths[0]));
         }
         Ok(Self { files: files.into_iter().flatten().collect(), warnings })

@@ -82,6 +82,7 @@ impl Lister {
                 let glob = path.to_string_lossy();
                 return match Pattern::parse(&glob)? {
                     Some((directory, pattern)) => self.list_glob(path, directory, pattern, how),
+                    None if how.allows_empty && is_missing(&error) => Ok(Found::default()),
                     None => Err(failure("open the path", &error)),
                 };
             }

@@ -1,15 +1,12 @@
 //! Rows as a table for people. On a terminal it fits the width; elsewhere nothing is cut.
 
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 
 use unicode_width::UnicodeWidthStr;
 use unionscan::arrow::array::RecordBatch;
-use unionscan::arrow::datatypes::Schema;
+use unionscan::arrow::datatypes::{DataType, Field, Schema};
 
-use super::arrays;
-use super::cells::Kind;
-use super::sink::Sink;
+use super::{Output, Sink, count_of};
 use crate::terminal::{Screen, Tone, clip, counted, pad, printable};
 
 /// Rows are laid out a page at a time, so that a long table needs little memory.
@@ -33,7 +30,7 @@ pub struct Table<'a> {
     page_rows: usize,
     page_bytes: usize,
     has_more: bool,
-    out: &'a File,
+    output: &'a Output,
 }
 
 struct Column {
@@ -60,24 +57,29 @@ impl Column {
     }
 }
 
+fn may_be_cut(field: &Field) -> bool {
+    let is_uuid = field.extension_type_name() == Some("arrow.uuid");
+    !(is_uuid || field.data_type().is_primitive() || *field.data_type() == DataType::Boolean)
+}
+
 impl<'a> Table<'a> {
-    pub fn new(schema: &Schema, screen: Screen, preview_rows: Option<usize>, out: &'a File) -> Self {
+    pub fn new(schema: &Schema, output: &'a Output) -> Self {
         let columns = schema.fields().iter().map(|field| Column {
             name: printable(field.name()).into_owned(),
             type_name: printable(&unionscan::type_name(field.data_type())).into_owned(),
             is_number: field.data_type().is_numeric(),
-            may_be_cut: false,
+            may_be_cut: may_be_cut(field),
             cells: Vec::new(),
         });
         Self {
             columns: columns.collect(),
-            screen,
-            preview_rows,
+            screen: output.screen,
+            preview_rows: output.preview_rows,
             rows: 0,
             page_rows: 0,
             page_bytes: 0,
             has_more: false,
-            out,
+            output,
         }
     }
 
@@ -118,7 +120,7 @@ impl<'a> Table<'a> {
             for row in 0..self.page_rows {
                 // Padding can make the lines far longer than their cells.
                 if text.len() > PAGE_BYTES {
-                    self.out.write_all(std::mem::take(&mut text).as_bytes())?;
+                    self.output.print(&std::mem::take(&mut text))?;
                 }
                 text += &self.line(&widths, |column| match &column.cells[row] {
                     Some(cell) => (cell, Tone::Plain),
@@ -126,7 +128,7 @@ impl<'a> Table<'a> {
                 });
             }
             text += &self.rule(&widths, ["└", "┴", "┘"]);
-            self.out.write_all(text.as_bytes())?;
+            self.output.print(&text)?;
         }
         self.columns.iter_mut().for_each(|column| column.cells.clear());
         self.page_rows = 0;
@@ -157,8 +159,7 @@ impl<'a> Table<'a> {
 
 impl Sink for Table<'_> {
     fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
-        let batch_cells = arrays::cells_of_each(batch.columns())?;
-        let mut text = Vec::new();
+        let batch_cells = self.output.values_of(batch)?;
         for row in 0..batch.num_rows() {
             if Some(self.rows) == self.preview_rows {
                 self.has_more = true;
@@ -168,13 +169,10 @@ impl Sink for Table<'_> {
                 self.print_page()?;
             }
             for (column, cells) in self.columns.iter_mut().zip(&batch_cells) {
-                column.may_be_cut = matches!(cells.kind, Kind::Text | Kind::Nested);
-                column.cells.push((!cells.is_null(row)).then(|| {
-                    text.clear();
-                    cells.write(row, &mut text);
+                column.cells.push(cells.text(row).map(|text| {
                     // No terminal shows more bytes than this of one value.
-                    text.truncate(self.screen.width.map_or(usize::MAX, |width| 64 * width));
-                    printable(&String::from_utf8_lossy(&text)).into_owned()
+                    let end = text.floor_char_boundary(self.screen.width.map_or(usize::MAX, |width| 64 * width));
+                    printable(&text[..end]).into_owned()
                 }));
                 self.page_bytes +=
                     size_of::<String>() + column.cells.last().into_iter().flatten().map(String::len).sum::<usize>();
@@ -185,13 +183,12 @@ impl Sink for Table<'_> {
         Ok(())
     }
 
-    fn finish(&mut self) -> io::Result<()> {
+    fn finish(mut self: Box<Self>) -> io::Result<()> {
         let shown = self.print_page()?;
-        let rows = counted(self.rows as u64, "row");
-        let mut notes = vec![if self.has_more { format!("First {rows}; there are more (see --limit).") } else { rows }];
+        let mut notes = vec![count_of(self.rows, self.has_more)];
         if shown < self.columns.len() {
             notes.push(format!("{shown} of {} shown (see --select).", counted(self.columns.len() as u64, "column")));
         }
-        notes.iter().try_for_each(|note| writeln!(self.out, "{}", self.screen.paint(Tone::Faint, note)))
+        notes.iter().try_for_each(|note| self.output.print(&(self.screen.paint(Tone::Faint, note) + "\n")))
     }
 }

@@ -22,10 +22,7 @@ pub fn text(report: &DriftReport, screen: Screen) -> String {
             None => ("conflict".to_owned(), Tone::Error),
         };
         let is_partial = column.files() < report.files();
-        let drifted = match column.types() {
-            [only] => only.name() != unified && !matches!(column.data_type(), Some(DataType::Struct(_))),
-            several => !several.is_empty(),
-        };
+        let drifted = column.has_drifted();
         let note = match column.types() {
             _ if column.is_partition() => "partition".to_owned(),
             [only] if is_partial && !drifted => span(only),
@@ -34,6 +31,10 @@ pub fn text(report: &DriftReport, screen: Screen) -> String {
         let (files, rows) = (grouped(column.files()), grouped(column.rows()));
         let coverage = if is_partial { Tone::Warning } else { Tone::Plain };
         grid.add([(&name, Tone::Plain), (&unified, tone), (&files, coverage), (&rows, coverage), (&note, Tone::Faint)]);
+        if !column.other_spellings().is_empty() {
+            let spellings = format!("{}  also {}", "  ".repeat(column.depth()), column.other_spellings().join(", "));
+            grid.add([&spellings, "", "", "", ""].map(|cell| (cell, Tone::Faint)));
+        }
         for seen in column.types().iter().filter(|_| drifted) {
             let cells = ["", &format!("↳ {}", seen.name()), &grouped(seen.files()), &grouped(seen.rows()), &span(seen)];
             grid.add(cells.map(|cell| (cell, Tone::Faint)));

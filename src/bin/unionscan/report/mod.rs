@@ -9,6 +9,7 @@ pub mod summary;
 pub mod verify;
 
 use unicode_width::UnicodeWidthStr;
+use unionscan::Warning;
 
 use crate::terminal::{Screen, Tone, is_unprintable, pad, printable};
 
@@ -22,6 +23,10 @@ fn json_line(json: &str) -> String {
         }
     }
     line + "\n"
+}
+
+fn warnings_json(warnings: &[Warning]) -> String {
+    format!("[{}]", warnings.iter().map(Warning::to_json).collect::<Vec<_>>().join(","))
 }
 
 /// Lines of cells in aligned columns.

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use unionscan::{Rule, Stats};
+use unionscan::{Rule, Stats, Warning};
 
-use super::json_line;
+use super::{json_line, warnings_json};
 use crate::terminal::{byte_size, counted, grouped};
 
 pub fn text(stats: &Stats, elapsed: Duration) -> String {
@@ -40,9 +40,13 @@ pub fn savings(stats: &Stats) -> impl Iterator<Item = (Rule, String)> {
     })
 }
 
-/// The library's object, with one more key.
-pub fn json(stats: &Stats, elapsed: Duration) -> String {
+/// The library's object, with two more keys.
+pub fn json(stats: &Stats, warnings: &[Warning], elapsed: Duration) -> String {
     let counts = stats.to_json();
     let unclosed = counts.strip_suffix('}').expect("statistics are an object");
-    json_line(&format!("{unclosed},\"seconds\":{:.6}}}", elapsed.as_secs_f64()))
+    json_line(&format!(
+        "{unclosed},\"seconds\":{:.6},\"warnings\":{}}}",
+        elapsed.as_secs_f64(),
+        warnings_json(warnings)
+    ))
 }

@@ -16,7 +16,7 @@ use crate::format::intern::{Interner, RefinedSchemas};
 use crate::format::orc::encoding::stream::Compression;
 use crate::format::tail::{Settings, Tail};
 use crate::format::writers::{ORC_CPP, ORC_JAVA, ORC_TRINO, UNKNOWN, Version, parse_version};
-use crate::format::{Writer, unless_damaged};
+use crate::format::{Writer, text_pair, unless_damaged};
 use crate::limits::Limits;
 use crate::schema::{FileField, FileSchema, Kind};
 
@@ -70,6 +70,7 @@ pub(crate) struct OrcFooter {
     pub schema: Arc<FileSchema>,
     pub row_counts: Vec<u64>,
     pub encrypted: Vec<usize>,
+    pub metadata: Box<[(String, String)]>,
     pub size: usize,
 }
 
@@ -142,9 +143,11 @@ pub(crate) async fn read_footer(tail: &Tail<'_>, settings: &Settings, schemas: &
     }
     let (stripes, row_counts) = stripe_ranges(&footer, tail.file.len())?;
     let writer = writer_of(&footer, &postscript);
+    let kept = footer.metadata.iter().filter(|_| settings.keeps_metadata);
     Ok(OrcFooter {
         schema: schema_by_statistics(&types, &footer, &writer, schemas)?,
         writer,
+        metadata: kept.filter_map(|item| text_pair(&item.name, &item.value)).collect(),
         hybrid_calendar: match footer.calendar() {
             1 => true,
             2 => false,

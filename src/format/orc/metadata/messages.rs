@@ -45,7 +45,7 @@ impl Measured for Footer {
     const LISTS: Lists = &[
         (3, list_of::<proto::StripeInformation>(&[(7, list_of::<Vec<u8>>(&[]))])),
         (4, List::Of(TYPE_BYTES, proto::Type::LISTS)),
-        (5, list_of::<MetadataName>(&[])),
+        (5, list_of::<MetadataItem>(&[])),
         (7, list_of::<Bytes>(&[])),
         (10, List::Of(0, ENCRYPTION)),
     ];
@@ -113,7 +113,7 @@ pub(crate) struct Footer {
     #[prost(bytes = "bytes", repeated, tag = "4")]
     pub types: Vec<Bytes>,
     #[prost(message, repeated, tag = "5")]
-    pub metadata: Vec<MetadataName>,
+    pub metadata: Vec<MetadataItem>,
     #[prost(uint64, optional, tag = "6")]
     pub number_of_rows: Option<u64>,
     #[prost(bytes = "bytes", repeated, tag = "7")]
@@ -131,9 +131,11 @@ pub(crate) struct Footer {
 }
 
 #[derive(Message)]
-pub(crate) struct MetadataName {
+pub(crate) struct MetadataItem {
     #[prost(bytes = "vec", tag = "1")]
     pub name: Vec<u8>,
+    #[prost(bytes = "bytes", tag = "2")]
+    pub value: Bytes,
 }
 
 #[derive(Message)]

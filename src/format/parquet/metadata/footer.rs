@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::chunk::Chunk;
-use super::hints::{Conventions, Hints};
+use super::hints::{Conventions, Hints, text_pairs};
 use super::leaf::{LeafType, int96_nanos};
 use super::numbers::{file_metadata, row_group};
 use super::physical::Physical;
@@ -37,6 +37,7 @@ pub(crate) struct ParquetFooter {
     pub conventions: Conventions,
     pub limits: Limits,
     pub writer: Writer,
+    pub metadata: Box<[(String, String)]>,
     pub orders: Vec<Order>,
     pub schema: Arc<FileSchema>,
     pub row_counts: Vec<u64>,
@@ -135,6 +136,7 @@ impl ParquetFooter {
             conventions: hints.conventions.clone(),
             limits: settings.limits,
             writer,
+            metadata: if settings.keeps_metadata { text_pairs(key_values) } else { Box::default() },
             schema: Arc::default(),
             row_counts: chunks.row_counts,
             encoded_chunks: chunks.encoded.into(),

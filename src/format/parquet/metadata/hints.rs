@@ -8,9 +8,9 @@ use serde_json::Value as Json;
 
 use super::schema::Tree;
 use super::thrift;
-use crate::format::Writer;
 use crate::format::spark::type_of_long;
 use crate::format::writers::{ARROW_CPP, FASTPARQUET, Version, parse_version};
+use crate::format::{Writer, text_pair};
 use crate::schema::{Extension, FileField, Kind};
 
 #[derive(Default)]
@@ -53,6 +53,13 @@ fn for_each_pair<'a>(key_values: &'a [u8], mut visit: impl FnMut(&'a [u8], &'a [
         });
         visit(key, text);
     });
+}
+
+/// Those of a footer's keys and values that are text.
+pub(super) fn text_pairs(key_values: &[u8]) -> Box<[(String, String)]> {
+    let mut pairs = Vec::new();
+    for_each_pair(key_values, |key, value| pairs.extend(text_pair(key, value)));
+    pairs.into()
 }
 
 impl<'a> Hints<'a> {

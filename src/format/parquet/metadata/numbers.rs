@@ -132,6 +132,14 @@ pub(crate) mod logical_type {
     pub const BSON: i16 = 13;
     pub const UUID: i16 = 14;
     pub const FLOAT16: i16 = 15;
+    pub const GEOMETRY: i16 = 17;
+    pub const GEOGRAPHY: i16 = 18;
+}
+
+/// `GeometryType` has only the first.
+pub(crate) mod geography_type {
+    pub const CRS: i16 = 1;
+    pub const ALGORITHM: i16 = 2;
 }
 
 pub(crate) mod decimal_type {
@@ -173,6 +181,7 @@ pub(crate) mod converted_type {
     pub const INT_64: i64 = 18;
     pub const JSON: i64 = 19;
     pub const BSON: i64 = 20;
+    pub const INTERVAL: i64 = 21;
 }
 
 pub(crate) mod compression_codec {

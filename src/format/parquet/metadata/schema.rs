@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, TimeUnit};
 
-use super::numbers::{converted_type, decimal_type, int_type, logical_type, schema_element, time_type, time_unit};
+use super::numbers::{
+    converted_type, decimal_type, geography_type, int_type, logical_type, schema_element, time_type, time_unit,
+};
 use super::physical::Physical;
 use super::thrift::{self, Value};
 use crate::error::{Error, Result};
+use crate::format::Annotation;
 use crate::limits::Limits;
 use crate::schema::{Extension, FileField, FileSchema, Kind, Wanted};
 
@@ -52,10 +55,13 @@ pub(crate) struct LeafColumn {
     pub max: Levels,
     /// Whether its annotation, which decides the order of its bounds, sorts as the type that it is read as.
     pub has_known_order: bool,
+    /// Where neither its type nor its extension tells that.
+    pub annotation: Option<Box<Annotation>>,
 }
 
+/// What an element's annotation means for reading it.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Annotation {
+enum Meaning {
     #[default]
     None,
     Text,
@@ -83,7 +89,8 @@ struct Element<'a> {
     length: i64,
     repetition: i64,
     children: usize,
-    annotation: Annotation,
+    meaning: Meaning,
+    annotation: Option<Box<Annotation>>,
     precision: i64,
     scale: i64,
     field_id: Option<u32>,
@@ -106,8 +113,13 @@ impl<'a> Element<'a> {
             schema_element::LOGICAL_TYPE => value.fields(|id, value| element.logical_type(id, value)),
             _ => value.skip(),
         });
-        if let (Annotation::None | Annotation::Other, Some(converted)) = (element.annotation, converted) {
-            element.annotation = converted_annotation(converted);
+        if let (Meaning::None | Meaning::Other, Some(converted)) = (element.meaning, converted) {
+            element.meaning = converted_meaning(converted);
+        }
+        match converted {
+            Some(converted_type::INTERVAL) => element.annotation = Some(Annotation::Interval.into()),
+            Some(converted_type::BSON) => element.annotation = Some(Annotation::Bson.into()),
+            _ => {}
         }
         element
     }
@@ -117,6 +129,7 @@ impl<'a> Element<'a> {
         let (mut is_utc, mut unit) = (false, None);
         let (mut bits, mut is_signed) = (0, false);
         let (mut scale, mut precision) = (0, 0);
+        let (mut crs, mut edges) = (None, None);
         value.fields(|id, value| match (variant, id) {
             (TIME | TIMESTAMP, time_type::IS_ADJUSTED_TO_UTC) => is_utc = value.boolean().unwrap_or(false),
             (TIME | TIMESTAMP, time_type::UNIT) => unit = value.variant().and_then(unit_of),
@@ -124,27 +137,37 @@ impl<'a> Element<'a> {
             (INTEGER, int_type::IS_SIGNED) => is_signed = value.boolean().unwrap_or(false),
             (DECIMAL, decimal_type::SCALE) => scale = value.integer().unwrap_or(0),
             (DECIMAL, decimal_type::PRECISION) => precision = value.integer().unwrap_or(0),
+            (GEOMETRY | GEOGRAPHY, geography_type::CRS) => {
+                crs = value.bytes().map(|own| String::from_utf8_lossy(own).into())
+            }
+            (GEOGRAPHY, geography_type::ALGORITHM) => edges = value.integer().map(|number| number as u32),
             _ => value.skip(),
         });
-        self.annotation = match (variant, unit) {
-            (STRING | ENUM, _) => Annotation::Text,
-            (MAP, _) => Annotation::Map,
-            (LIST, _) => Annotation::List,
+        self.annotation = match variant {
+            BSON => Some(Annotation::Bson.into()),
+            GEOMETRY => Some(Annotation::Geometry { crs }.into()),
+            GEOGRAPHY => Some(Annotation::Geography { crs, edges }.into()),
+            _ => None,
+        };
+        self.meaning = match (variant, unit) {
+            (STRING | ENUM, _) => Meaning::Text,
+            (MAP, _) => Meaning::Map,
+            (LIST, _) => Meaning::List,
             (DECIMAL, _) => {
                 self.scale = scale;
                 self.precision = precision;
-                Annotation::Decimal
+                Meaning::Decimal
             }
-            (DATE, _) => Annotation::Date,
-            (TIME, Some(unit)) => Annotation::Time(unit),
-            (TIMESTAMP, Some(unit)) => Annotation::Timestamp(unit, is_utc),
-            (INTEGER, _) => Annotation::Integer(bits, is_signed),
-            (UNKNOWN, _) => Annotation::Null,
-            (JSON, _) => Annotation::Json,
-            (BSON, _) => Annotation::None,
-            (UUID, _) => Annotation::Uuid,
-            (FLOAT16, _) => Annotation::Float16,
-            _ => Annotation::Other,
+            (DATE, _) => Meaning::Date,
+            (TIME, Some(unit)) => Meaning::Time(unit),
+            (TIMESTAMP, Some(unit)) => Meaning::Timestamp(unit, is_utc),
+            (INTEGER, _) => Meaning::Integer(bits, is_signed),
+            (UNKNOWN, _) => Meaning::Null,
+            (JSON, _) => Meaning::Json,
+            (BSON, _) => Meaning::None,
+            (UUID, _) => Meaning::Uuid,
+            (FLOAT16, _) => Meaning::Float16,
+            _ => Meaning::Other,
         };
     }
 
@@ -154,42 +177,42 @@ impl<'a> Element<'a> {
 
     /// An annotation that does not suit its physical type is ignored.
     fn leaf_kind(&self, physical: Physical) -> Kind {
-        use {Annotation as A, DataType as T, Physical as P};
-        Kind::Flat(match (physical, self.annotation) {
-            (_, A::Null) => T::Null,
-            (P::Int32 | P::Int64 | P::Bytes | P::Fixed(_), A::Decimal) => {
+        use {DataType as T, Meaning as M, Physical as P};
+        Kind::Flat(match (physical, self.meaning) {
+            (_, M::Null) => T::Null,
+            (P::Int32 | P::Int64 | P::Bytes | P::Fixed(_), M::Decimal) => {
                 return Kind::of_decimal(self.precision, self.scale, 76);
             }
             (P::Boolean, _) => T::Boolean,
-            (P::Int32, A::Integer(8, signed)) => {
+            (P::Int32, M::Integer(8, signed)) => {
                 if signed {
                     T::Int8
                 } else {
                     T::UInt8
                 }
             }
-            (P::Int32, A::Integer(16, signed)) => {
+            (P::Int32, M::Integer(16, signed)) => {
                 if signed {
                     T::Int16
                 } else {
                     T::UInt16
                 }
             }
-            (P::Int32, A::Integer(_, false)) => T::UInt32,
-            (P::Int32, A::Date) => T::Date32,
-            (P::Int32, A::Time(unit @ TimeUnit::Millisecond)) => T::Time32(unit),
+            (P::Int32, M::Integer(_, false)) => T::UInt32,
+            (P::Int32, M::Date) => T::Date32,
+            (P::Int32, M::Time(unit @ TimeUnit::Millisecond)) => T::Time32(unit),
             (P::Int32, _) => T::Int32,
-            (P::Int64, A::Integer(_, false)) => T::UInt64,
-            (P::Int64, A::Time(unit @ (TimeUnit::Microsecond | TimeUnit::Nanosecond))) => T::Time64(unit),
-            (P::Int64, A::Timestamp(unit, zoned)) => T::Timestamp(unit, zoned.then(|| "UTC".into())),
+            (P::Int64, M::Integer(_, false)) => T::UInt64,
+            (P::Int64, M::Time(unit @ (TimeUnit::Microsecond | TimeUnit::Nanosecond))) => T::Time64(unit),
+            (P::Int64, M::Timestamp(unit, zoned)) => T::Timestamp(unit, zoned.then(|| "UTC".into())),
             (P::Int64, _) => T::Int64,
             (P::Int96, _) => return Kind::Wide { zoned: false, by_spark: false, beyond_nanos: false },
             (P::Float, _) => T::Float32,
             (P::Double, _) => T::Float64,
-            (P::Bytes, A::Text | A::Json) => T::Utf8View,
+            (P::Bytes, M::Text | M::Json) => T::Utf8View,
             (P::Bytes, _) => T::BinaryView,
-            (P::Fixed(2), A::Float16) => T::Float16,
-            (P::Fixed(16), A::Uuid) => return Kind::Uuid,
+            (P::Fixed(2), M::Float16) => T::Float16,
+            (P::Fixed(16), M::Uuid) => return Kind::Uuid,
             (P::Fixed(width), _) => T::FixedSizeBinary(width as i32),
         })
     }
@@ -204,24 +227,24 @@ fn unit_of(variant: i16) -> Option<TimeUnit> {
     }
 }
 
-fn converted_annotation(code: i64) -> Annotation {
+fn converted_meaning(code: i64) -> Meaning {
     use converted_type::*;
     match code {
-        UTF8 | ENUM => Annotation::Text,
-        MAP => Annotation::Map,
-        MAP_KEY_VALUE => Annotation::MapEntries,
-        LIST => Annotation::List,
-        DECIMAL => Annotation::Decimal,
-        DATE => Annotation::Date,
-        TIME_MILLIS => Annotation::Time(TimeUnit::Millisecond),
-        TIME_MICROS => Annotation::Time(TimeUnit::Microsecond),
-        TIMESTAMP_MILLIS => Annotation::Timestamp(TimeUnit::Millisecond, true),
-        TIMESTAMP_MICROS => Annotation::Timestamp(TimeUnit::Microsecond, true),
-        UINT_8..=UINT_64 => Annotation::Integer(8 << (code - UINT_8), false),
-        INT_8..=INT_64 => Annotation::Integer(8 << (code - INT_8), true),
-        JSON => Annotation::Json,
-        BSON => Annotation::None,
-        _ => Annotation::Other,
+        UTF8 | ENUM => Meaning::Text,
+        MAP => Meaning::Map,
+        MAP_KEY_VALUE => Meaning::MapEntries,
+        LIST => Meaning::List,
+        DECIMAL => Meaning::Decimal,
+        DATE => Meaning::Date,
+        TIME_MILLIS => Meaning::Time(TimeUnit::Millisecond),
+        TIME_MICROS => Meaning::Time(TimeUnit::Microsecond),
+        TIMESTAMP_MILLIS => Meaning::Timestamp(TimeUnit::Millisecond, true),
+        TIMESTAMP_MICROS => Meaning::Timestamp(TimeUnit::Microsecond, true),
+        UINT_8..=UINT_64 => Meaning::Integer(8 << (code - UINT_8), false),
+        INT_8..=INT_64 => Meaning::Integer(8 << (code - INT_8), true),
+        JSON => Meaning::Json,
+        BSON => Meaning::None,
+        _ => Meaning::Other,
     }
 }
 
@@ -334,15 +357,15 @@ impl<'a> Builder<'a> {
         }
         let (first_leaf, items) = (self.leaves.len(), repeated(levels));
         let inner = self.peek().ok().filter(|inner| element.children == 1 && inner.repetition == REPEATED);
-        let (kind, children) = match (element.annotation, inner) {
-            (Annotation::Map | Annotation::MapEntries, Some(entries @ Element { children: 1 | 2, .. })) => {
+        let (kind, children) = match (element.meaning, inner) {
+            (Meaning::Map | Meaning::MapEntries, Some(entries @ Element { children: 1 | 2, .. })) => {
                 self.next += 1;
                 (
                     if entries.children == 2 { Kind::Map } else { Kind::List },
                     self.fields(entries.children, items, depth)?,
                 )
             }
-            (Annotation::List, Some(inner)) => {
+            (Meaning::List, Some(inner)) => {
                 self.next += 1;
                 // In the older layouts, the repeated element is the item itself.
                 let is_item = inner.children != 1
@@ -379,18 +402,19 @@ impl<'a> Builder<'a> {
         let kind =
             known.map_or_else(|| Kind::damaged("its physical type is not valid"), |known| element.leaf_kind(known));
         let physical = known.unwrap_or(Physical::Bytes);
-        let has_known_order = match element.annotation {
-            Annotation::Other => false,
-            Annotation::Date | Annotation::Time(_) | Annotation::Timestamp(..) | Annotation::Integer(..) => {
+        let has_known_order = match element.meaning {
+            Meaning::Other => false,
+            Meaning::Date | Meaning::Time(_) | Meaning::Timestamp(..) | Meaning::Integer(..) => {
                 matches!(physical, Physical::Int32 | Physical::Int64)
             }
             _ => true,
         };
-        self.leaves.push(LeafColumn { column: self.file_leaves, physical, max, has_known_order });
+        let annotation = element.annotation.clone();
+        self.leaves.push(LeafColumn { column: self.file_leaves, physical, max, has_known_order, annotation });
         self.file_leaves += 1;
         let mut field = self.node(element, kind, Vec::new(), max.definition, max, self.leaves.len() - 1);
-        if (element.annotation, physical) == (Annotation::Json, Physical::Bytes) {
-            field.extension = Some(Extension::named("arrow.json").into());
+        if (element.meaning, physical) == (Meaning::Json, Physical::Bytes) {
+            field.extension = Some(Extension::named(Extension::JSON).into());
         }
         Ok(field)
     }
