@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::limits::Limits;
 use crate::runtime::{Cancellation, Executor};
 use crate::schema::{Cast, MatchBy, Wanted};
-use crate::storage::StorageOptions;
+use crate::storage::{ListOptions, StorageOptions};
 
 /// How files are found, unified and read. What to read from them is up to a [`Scan`](crate::Scan).
 ///
@@ -105,6 +105,11 @@ impl Options {
     pub(crate) fn for_reading(&self) -> Self {
         let Self { raw_files, use_index, memory_limit, limits, ref storage, .. } = *self;
         Self { raw_files, use_index, memory_limit, limits, storage: storage.clone(), ..Self::default() }
+    }
+
+    pub(crate) fn for_listing(&self) -> ListOptions {
+        let keeps_broken_links = self.skips_any_bad_file || !self.exclude_files.is_empty();
+        ListOptions { allows_empty: self.allow_empty, keeps_broken_links, ..ListOptions::whole(self.raw_files) }
     }
 
     /// Those that a cast or a default names.

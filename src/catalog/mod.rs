@@ -114,9 +114,7 @@ impl Catalog {
     fn completed(mut self, needs: Option<&Needs>, warnings: &Warnings) -> Result<Self> {
         let options = &self.opener.options;
         let has_seen_all_names = options.schema.is_none() && self.left_out.folders.is_empty();
-        let is_void = options.allow_empty
-            && self.files.is_empty()
-            && self.unified.origins.iter().all(|own| *own != Origin::Files);
+        let is_void = self.is_void();
         if !is_void {
             self.opener.renames.check(&self.unified.table, has_seen_all_names)?;
         }
@@ -133,6 +131,16 @@ impl Catalog {
         oddities::warn_of_leftovers(&self.files, warnings);
         oddities::warn_of_hidden_columns(&self.files, &self.partitions, warnings);
         Ok(self)
+    }
+
+    /// Whether it has neither a file nor a given schema, as [`Options::allow_empty`] lets it. No name is then known to be wrong.
+    pub fn is_void(&self) -> bool {
+        let (options, left_out) = (&self.opener.options, &self.left_out);
+        options.allow_empty
+            && options.schema.is_none()
+            && self.files.is_empty()
+            && !left_out.has_files()
+            && left_out.folders.is_empty()
     }
 
     /// The files that `paths` have and that the filter does not rule out by their names, without a look into any.

@@ -10,7 +10,7 @@ use crate::format::{Footer, FooterReader, Opened};
 use crate::options::Options;
 use crate::schema::{MatchBy, Renames, Wanted};
 use crate::stats::Counters;
-use crate::storage::{Exclusions, ListOptions, Listing, OpenFile, Rooted, Source, Storage};
+use crate::storage::{Exclusions, Listing, OpenFile, Rooted, Source, Storage};
 use crate::warning::{WarningKind, Warnings};
 
 pub(crate) struct Opener {
@@ -42,7 +42,7 @@ impl Opener {
 
     /// It looks for no index.
     pub async fn list(&self, paths: &[PathBuf], counters: &Counters) -> Result<Vec<Arc<Source>>> {
-        let how = ListOptions { allows_empty: self.options.allow_empty, ..ListOptions::whole(self.options.raw_files) };
+        let how = self.options.for_listing();
         let listing = self.storage.list(paths, Default::default(), how, &counters.io, &counters.warnings).await?;
         Ok(self.without_excluded(listing, paths)?.sources)
     }

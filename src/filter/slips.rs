@@ -10,11 +10,15 @@ impl Operand {
         self.place.as_ref().map(|place| &place.sql[place.bytes.clone()])
     }
 
-    /// For a name in double quotes, the same as a string.
+    /// For a name in double quotes that stands where a value would, the same as a string.
     pub(crate) fn as_string_literal(&self) -> Option<String> {
         let Term::Column(parts) = &self.term else { return None };
-        let is_quoted = parts.len() == 1 && self.text()?.starts_with('"');
-        is_quoted.then(|| format!("'{}'", parts[0].replace('\'', "''")))
+        let before = self.place.as_ref().map(|place| place.sql[..place.bytes.start].trim_end())?;
+        let follows_like = before.as_bytes().last_chunk::<4>().is_some_and(|word| word.eq_ignore_ascii_case(b"like"));
+        let is_value =
+            follows_like || before.ends_with(['=', '<', '>', ',']) || before.strip_suffix('(').is_some_and(ends_in_in);
+        (is_value && parts.len() == 1 && self.text()?.starts_with('"'))
+            .then(|| format!("'{}'", parts[0].replace('\'', "''")))
     }
 
     /// For a column that a `-` follows at once, the longer names that it may be the start of: `x-id` and `x-id-2`.
@@ -31,8 +35,12 @@ impl Operand {
     }
 }
 
+fn ends_in_in(sql: &str) -> bool {
+    sql.split_whitespace().next_back().is_some_and(|word| word.eq_ignore_ascii_case("in"))
+}
+
 impl Expr {
-    /// Whether the word NULL is a side of a comparison, which then never holds.
+    /// Whether the word NULL is a side of a comparison or in a list, where it never matches.
     pub(crate) fn compares_with_null(&self) -> bool {
         let is_typed_null = |operand: &Operand| {
             matches!(operand.term, Term::Literal(Value::Null))
@@ -45,7 +53,9 @@ impl Expr {
             }
         });
         while let Some(expr) = pending.pop() {
-            if matches!(expr, Self::Compare(left, _, right) if is_typed_null(left) || is_typed_null(right)) {
+            if matches!(expr, Self::Compare(left, _, right) if is_typed_null(left) || is_typed_null(right))
+                || matches!(expr, Self::In(_, list) if list.iter().any(is_typed_null))
+            {
                 return true;
             }
             pending.extend(expr.conditions());

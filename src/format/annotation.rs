@@ -10,6 +10,8 @@ pub(crate) enum Annotation {
     Json,
     Bson,
     Interval,
+    /// A time of day in UTC, and not on some wall.
+    UtcTime,
     Geometry {
         crs: Option<String>,
     },

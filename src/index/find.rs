@@ -76,7 +76,7 @@ pub(crate) async fn list_with_indexes(
     executor: &Arc<Executor>,
     counters: &Counters,
 ) -> Result<(Listing, Indexes)> {
-    let how = ListOptions { raw_files: options.raw_files, allows_empty: options.allow_empty, pruner };
+    let how = ListOptions { pruner, ..options.for_listing() };
     let list = |known| storage.list(paths, known, how.clone(), &counters.io, &counters.warnings);
     match (options.use_index, options.trust_index) {
         (false, true) => {

@@ -168,8 +168,15 @@ impl Request {
         };
         let others = (0..origins.len()).filter(|&index| comes_along(origins[index])).map(|index| vec![index]);
         selected.extend(others.filter(|path| !paths.contains(path)).map(Selected::Column));
+        let had_columns = !selected.is_empty();
         self.exclude.iter().try_for_each(|name| leave_out(name, &mut selected, table))?;
-        if !expressions.is_empty() {
+        if had_columns && selected.is_empty() && !self.counts {
+            return Err(Error::new(
+                ErrorKind::InvalidArgument,
+                "--exclude leaves no column. Exclude fewer, or select others",
+            ));
+        }
+        if !expressions.is_empty() || self.select.iter().flatten().any(|text| Selection::before_star(text).is_some()) {
             refuse_repeated_names(&selected, table)?;
         }
         Ok(selected)
@@ -205,7 +212,8 @@ fn leave_out(name: &str, selected: &mut Vec<Selected>, table: &Table) -> Result<
     let (before, path) = (selected.len(), table.find(name));
     selected.retain(|output| match output {
         Selected::Column(own) => !path.as_ref().is_some_and(|path| own.starts_with(path)),
-        Selected::Computed { name: own, .. } => own != name,
+        // One may take the place of the column that is left out.
+        Selected::Computed { name: own, .. } => own != name || path.is_some(),
     });
     let Some(path) = path else {
         let unknown = || Error::new(ErrorKind::UnknownColumn, table.unknown(name));

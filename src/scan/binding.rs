@@ -93,9 +93,9 @@ impl Scan {
         let mut table = self.files.clone();
         let (opener, entries) = match &self.files {
             Files::Paths(paths, options) => {
-                table =
-                    Files::Paths(paths.clone(), Options { skips_any_bad_file: true, ..Options::clone(options) }.into());
-                let own = table_file::expanded(paths.to_vec(), Options::clone(options), &counters).await?;
+                let options = Options { skips_any_bad_file: true, ..Options::clone(options) };
+                table = Files::Paths(paths.clone(), options.clone().into());
+                let own = table_file::expanded(paths.to_vec(), options, &counters).await?;
                 let needs = Needs::new(filter.clone(), &[], true, now);
                 Catalog::list_chosen(&own.paths, &own.options, &needs, executor, &counters).await?
             }

@@ -45,12 +45,14 @@ pub(crate) struct ListOptions {
     pub raw_files: bool,
     /// A path that has no file, or does not exist, is no error.
     pub allows_empty: bool,
+    /// A link that leads nowhere is listed as a file, and so fails only if it is opened.
+    pub keeps_broken_links: bool,
     pub pruner: Option<Arc<dyn Pruner>>,
 }
 
 impl ListOptions {
     pub fn whole(raw_files: bool) -> Self {
-        Self { raw_files, allows_empty: false, pruner: None }
+        Self { raw_files, allows_empty: false, keeps_broken_links: false, pruner: None }
     }
 }
 

@@ -62,6 +62,7 @@ impl Batches {
     /// A writer for these batches, on as many threads as the scan has. For Parquet it looks at the files' footers, and keeps
     /// the field ids, annotations and metadata that they agree on.
     pub fn writer<'a>(&self, out: impl Write + Send + 'a, options: &WriteOptions) -> Result<RowWriter<'a>> {
+        let options = &self.suited(options);
         RowWriter::open(Box::new(out), self.schema(), self.described(options)?, options, self.threads())
     }
 
@@ -76,7 +77,11 @@ impl Batches {
     }
 
     fn write_folder(&mut self, path: &Path, options: &WriteOptions) -> Result<Vec<PathBuf>> {
-        let staging = Staging::new(path)?;
+        let (staging, options) = (Staging::new(path)?, &self.suited(options));
+        if self.query().catalog.is_void() && !options.partition_by.is_empty() {
+            options.check()?;
+            return staging.commit().map(|()| Vec::new());
+        }
         let mut writer = FolderWriter::new(&staging, &self.described(options)?, options, self.threads())?;
         let (target, name) = (staging.target(), path.display().to_string());
         let below = Path::new(target.file_name().unwrap_or_default()).join(writer.some_file());
@@ -86,6 +91,12 @@ impl Batches {
         staging.commit()?;
         files.sort();
         Ok(files.iter().map(|file| path.join(file)).collect())
+    }
+
+    /// A table without files has no columns to give bloom filters to.
+    fn suited(&self, options: &WriteOptions) -> WriteOptions {
+        let bloom_filters = if self.query().catalog.is_void() { Vec::new() } else { options.bloom_filters.clone() };
+        WriteOptions { bloom_filters, ..options.clone() }
     }
 
     fn threads(&self) -> usize {

@@ -21,9 +21,10 @@ use crate::schema::{Column, FileField, Shape, Wanted};
 pub const ANNOTATION_KEY: &str = "unionscan:annotation";
 /// How the keys start that tell how a writer has stored its values, which is not how a copy does.
 const OF_THE_WRITER: [&str; 5] = ["ARROW:", "org.apache.spark.", "writer.", "hive.", "orc."];
+const PANDAS: &str = "pandas";
 /// The keys that describe all columns, and would mislead beside any others.
 const OF_ALL_COLUMNS: [&str; 7] = [
-    "pandas",
+    PANDAS,
     "huggingface",
     "iceberg.schema",
     "delta.schema",
@@ -178,7 +179,13 @@ impl<'a> Agreement<'a> {
                 && !OF_THE_WRITER.iter().any(|start| key.starts_with(start))
                 && (!OF_ALL_COLUMNS.contains(&key) || self.has_the_columns_of(footer))
         };
-        let own: BTreeMap<_, _> = footer.metadata().iter().filter(|(key, _)| stays_true(key)).cloned().collect();
+        let mut own: BTreeMap<_, _> = footer.metadata().iter().filter(|(key, _)| stays_true(key)).cloned().collect();
+        let Query { catalog, request, .. } = self.query;
+        if let Some(pandas) =
+            own.get_mut(PANDAS).filter(|_| catalog.files.len() > 1 || request.picking.is_any() || !request.ordered)
+        {
+            *pandas = without_range_index(pandas);
+        }
         self.metadata.get_or_insert_with(|| own.clone()).retain(|key, value| own.get(key) == Some(value));
         Ok(())
     }
@@ -205,6 +212,15 @@ impl<'a> Agreement<'a> {
                 .with_metadata(self.metadata.into_iter().flatten().chain(geo).collect::<HashMap<_, _>>()),
         )
     }
+}
+
+/// pandas stores no column for an index that is a range, and would give its labels to whichever rows are there.
+fn without_range_index(pandas: &str) -> String {
+    let Ok(mut json) = serde_json::from_str::<Json>(pandas) else { return pandas.into() };
+    if let Some(index) = json.get_mut("index_columns").and_then(Json::as_array_mut) {
+        index.retain(Json::is_string);
+    }
+    json.to_string()
 }
 
 fn is_unchanged(column: &Column, field: &FileField) -> bool {

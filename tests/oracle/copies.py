@@ -80,7 +80,7 @@ def every_reader_finds_the_rows_in_partitions(folder):
 def annotations_survive_at_any_depth(folder):
     value = uuid.uuid5(uuid.NAMESPACE_DNS, "example.org")
     columns = f"UUID '{value}' AS u, JSON '[1]' AS j, INTERVAL '1 month 2 days 3 seconds' AS i"
-    columns += ", 'POINT (1 2)'::GEOMETRY AS g, [u] AS us, {'took': i} AS s"
+    columns += ", 'POINT (1 2)'::GEOMETRY AS g, TIMETZ '12:00:00+00' AS t, [u] AS us, {'took': i} AS s"
     (folder / "in").mkdir()
     # The first file lacks them all.
     duckdb.sql(f"COPY (SELECT 1 AS id) TO '{folder}/in/a.parquet'")
@@ -152,6 +152,11 @@ def pandas_keeps_its_index_only_beside_the_same_columns(folder):
     pd.testing.assert_frame_equal(pd.read_parquet(folder / "b.parquet"), frame)
     scan(folder / "a.parquet", "-o", folder / "b.parquet", "--select", "s AS n")
     same(pd.read_parquet(folder / "b.parquet")["n"].tolist(), ["a", "b"])
+    pd.DataFrame({"v": [10, 30], "_day": [1, 1]}, index=pd.RangeIndex(100, 102)).to_parquet(folder / "a.parquet")
+    scan(folder / "a.parquet", "-o", folder / "b.parquet", "--order-by", "v DESC", "--limit", 2)
+    same(pd.read_parquet(folder / "b.parquet")["v"].to_dict(), {0: 30, 1: 10})
+    scan(folder / "a.parquet", "-o", folder / "out", "--partition-by", "_day")
+    same(pd.read_parquet(folder / "out").to_dict("list"), {"v": [10, 30], "_day": [1, 1]})
 
 
 def bloom_filters_hold_every_value_and_skip(folder):

@@ -78,7 +78,6 @@ impl Verification {
     async fn of(paths: Vec<PathBuf>, options: Options, executor: &Arc<Executor>) -> Result<Self> {
         let counters = Arc::<Counters>::default();
         let table = table_file::expanded(paths, options, &counters).await?;
-        let allow_empty = table.options.allow_empty;
         let opener = Opener::new(table.options, Wanted::All)?;
         let sources = opener.list(&table.paths, &counters).await?;
         let count = sources.len();
@@ -97,7 +96,7 @@ impl Verification {
         let files = executor.map(count, at_once.min(max_open_files()), verify).await?;
         let warnings = counters.warnings.grouped();
         let is_all = |warning: &Warning| warning.kind() == WarningKind::UnknownFormat && warning.count() == count;
-        if !allow_empty && warnings.iter().any(is_all) {
+        if warnings.iter().any(is_all) {
             return Err(Storage::no_table_among(&table.paths[0]));
         }
         Ok(Self { files: files.into_iter().flatten().collect(), warnings })

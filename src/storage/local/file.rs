@@ -108,6 +108,9 @@ impl LocalSource {
     fn cannot_open(&self, error: &io::Error) -> Error {
         match (is_missing(error), self.planned) {
             (false, _) => failure("open the file", error),
+            (true, None) if self.real_path.is_symlink() => {
+                failure("follow the link", error).with_fix("Mend or remove the link")
+            }
             (true, None) => removed(),
             (true, Some(_)) => {
                 removed().with_fix(format_args!("Each machine that runs a split needs {}", self.real_path.display()))

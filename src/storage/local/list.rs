@@ -201,7 +201,7 @@ impl Walk {
         if !walk.links.is_empty() {
             // A link may lead into a folder that was ruled out, and would then take its place.
             if !walk.unlisted.is_empty() {
-                return Self::under(root, walk.pattern, &ListOptions::whole(walk.how.raw_files));
+                return Self::under(root, walk.pattern, &ListOptions { pruner: None, ..walk.how });
             }
             walk.how.pruner = None;
             walk.follow_links()?;
@@ -308,6 +308,10 @@ impl Walk {
     fn follow_link(&mut self, mut link: Entry) -> Result<()> {
         let file_type = match follow(&link.place.real) {
             Err(error) if link.progress != Progress::Matched && error.kind() == ErrorKind::NotFound => return Ok(()),
+            Err(_) if self.how.keeps_broken_links => {
+                self.files.push(link.place);
+                return Ok(());
+            }
             result => result.map_err(|error| error.with_fix("Mend or remove the link"))?,
         };
         let name = link.place.given.file_name().unwrap_or_default().to_string_lossy();

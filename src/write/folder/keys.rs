@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::{DataType, FieldRef, Schema};
 use foldhash::HashMap;
 
 use crate::error::{Error, ErrorKind, Result, unexpected};
 use crate::schema::text::quoted;
-use crate::schema::{Extension, Table, type_name};
+use crate::schema::{Extension, Table, fold_case, type_name};
 use crate::storage::HIVE_NULL;
 use crate::write::sink::{cannot_write, invalid};
 use crate::write::text::{Style, cells_of_each};
@@ -89,12 +89,15 @@ impl Keys {
         let mut folder = String::new();
         for (name, value) in self.names.iter().zip(values.split(|&byte| byte == END_OF_VALUE)) {
             let start = folder.len();
-            escape(name, &mut folder);
+            // pyarrow passes over a folder that starts so.
+            escape(name, name.starts_with(['_', '.']), &mut folder);
             folder.push('=');
             if value == [NULL] {
                 folder += HIVE_NULL
             } else {
-                escape(&String::from_utf8_lossy(value), &mut folder)
+                let text = String::from_utf8_lossy(value);
+                // Readers would take these for NULL.
+                escape(&text, text == HIVE_NULL || text.eq_ignore_ascii_case("null"), &mut folder);
             }
             if folder.len() - start > LONGEST_NAME {
                 let message = format!("the value {} makes a folder's name of over {LONGEST_NAME} bytes", quoted(value));
@@ -118,6 +121,12 @@ fn position_of(name: &str, schema: &Schema) -> Result<usize> {
         }
     };
     let (field, data_type) = (schema.field(position), schema.field(position).data_type());
+    let is_alike = |other: &&FieldRef| fold_case(other.name()) == fold_case(field.name());
+    if name.is_empty() || schema.fields().iter().filter(is_alike).count() > 1 {
+        let message =
+            format!("readers could not tell the folders of {name:?} from another column, or from plain folders");
+        return Err(invalid(message).with_fix("Select it under another name, with AS"));
+    }
     let is_binary = matches!(data_type, DataType::Binary | DataType::BinaryView | DataType::FixedSizeBinary(_));
     if data_type.is_nested() || is_binary && field.extension_type_name() != Some(Extension::UUID) {
         let message = format!("column {name} is {}, which a folder's name cannot hold", type_name(data_type));
@@ -127,12 +136,10 @@ fn position_of(name: &str, schema: &Schema) -> Result<usize> {
 }
 
 /// Hive's `%XX`, which leaves no separator. Spark decodes each as one character, so only ASCII is escaped.
-fn escape(text: &str, out: &mut String) {
-    // Readers would take these for NULL.
-    let is_null_word = text == HIVE_NULL || text.eq_ignore_ascii_case("null");
+fn escape(text: &str, escapes_first: bool, out: &mut String) {
     for (at, character) in text.char_indices() {
         let is_plain = !character.is_ascii() || character.is_ascii_alphanumeric() || "-._".contains(character);
-        if is_plain && !(at == 0 && is_null_word) {
+        if is_plain && !(at == 0 && escapes_first) {
             out.push(character);
         } else {
             _ = write!(out, "%{:02X}", character as u8);

@@ -29,6 +29,9 @@ impl Staging {
         }
         // A link stays a link.
         let target = if existing.is_some() { fs::canonicalize(&path).map_err(failed)? } else { path };
+        if std::env::current_dir().is_ok_and(|own| own == target) {
+            return Err(invalid("the output would replace the working directory. Give --output a new folder in it"));
+        }
         fs::create_dir_all(folder(&target)).map_err(failed)?;
         let hidden = hidden().tempdir_in(folder(&target)).map_err(failed)?;
         if let Some(metadata) = existing {

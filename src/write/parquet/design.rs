@@ -132,6 +132,9 @@ fn annotated(
         }
         (Some(Annotation::Uuid), Physical::FIXED_LEN_BYTE_ARRAY, 16) => leaf.with_logical_type(Some(LogicalType::Uuid)),
         (Some(Annotation::Json), Physical::BYTE_ARRAY, _) => leaf.with_logical_type(Some(LogicalType::Json)),
+        (Some(Annotation::UtcTime), ..) if let Some(LogicalType::Time(time)) = info.logical_type_ref() => {
+            leaf.with_logical_type(Some(LogicalType::time(true, time.unit)))
+        }
         (Some(Annotation::Bson), Physical::BYTE_ARRAY, _) => leaf.with_logical_type(Some(LogicalType::Bson)),
         (Some(Annotation::Geometry { crs }), Physical::BYTE_ARRAY, _) => {
             leaf.with_logical_type(Some(LogicalType::geometry(crs)))

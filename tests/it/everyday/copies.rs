@@ -129,6 +129,7 @@ fn options_that_cannot_hold_are_refused_at_once() {
         ("-o out --partition-by l", "cannot hold"),
         ("-o out --partition-by k,k", "twice"),
         ("-s k -o out --partition-by k", "leaves none"),
+        ("-s k,1~AS~K -o out --partition-by K", "another name"),
         ("-o - --partition-by k", "make a folder"),
         ("-o out --partition-by k --bloom-filter k", "no column k"),
         ("-o a.csv --row-group-rows 5", "is for Parquet"),

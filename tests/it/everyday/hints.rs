@@ -35,16 +35,20 @@ fn slips_in_a_query() {
 #[test]
 fn no_far_name_is_offered() {
     let folder = logs();
-    for filter in ["revenue=1", "frobnicate(n)=1"] {
+    for filter in ["revenue=1", "\"revenue\"=1", "frobnicate(n)=1"] {
         let output = folder.command(&format!("count a.orc -w {filter}")).output().unwrap();
-        assert!(!output.status.success() && !String::from_utf8(output.stderr).unwrap().contains("Did you mean"));
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            !output.status.success() && !message.contains("Did you mean") && !message.contains("quotes"),
+            "{message}"
+        );
     }
 }
 
 #[test]
 fn a_comparison_with_null_is_warned_of() {
     let folder = logs();
-    for filter in ["n=NULL", "NOT~(null<>n)~OR~m=2", "CASE~n~WHEN~NULL~THEN~1~END=1"] {
+    for filter in ["n=NULL", "n~NOT~IN~(1,NULL)", "NOT~(null<>n)~OR~m=2", "CASE~n~WHEN~NULL~THEN~1~END=1"] {
         assert_says(&stderr(&folder, &format!("count a.orc -w {filter}")), &["warning: a comparison", "IS NULL"]);
     }
     assert_eq!(stderr(&folder, "count a.orc -w n~IS~DISTINCT~FROM~NULL"), "");

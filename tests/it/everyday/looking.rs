@@ -40,6 +40,8 @@ fn an_excluded_column_may_conflict_and_still_filter() {
     assert_fails(&files.scan().exclude(["od"]), UnknownColumn, &["Did you mean odd?"]);
     assert_fails(&files.scan().exclude(["http.path"]), InvalidArgument, &["'http.*'"]);
     assert!(!files.filter("odd = 1").run().unwrap_err().to_string().contains("--exclude"));
+    assert_eq!(rows(&files.scan().select(["k", "id", "id + 1 AS id"]).exclude(["id"])), "1|2, 2|3");
+    assert_fails(&files.scan().select(["id"]).exclude(["id"]), InvalidArgument, &["no column"]);
     let elsewhere = Files::of(["k=1/a.orc id: int8 = [1]", "k=2/a.orc id: int8 = [2]; late: int8 = [2]"]);
     assert_eq!(rows(&elsewhere.filter("k = 1").exclude(["late"])), "1|1");
 }

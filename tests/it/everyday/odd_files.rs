@@ -166,11 +166,30 @@ fn no_files_are_no_error_if_that_is_allowed() {
         ] {
             assert_eq!(folder.stdout(&format!("{arguments} --allow-empty {paths}")), expected, "{arguments} {paths}");
         }
-        for report in ["schema", "summary", "explain", "verify", "scan -o out.parquet"] {
+        for report in [
+            "schema",
+            "summary",
+            "explain",
+            "verify",
+            "scan -o out.parquet --bloom-filter a",
+            "scan -o out --partition-by a",
+        ] {
             folder.run(&format!("{report} --allow-empty {paths}"));
         }
     }
     assert_eq!(folder.stdout("count out.parquet"), "0\n");
     assert_eq!(folder.stdout("count missing t none --allow-empty"), "1\n");
-    folder.fails("count t -w nothing=1 --allow-empty", 2, &["no file has a column"]);
+    folder.fails("count t -w nothing=1 --modified-after 2100-01-01 --allow-empty", 2, &["no file has a column"]);
+    fs::write(folder.path().join("none/a.csv"), "a,b\n1,2\n").unwrap();
+    folder.fails("count none --allow-empty", 1, &["is Parquet or ORC"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_broken_link_is_listed_or_left_out() {
+    let folder = folder_of(["t/a.orc id: int64 = [1]"]);
+    std::os::unix::fs::symlink("nowhere", folder.path().join("t/b.orc")).unwrap();
+    assert_eq!(listed(&folder, "t -w id=1", &["rows"]), json!([[1], [null]]));
+    assert_eq!(folder.stdout("count t --exclude-files b.orc"), "1\n");
+    folder.fails("count t --exclude-files c.orc --skip-corrupt", 1, &["t/b.orc", "Mend or remove the link"]);
 }

@@ -145,6 +145,7 @@ impl<'a> Element<'a> {
         });
         self.annotation = match variant {
             BSON => Some(Annotation::Bson.into()),
+            TIME if is_utc => Some(Annotation::UtcTime.into()),
             GEOMETRY => Some(Annotation::Geometry { crs }.into()),
             GEOGRAPHY => Some(Annotation::Geography { crs, edges }.into()),
             _ => None,
