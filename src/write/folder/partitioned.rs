@@ -21,8 +21,10 @@ use crate::functions::take;
 use crate::schema::concat;
 
 const MOST_PARTITIONS: usize = 100_000;
-/// What the open files of all seats may hold.
-const SEATED_BYTES: usize = 160 << 20;
+/// There are as many seats as open files fit into the first. Their unfinished row groups may hold the second, which with
+/// the spare room in their buffers comes to about twice that.
+const OPEN_FILES_BYTES: usize = 128 << 20;
+const HELD_BYTES: usize = 96 << 20;
 /// Batches are shared out together, so that each partition gets many rows at a time. They wait until they have either.
 const ROUND_BYTES: usize = 32 << 20;
 const ROUND_BATCHES: usize = 256;
@@ -82,7 +84,7 @@ pub struct Partitioned {
 
 impl Partitioned {
     pub fn new(shared: Arc<Shared>, keys: Keys) -> Self {
-        let seats = (0..(SEATED_BYTES / shared.encoder.bytes_per_file()).clamp(8, 64)).map(|_| None).collect();
+        let seats = (0..(OPEN_FILES_BYTES / shared.encoder.bytes_per_file()).clamp(8, 64)).map(|_| None).collect();
         let (round, rounds, numbers, partitions, waiting, spill, shifts, files) = Default::default();
         Self { shared, keys, round, rounds, numbers, partitions, seats, waiting, spill, shifts, files }
     }
@@ -230,11 +232,18 @@ impl Partitioned {
             [only] => serve(only)?,
             several => Self::on_workers(&self.shared, || several.par_iter_mut().with_max_len(1).try_for_each(serve))?,
         }
-        let mut all: Vec<_> = self.seats.iter_mut().flatten().map(|seat| &mut seat.series).collect();
-        all.sort_by_cached_key(|series| Reverse(series.held()));
-        let mut held: usize = all.iter().map(|series| series.held()).sum();
-        all.retain(|series| (held > SEATED_BYTES).then(|| held -= series.held()).is_some());
-        Self::on_workers(&self.shared, || all.into_par_iter().try_for_each(Series::release))
+        self.release_some(by_seat)
+    }
+
+    /// Ends row groups until the others fit the memory: first those that got no rows, as no more may come, then the largest.
+    fn release_some(&mut self, by_seat: &[Vec<u32>]) -> Result<()> {
+        let seats = self.seats.iter_mut().zip(by_seat);
+        let mut all: Vec<_> =
+            seats.filter_map(|(seat, rows)| Some((&mut seat.as_mut()?.series, !rows.is_empty()))).collect();
+        all.sort_by_cached_key(|(series, got_rows)| (*got_rows, Reverse(series.held())));
+        let mut held: usize = all.iter().map(|(series, _)| series.held()).sum();
+        all.retain(|(series, _)| (held > HELD_BYTES).then(|| held -= series.held()).is_some());
+        Self::on_workers(&self.shared, || all.into_par_iter().try_for_each(|(series, _)| series.release()))
     }
 
     /// Delivers batches that have waited.
