@@ -73,3 +73,12 @@ fn a_terminal_gets_colour_but_no_binary() {
     assert!(on_terminal(command, 80).1.contains("\u{1b}[1m"));
     assert_eq!(on_terminal(folder.command("scan a.parquet --format arrow"), 80), (2, String::new()));
 }
+
+#[test]
+fn a_narrow_list_of_files_still_shows_the_errors() {
+    let folder = Folder::new();
+    folder.write("t/a.parquet", [("id", integers(0..1))]);
+    std::fs::write(folder.path().join("t/b.parquet"), "").unwrap();
+    let shown = without_colour(&folder, "files t --column id", 60);
+    assert!(shown.contains("the file is empty") && shown.contains("│ int64  │"), "{shown}");
+}

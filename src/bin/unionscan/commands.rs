@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use clap::CommandFactory;
-use unionscan::arrow::array::AsArray;
+use unionscan::arrow::array::{AsArray, RecordBatch};
 use unionscan::{Batches, Cancellation, Dataset, RowWriter, Scan, Stats, Verification, Warning, WriteOptions};
 
 use crate::args::{
@@ -109,9 +109,16 @@ pub fn files(args: &FilesArgs) -> Outcome {
         file.refuse_to_replace(paths.map(|path| path.strip_prefix("file://").unwrap_or(path)))?;
     }
     warn(&list.warnings());
+    let batch = if output.may_cut_columns() { telling_columns_first(&batch) } else { batch };
     let mut sink = output.sink(batch.schema_ref(), |out| RowWriter::new(out, batch.schema(), &output.options))?;
     sink.write(&batch).and_then(|()| sink.finish()).map_err(|error| output.failure(&error))?;
     output.commit()
+}
+
+fn telling_columns_first(list: &RecordBatch) -> RecordBatch {
+    let mut order = Vec::from_iter(0..list.num_columns());
+    order.sort_by_key(|&column| !["path", "error", "type"].contains(&list.schema_ref().field(column).name().as_str()));
+    list.project(&order).expect("these are its own columns")
 }
 
 pub fn count(args: &CountArgs) -> Outcome {

@@ -80,13 +80,19 @@ pub fn paths(files: &PathArgs) -> Outcome<Vec<PathBuf>> {
     if let Some(file) = &files.files_from {
         let list = read_text(file, "--files-from")?;
         // A path cannot hold NUL, so a list that does comes from `find -print0`.
-        let listed: Vec<&str> = if list.contains('\0') { list.split('\0').collect() } else { list.lines().collect() };
+        let listed: Vec<&str> =
+            if list.contains('\0') { list.split('\0').collect() } else { list.lines().map(path_on_line).collect() };
         paths.extend(listed.into_iter().filter(|path| !path.trim().is_empty()).map(PathBuf::from));
         if paths.is_empty() && !files.allow_empty {
             return Err(Failure::Failed(format!("--files-from {} lists no files", file.display())));
         }
     }
     Ok(paths)
+}
+
+/// The spaces around a path are a part of it only if such a file exists.
+fn path_on_line(line: &str) -> &str {
+    if line.trim() == line || Path::new(line).exists() { line } else { line.trim() }
 }
 
 pub fn read_text(file: &Path, option: &str) -> Outcome<String> {

@@ -61,6 +61,6 @@ fn slips_on_the_command_line() {
     folder.fails("scan a.orc --columns=n", 2, &["calls that --select"]);
     folder.fails("count a.orc --stats json", 2, &["--stats=json"]);
     folder.fails("scan a.orc --with-filename source", 2, &["--with-filename=source"]);
-    std::fs::write(folder.path().join("list"), "  \r\na.orc\r\n\t\n").unwrap();
+    std::fs::write(folder.path().join("list"), "  \r\na.orc \r\n\t\n").unwrap();
     assert_eq!(folder.stdout("count --files-from list"), "1\n");
 }

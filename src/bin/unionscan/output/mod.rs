@@ -136,6 +136,11 @@ impl Output {
         if let Place::File(file) = &self.place { Some(file) } else { None }
     }
 
+    /// Whether the last columns are left out where the screen is too narrow.
+    pub fn may_cut_columns(&self) -> bool {
+        self.screen.is_terminal() && self.own_format == Some(Format::Table)
+    }
+
     pub fn prints_on_screen_as_it_goes(&self) -> bool {
         self.screen.is_terminal() && self.own_format != Some(Format::Null) && self.preview_rows.is_none()
     }
