@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::options::Options;
 use crate::plan::{Query, Request};
 use crate::report::{DriftReport, SchemaChange};
-use crate::runtime::Cancellation;
+use crate::runtime::{Cancellation, Executor};
 use crate::scan::Scan;
 use crate::stats::{Counters, Stats};
 use crate::storage::Source;
@@ -54,26 +54,51 @@ impl Dataset {
         options: Options,
         cancellation: Cancellation,
     ) -> Result<Self> {
-        let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         let executor = options.executor(Some(cancellation))?;
-        executor.clone().run(async move {
-            let counters = Arc::new(Counters::default());
-            let table = Arc::new(table_file::expanded(paths, options, &counters).await?);
-            let catalog = Catalog::open(&table.paths, &table.options, None, &executor, &counters).await?;
-            Ok(Self { table, catalog: Arc::new(catalog), warnings: counters.warnings.grouped().into() })
-        })
+        executor.run(Self::load(owned(paths), options, executor.clone()))
+    }
+
+    /// Like [`Dataset::open_with`], for async code on any runtime. Dropping the future stops the work.
+    ///
+    /// ```
+    /// use unionscan::{Dataset, Options};
+    ///
+    /// # async fn example() -> unionscan::Result<()> {
+    /// let flights = Dataset::open_async(["data/flights"], Options::new()).await?;
+    /// let late = flights.scan().filter("dep_delay > 60".parse()?).count_async().await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn open_async(
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        options: Options,
+    ) -> impl Future<Output = Result<Self>> + Send + 'static {
+        let paths = owned(paths);
+        async move {
+            let executor = options.executor(None)?;
+            executor.run_async(Self::load(paths, options, executor.clone())).await
+        }
+    }
+
+    async fn load(paths: Vec<PathBuf>, options: Options, executor: Arc<Executor>) -> Result<Self> {
+        let counters = Arc::new(Counters::default());
+        let table = Arc::new(table_file::expanded(paths, options, &counters).await?);
+        let catalog = Catalog::open(&table.paths, &table.options, None, &executor, &counters).await?;
+        Ok(Self { table, catalog: Arc::new(catalog), warnings: counters.warnings.grouped().into() })
     }
 
     /// Lists the paths again, and reads the footers of the files that are new or have changed. Returns what that read.
     ///
     /// Its clones, and the scans made before, keep the files that they had. So does it, if the call fails.
     pub fn refresh(&mut self) -> Result<Stats> {
-        let (before, executor) = (self.clone(), self.catalog.opener.options.executor(None)?);
+        self.refresh_cancellable(Cancellation::new())
+    }
+
+    /// Like [`Dataset::refresh`], and lets another thread stop it.
+    pub fn refresh_cancellable(&mut self, cancellation: Cancellation) -> Result<Stats> {
+        let (before, executor) = (self.clone(), self.catalog.opener.options.executor(Some(cancellation))?);
         let counters = Arc::new(Counters::default());
         let shared = counters.clone();
-        let catalog = executor
-            .clone()
-            .run(async move { before.catalog.refreshed(&before.table.paths, &executor, &shared).await })?;
+        let catalog = executor.clone().run(async move { before.catalog.refreshed(&executor, &shared).await })?;
         catalog.announce(&counters);
         (self.catalog, self.warnings) = (Arc::new(catalog), counters.warnings.grouped().into());
         Ok(counters.stats())
@@ -129,6 +154,10 @@ impl Dataset {
     pub fn warnings(&self) -> Vec<Warning> {
         self.warnings.to_vec()
     }
+}
+
+fn owned(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<PathBuf> {
+    paths.into_iter().map(|path| path.as_ref().into()).collect()
 }
 
 /// One of [`Dataset::files`].

@@ -1,7 +1,7 @@
 //! The one error type.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, io};
 
 const DAMAGED: &str = "the file is damaged: ";
 
@@ -29,6 +29,9 @@ struct Details {
     message: String,
     path: Option<Arc<str>>,
     column: Option<String>,
+    /// A column that the message itself names.
+    subject: Option<String>,
+    source: Option<Arc<io::Error>>,
 }
 
 /// The class of an [`Error`], for programs that react to it.
@@ -92,7 +95,12 @@ impl ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), path: None, column: None }))
+        Self(Box::new(Details { kind, message: message.into(), path: None, column: None, subject: None, source: None }))
+    }
+
+    /// `message` says that there is no column called `name`.
+    pub(crate) fn unknown_column(name: &str, message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::UnknownColumn, message).about_column(name)
     }
 
     /// Damage in a file. `cause` continues the sentence "the file is damaged:".
@@ -122,6 +130,21 @@ impl Error {
     /// Names the column, unless one is named already.
     pub(crate) fn in_column(mut self, name: &str) -> Self {
         self.0.column.get_or_insert_with(|| name.into());
+        self
+    }
+
+    /// Notes a column that the message names already.
+    pub(crate) fn about_column(mut self, name: &str) -> Self {
+        self.0.subject = Some(name.into());
+        self
+    }
+
+    /// Keeps the system's error, whose text the message has already.
+    pub(crate) fn caused_by(mut self, source: &io::Error) -> Self {
+        let copy = source
+            .raw_os_error()
+            .map_or_else(|| io::Error::new(source.kind(), source.to_string()), io::Error::from_raw_os_error);
+        self.0.source = Some(Arc::new(copy));
         self
     }
 
@@ -159,6 +182,11 @@ impl Error {
     pub fn path(&self) -> Option<&str> {
         self.0.path.as_deref()
     }
+
+    /// The column or struct field that the error is about. Of several whose types conflict, it is the first.
+    pub fn column(&self) -> Option<&str> {
+        self.0.column.as_deref().or(self.0.subject.as_deref())
+    }
 }
 
 impl fmt::Display for Error {
@@ -176,7 +204,13 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    /// The [`io::Error`] of a local file that cannot be listed, read or written. An object store's own error is not kept, as
+    /// it may quote a secret.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
 
 /// What a file holds has been checked before Arrow sees it, so a refusal there is our own mistake.
 pub(crate) fn unexpected(error: arrow::error::ArrowError) -> Error {

@@ -29,7 +29,7 @@
 //! | Scan the same files many times, or see how they differ | [`Dataset`] |
 //! | Open only the files that matter, in any process | [`Index`] |
 //! | Stop a blocking call from another thread | [`Cancellation`] |
-//! | Read from async code | [`Scan::stream`] |
+//! | Read from async code | [`Dataset::open_async`], [`Scan::stream`], [`Scan::count_async`] and [`Scan::plan_async`] |
 //! | See what is skipped, and why | [`Scan::explain`] and [`Stats`] |
 //! | Find damaged files, and metadata that lies | [`Verification`] |
 //! | Share a scan out between machines | [`Scan::plan`] and [`Split`] |
@@ -42,8 +42,12 @@
 //! |---|---|
 //! | `orc` | ORC files |
 //! | `cloud` | `s3://`, `gs://`, `az://`, `http://` and any other `ObjectStore` |
+//! | `aws` | AWS profiles that sign in by SSO, a role or a program, and containers' tokens |
 //! | `write` | Writing Parquet, Arrow, CSV and JSON Lines |
 //! | `cli` | The `unionscan` command |
+//!
+//! The feature `tracing` is off by default. It gives each call a span `unionscan` below the caller's, and within that `list` and
+//! `footers`, and at the debug level each `row_group` and each further `piece` of one.
 
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]

@@ -24,7 +24,7 @@ use std::sync::atomic::Ordering;
 use crate::error::Result;
 use crate::format::Footer;
 use crate::options::Options;
-use crate::runtime::{Executor, lock};
+use crate::runtime::{Executor, lock, traced};
 use crate::schema::{Resolver, Wanted};
 use crate::stats::{Counters, Rule};
 use crate::storage::OpenFile;
@@ -46,7 +46,6 @@ pub(crate) use valueless::Suspect;
 pub(crate) struct Catalog {
     pub opener: Arc<Opener>,
     /// Those that were listed.
-    #[cfg_attr(not(feature = "write"), expect(dead_code))]
     pub paths: Arc<[PathBuf]>,
     pub files: Vec<FileEntry>,
     pub left_out: LeftOut,
@@ -72,14 +71,9 @@ impl Catalog {
         Self::of(Opener::new(options, wanted)?, paths, needs, &[], executor, counters).await
     }
 
-    /// A dataset's catalog as `paths` are now. It reads only the footers of the files that have changed.
-    pub async fn refreshed(
-        &self,
-        paths: &[PathBuf],
-        executor: &Arc<Executor>,
-        counters: &Arc<Counters>,
-    ) -> Result<Self> {
-        Self::of(self.opener.clone(), paths, None, &self.files, executor, counters).await
+    /// A dataset's catalog as its paths are now. It reads only the footers of the files that have changed.
+    pub async fn refreshed(&self, executor: &Arc<Executor>, counters: &Arc<Counters>) -> Result<Self> {
+        Self::of(self.opener.clone(), &self.paths, None, &self.files, executor, counters).await
     }
 
     async fn of(
@@ -90,13 +84,15 @@ impl Catalog {
         executor: &Arc<Executor>,
         counters: &Arc<Counters>,
     ) -> Result<Self> {
+        let lister = Lister { opener: &opener, paths, needs, executor, counters };
         let Listed { chosen, left_out, partitions, indexes, in_order } =
-            Lister { opener: &opener, paths, needs, executor, counters }.list().await?;
+            traced!(lister.list(), INFO, "list", paths = paths.len()).await?;
         let footer_budget = FooterBudget::new(opener.options.kept_bytes());
         let loader =
             Loader { opener: &opener, executor, indexes: indexes.into(), earlier, budget: footer_budget.clone() };
         let assembler = Assembler { loader, paths, needs, partitions: &partitions, left_out: &left_out, counters };
-        let Assembled { files, resolver, unified } = assembler.assemble(chosen, &in_order).await?;
+        let Assembled { files, resolver, unified } =
+            traced!(assembler.assemble(chosen, &in_order), INFO, "footers", files = chosen.len()).await?;
         Self {
             opener,
             paths: paths.into(),

@@ -70,8 +70,8 @@ impl Needs {
         self
     }
 
-    /// With the names of the columns that are left out, which must exist too.
-    pub fn excluding(mut self, names: &[String]) -> Self {
+    /// With the names of columns that are not read, and must exist too.
+    pub fn mentioning(mut self, names: &[String]) -> Self {
         self.named.extend(names.iter().map(|text| Named { text: text.clone(), expression: None }));
         self
     }

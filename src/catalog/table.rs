@@ -271,7 +271,7 @@ impl Unified {
                 Some(path) => self.table.cast(&path, cast),
                 None => {
                     let message = format!("cannot cast: {}", self.table.unknown(&cast.column));
-                    outcome = outcome.and(Err(Error::new(ErrorKind::UnknownColumn, message)));
+                    outcome = outcome.and(Err(Error::unknown_column(&cast.column, message)));
                 }
             }
         }
@@ -282,7 +282,7 @@ impl Unified {
     pub fn apply_defaults(&mut self, defaults: &[(String, String)]) -> Result<()> {
         for (name, text) in defaults {
             let unknown =
-                || Error::new(ErrorKind::UnknownColumn, format!("cannot give a default: {}", self.table.unknown(name)));
+                || Error::unknown_column(name, format!("cannot give a default: {}", self.table.unknown(name)));
             let path = self.table.find_part(name).ok_or_else(unknown)?;
             let (position, origin) = (path[0], self.origins[path[0]]);
             let column = self.table.columns.keeping_name(position);

@@ -11,7 +11,7 @@ use unionscan_kernels::recycle;
 
 use crate::error::{Result, unexpected};
 use crate::schema::keys::{raw_values, typed_array};
-use crate::schema::{Nulls, concat};
+use crate::schema::{Nulls, concat, with_keys};
 
 /// The rows of `array` at `positions`. Those that are not `valid` are NULL, and their positions may be 0.
 pub(crate) fn take(array: &ArrayRef, positions: &[u32], valid: Option<&NullBuffer>) -> Result<ArrayRef> {
@@ -27,6 +27,10 @@ pub(crate) fn take(array: &ArrayRef, positions: &[u32], valid: Option<&NullBuffe
             let columns = array.as_struct().columns().iter().map(|column| take(column, positions, nulls.as_ref()));
             let whole = StructArray::try_new_with_length(fields.clone(), columns.collect::<Result<_>>()?, nulls, rows);
             Ok(Arc::new(whole.map_err(unexpected)?))
+        }
+        DataType::Dictionary(..) => {
+            let keys = gather_array(array.as_any_dictionary().keys(), Positions::of(positions), nulls);
+            keys.and_then(|keys| with_keys(array, &keys)).map_err(unexpected)
         }
         other if other.is_nested() || matches!(other, DataType::Utf8 | DataType::Binary) => {
             let data = array.to_data();

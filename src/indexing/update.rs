@@ -140,7 +140,7 @@ async fn check_columns(request: &Request, names: &[String], executor: &Arc<Execu
             continue;
         }
         let error = match (catalog.partitions.position(name), catalog.unified.table.find_part(name)) {
-            (None, None) => Error::new(ErrorKind::UnknownColumn, catalog.unified.table.unknown(name)),
+            (None, None) => Error::unknown_column(name, catalog.unified.table.unknown(name)),
             (Some(_), _) => {
                 let message = format!("{name} is a partition, which chooses files without an index. Leave it out");
                 Error::new(ErrorKind::InvalidArgument, message)

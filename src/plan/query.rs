@@ -74,8 +74,9 @@ impl Query {
         }
         let (mut conflicts, mut to_leave_out) = (Vec::new(), Vec::new());
         for path in selected.iter().filter_map(Selected::path).filter(|path| table.at(path).has_conflict()) {
-            to_leave_out.push(table.name_of(path));
-            table.at(path).conflicts(&table.name_of(path), &mut conflicts);
+            let name = table.name_of(path);
+            table.at(path).conflicts(&name, &mut conflicts);
+            to_leave_out.push(name);
         }
         let in_selection = conflicts.len();
         for path in request
@@ -94,7 +95,7 @@ impl Query {
         let predicate =
             request.filter.as_ref().map_or(Ok(Predicate::Constant(true)), |filter| binder.bind(&filter.expr))?;
         let (is_bare, slots) = (binder.is_bare, binder.into_slots());
-        let schema = request.output_schema(table, &selected);
+        let schema = request.output_schema(table, &selected)?;
         let widths = schema.fields().iter().map(|field| slot_bytes(field.data_type()) as u64);
         catalog.announce(&counters);
         Ok(Self {

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::filter::expr::{Form, Operand};
 use crate::filter::{Filter, Selection};
 use crate::predicate::{Binder, Scalar, Watched};
-use crate::schema::{Column, Shape, Table, offset_layout, type_name};
+use crate::schema::{Column, Shape, Table, dictionary_layout, offset_layout, type_name};
 
 /// What to read from a table.
 #[derive(Clone, Debug)]
@@ -34,6 +34,9 @@ pub(crate) struct Request {
     pub pushdown: bool,
     pub ordered: bool,
     pub string_views: bool,
+    /// The columns to return as dictionaries.
+    pub dictionaries: Vec<String>,
+    pub batch_size: Option<usize>,
     /// What `now()` is, in microseconds. Unless a split has fixed it, it is the time at which the scan starts.
     pub now: Option<i64>,
 }
@@ -53,6 +56,8 @@ impl Default for Request {
             pushdown: true,
             ordered: true,
             string_views: true,
+            dictionaries: Vec::new(),
+            batch_size: None,
             now: None,
         }
     }
@@ -109,7 +114,7 @@ impl Selected {
         if let Some(path) = table.find(text) {
             return Ok(Self::Column(path));
         }
-        let unknown = |more: String| Error::new(ErrorKind::UnknownColumn, table.unknown(text) + &more);
+        let unknown = |more: String| Error::unknown_column(text, table.unknown(text) + &more);
         let selection = match Selection::parse(text) {
             Ok(selection) if !selection.is_lone_literal() => selection,
             Err(error) if Selection::may_be_expression(text) => {
@@ -182,11 +187,23 @@ impl Request {
         Ok(selected)
     }
 
-    pub fn output_schema(&self, table: &Table, selected: &[Selected]) -> SchemaRef {
+    pub fn output_schema(&self, table: &Table, selected: &[Selected]) -> Result<SchemaRef> {
         let fields = selected.iter().map(|output| output.column(table).field().with_name(output.name(table)));
-        Arc::new(Schema::new(
-            fields.map(|field| if self.string_views { field } else { offset_layout(&field) }).collect::<Vec<_>>(),
-        ))
+        let mut fields: Vec<_> =
+            fields.map(|field| if self.string_views { field } else { offset_layout(&field) }).collect();
+        for name in self.dictionaries.iter().filter(|_| !self.counts && !self.summarizes) {
+            let path = table.find(name);
+            let is_meant = |output: &Selected| match output {
+                Selected::Column(own) => Some(own) == path.as_ref(),
+                Selected::Computed { name: own, .. } => own == name,
+            };
+            match selected.iter().position(is_meant) {
+                Some(position) => fields[position] = dictionary_layout(&fields[position])?,
+                None if path.is_some() => {}
+                None => return Err(Error::unknown_column(name, format!("--dictionary: {}", table.unknown(name)))),
+            }
+        }
+        Ok(Arc::new(Schema::new(fields)))
     }
 }
 
@@ -197,7 +214,7 @@ fn starred(text: &str, Unified { table, origins, .. }: &Unified) -> Result<Optio
         let own = (0..origins.len()).filter(|&index| matches!(origins[index], Origin::Files | Origin::Partition(_)));
         return Ok(Some(own.map(|index| vec![index]).collect()));
     }
-    let path = table.find(above).ok_or_else(|| Error::new(ErrorKind::UnknownColumn, table.unknown(above)))?;
+    let path = table.find(above).ok_or_else(|| Error::unknown_column(above, table.unknown(above)))?;
     let column = table.at(&path);
     Column::report_conflicts(&[(table.name_of(&path), column)])?;
     if !matches!(column.shape, Shape::Struct | Shape::Flat(DataType::Null)) {
@@ -216,7 +233,7 @@ fn leave_out(name: &str, selected: &mut Vec<Selected>, table: &Table) -> Result<
         Selected::Computed { name: own, .. } => own != name || path.is_some(),
     });
     let Some(path) = path else {
-        let unknown = || Error::new(ErrorKind::UnknownColumn, table.unknown(name));
+        let unknown = || Error::unknown_column(name, table.unknown(name));
         return if selected.len() < before { Ok(()) } else { Err(unknown()) };
     };
     match selected.iter().filter_map(Selected::path).find(|own| path.starts_with(own)).map(|own| table.name_of(own)) {

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, SchemaRef};
 use serde::{Deserialize, Serialize};
 
 use super::choice::{Choice, Chosen, ChosenFile};
@@ -25,11 +25,12 @@ use crate::schema::{NumberedNames, Resolver};
 use crate::storage::SavedSource;
 
 /// A split has the earliest version that can say what it does. 2 adds expressions, `now` and `lists`, 3 `choices`
-/// and `order`, and 4 `renames`, `numbered`, `or_null`, `default` and `partition`.
+/// and `order`, 4 `renames`, `numbered`, `or_null`, `default` and `partition`, and 5 `dictionaries` and `batch_size`.
 const BARE_VERSION: u32 = 1;
 const EXPRESSIONS_VERSION: u32 = 2;
 const CHOICES_VERSION: u32 = 3;
-const LATEST_VERSION: u32 = 4;
+const MENDED_VERSION: u32 = 4;
+const LATEST_VERSION: u32 = 5;
 
 /// A row group that the footers could not rule out.
 #[derive(Clone)]
@@ -128,6 +129,10 @@ struct SavedQuery {
     renames: Vec<(String, String)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     numbered: Option<Arc<NumberedNames>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    dictionaries: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    batch_size: Option<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -154,6 +159,8 @@ impl Split {
             unified.push(whole.table.columns[index].clone(), whole.origins[index]);
         }
         let select: Vec<_> = query.selected.iter().map(|output| output.text(&whole.table)).collect();
+        let coded = query.schema.fields().iter().filter(|field| matches!(field.data_type(), DataType::Dictionary(..)));
+        let dictionaries: Vec<_> = coded.map(|field| field.name().clone()).collect();
         let saved = SavedQuery {
             columns: SavedColumn::all(&unified),
             origins: unified.origins.clone(),
@@ -171,12 +178,15 @@ impl Split {
             skip_corrupt: options.skip_corrupt,
             renames: options.renames.clone(),
             numbered: catalog.resolver.numbered.clone(),
+            dictionaries: dictionaries.clone(),
+            batch_size: request.batch_size,
         };
         let is_mended = !catalog.resolver.changes_nothing()
             || !catalog.partitions.path_keys.are_plain()
             || saved.columns.iter().any(SavedColumn::is_mended);
         let version = match (is_mended, query.is_bare) {
-            (true, _) => LATEST_VERSION,
+            _ if !dictionaries.is_empty() || request.batch_size.is_some() => LATEST_VERSION,
+            (true, _) => MENDED_VERSION,
             (false, false) => EXPRESSIONS_VERSION,
             (false, true) => BARE_VERSION,
         };
@@ -185,6 +195,7 @@ impl Split {
         let request = Request {
             select: Some(select),
             exclude: Vec::new(),
+            dictionaries,
             adds_provenance: false,
             picking: Picking::default(),
             ..request.clone()
@@ -194,12 +205,18 @@ impl Split {
 
     pub(crate) fn with_units<'a>(&self, query: &Query, units: impl Iterator<Item = &'a Unit>) -> Self {
         let units: Vec<_> = units.collect();
-        let file = |same: &[&Unit]| SavedFile {
-            source: query.catalog.files[same[0].file].source.save(),
-            row_groups: same.iter().map(|unit| unit.row_group).collect(),
-            choices: same.iter().filter_map(|unit| Some((unit.row_group, unit.choice.clone()?))).collect(),
-            partition: (!query.catalog.partitions.path_keys.are_plain())
-                .then(|| query.catalog.files[same[0].file].partition.clone()),
+        let partitions = &query.catalog.partitions;
+        let file = |same: &[&Unit]| {
+            let FileEntry { source, partition, .. } = &query.catalog.files[same[0].file];
+            // A split that is planned again has its values, but no longer the pattern or the renames that gave them.
+            let path_tells =
+                partitions.path_keys.are_plain() && FileEntry::new(source.clone(), partitions).partition == *partition;
+            SavedFile {
+                source: source.save(),
+                row_groups: same.iter().map(|unit| unit.row_group).collect(),
+                choices: same.iter().filter_map(|unit| Some((unit.row_group, unit.choice.clone()?))).collect(),
+                partition: (!path_tells).then(|| partition.clone()),
+            }
         };
         let sum = |of: fn(&Unit) -> u64| units.iter().fold(0, |sum: u64, unit| sum.saturating_add(of(unit)));
         let by_file: Vec<_> = units.chunk_by(|a, b| a.file == b.file).collect();
@@ -226,6 +243,9 @@ impl Split {
         let request = Request { chosen: saved.chosen(), ..self.request.clone() };
         if request.chosen.is_some() {
             saved.version = saved.version.max(CHOICES_VERSION);
+        }
+        if saved.files.iter().any(|file| file.partition.is_some()) {
+            saved.version = saved.version.max(MENDED_VERSION);
         }
         Self { saved: Arc::new(saved), request, ..self.clone() }
     }
@@ -273,11 +293,13 @@ impl Split {
             pushdown: query.pushdown,
             ordered: query.ordered,
             string_views: query.string_views,
+            dictionaries: query.dictionaries.clone(),
+            batch_size: query.batch_size,
             now: query.now,
             ..Request::default()
         };
         let selected = request.selected(&unified, &mut Binder::new(&unified.table, query.now.unwrap_or_default()))?;
-        let schema = request.output_schema(&unified.table, &selected);
+        let schema = request.output_schema(&unified.table, &selected)?;
         Ok(Self { saved: Arc::new(saved), unified: Arc::new(unified), request, schema })
     }
 

@@ -315,7 +315,7 @@ impl<'a> Binder<'a> {
             (_, None) => {
                 let hint = |text| format!("\nDouble quotes are for names. Text takes single ones: {text}");
                 let message = self.table.unknown(name) + &operand.as_string_literal().map(hint).unwrap_or_default();
-                return Err(operand.error(ErrorKind::UnknownColumn, message));
+                return Err(operand.error(ErrorKind::UnknownColumn, message).about_column(name));
             }
         };
         Column::report_conflicts(&[(self.table.name_of(&path), self.table.at(&path))])?;

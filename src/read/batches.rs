@@ -34,6 +34,8 @@ use crate::warning::Warning;
 /// ```
 pub struct BatchStream {
     phase: Phase,
+    /// Once it has opened, or failed to.
+    schema: Option<Result<SchemaRef>>,
     watch: Option<Watch>,
     counters: Arc<Counters>,
 }
@@ -63,7 +65,18 @@ impl BatchStream {
                 Phase::Opening(executor.clone(), executor.spawn(Position::default(), catching_panics(open)))
             }
         };
-        Self { phase, watch, counters }
+        Self { phase, schema: None, watch, counters }
+    }
+
+    /// The schema of every batch, as soon as it is known. It takes no batch, and fails if the scan cannot start.
+    pub async fn schema(&mut self) -> Result<SchemaRef> {
+        if self.schema.is_none()
+            && let Err(error) = std::future::poll_fn(|context| self.poll_open(context)).await
+        {
+            self.schema = Some(Err(error.clone()));
+            self.phase = Phase::Ended(Some(error));
+        }
+        self.schema.clone().expect("it has opened or failed")
     }
 
     /// The counts so far.
@@ -91,7 +104,9 @@ impl BatchStream {
         }
         self.watch.as_ref().map_or(Ok(()), |watch| watch.check(context))?;
         if let Phase::Opening(executor, task) = &mut self.phase {
-            self.phase = Phase::Running(executor.clone(), ready!(task.poll_unpin(context))?);
+            let delivery = ready!(task.poll_unpin(context))?;
+            self.schema = Some(Ok(delivery.query().schema.clone()));
+            self.phase = Phase::Running(executor.clone(), delivery);
         }
         Poll::Ready(Ok(if let Phase::Running(_, delivery) = &self.phase {
             Some(delivery.query().clone())
@@ -122,6 +137,9 @@ impl Stream for BatchStream {
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let item = ready!(self.poll_batch(context)).transpose();
+        if let Some(Err(error)) = &item {
+            self.schema.get_or_insert_with(|| Err(error.clone()));
+        }
         if !matches!(item, Some(Ok(_))) {
             self.phase = Phase::Ended(None);
         }

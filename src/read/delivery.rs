@@ -1,4 +1,4 @@
-//! The consumer's side of a running scan: skipping damaged files, keeping to the limit, and gathering small parcels.
+//! The consumer's side of a running scan: skipping damaged files, keeping to the limit, and gathering parcels into batches.
 
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -70,9 +70,14 @@ impl Delivery {
                 }
                 Poll::Ready(None) if is_first => return Poll::Ready(Ok(None)),
                 Poll::Pending | Poll::Ready(None) => break,
-                Poll::Ready(Some(Ok(parcel))) if self.may_join(&parcel) => self.hold(parcel),
+                Poll::Ready(Some(Ok(parcel))) if self.may_join(&parcel) => {
+                    self.hold(parcel);
+                    if self.held.rows == self.joined.rows {
+                        break;
+                    }
+                }
                 Poll::Ready(Some(outcome)) if is_first => {
-                    self.held.parcels.push(outcome?);
+                    self.hold(outcome?);
                     break;
                 }
                 Poll::Ready(later) => {
@@ -88,11 +93,18 @@ impl Delivery {
 
     fn may_join(&self, parcel: &Parcel) -> bool {
         let (held, most) = (&self.held, self.joined);
-        most.takes(parcel) && held.rows + parcel.rows <= most.rows && held.bytes + parcel.bytes <= most.bytes
+        let rows_fit = most.is_asked_for || held.rows + parcel.rows <= most.rows;
+        // The columns that the files lack take memory too, once they are filled in.
+        let filled_in = self.query.row_width.saturating_mul((held.rows + parcel.rows).min(most.rows) as u64);
+        most.takes(parcel) && rows_fit && (held.bytes + parcel.bytes).max(filled_in as usize) <= most.bytes
     }
 
-    fn hold(&mut self, parcel: Parcel) {
-        self.held.deadline.get_or_insert_with(|| Instant::now() + self.patience);
+    fn hold(&mut self, mut parcel: Parcel) {
+        if !self.joined.is_asked_for {
+            self.held.deadline.get_or_insert_with(|| Instant::now() + self.patience);
+        } else if parcel.rows > self.joined.rows - self.held.rows {
+            self.next = Some(Ok(join::split_off(&mut parcel, self.joined.rows - self.held.rows)));
+        }
         self.held.rows += parcel.rows;
         self.held.bytes += parcel.bytes;
         self.held.parcels.push(parcel);
@@ -113,8 +125,7 @@ impl Delivery {
             }
         };
         if self.rows_wanted <= parcel.rows as u64 {
-            parcel.rows = self.rows_wanted as usize;
-            parcel.columns.iter_mut().for_each(|(_, array)| *array = array.slice(0, parcel.rows));
+            join::split_off(&mut parcel, self.rows_wanted as usize);
             self.pipeline = None;
         }
         self.rows_wanted -= parcel.rows as u64;

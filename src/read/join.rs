@@ -21,27 +21,50 @@ use crate::schema::{Nulls, concat, lists_of};
 /// A parcel with more rows is not worth copying.
 const FEW_ROWS: usize = 256;
 const JOINED_ROWS: usize = 4096;
+/// Whatever the memory limit, so that 32-bit offsets reach all text and all items of lists.
+const MOST_BYTES: usize = 1 << 30;
 /// The consumer makes the batches, and its stack may be too small to make arrays with more levels.
 const DEEPEST: usize = 32;
 
-/// The most that small parcels are joined to.
+/// The most that parcels are joined to.
 #[derive(Clone, Copy)]
 pub(crate) struct Joined {
     pub rows: usize,
     pub bytes: usize,
+    /// The caller has asked for batches of just so many rows.
+    pub is_asked_for: bool,
+    can_join: bool,
 }
 
 impl Joined {
     pub fn of(query: &Query) -> Self {
-        let bytes = batch_bytes(&query.catalog.opener.options);
-        let is_worth_it = !query.schema.fields().is_empty() && query.depth <= DEEPEST;
-        let rows = if is_worth_it { JOINED_ROWS.min((bytes / query.row_width.max(1)) as usize) } else { 0 };
-        Self { rows, bytes: bytes as usize }
+        let (options, can_join) = (&query.catalog.opener.options, query.depth <= DEEPEST);
+        if let Some(rows) = query.request.batch_size.filter(|_| !query.request.counts) {
+            return Self { rows, bytes: options.memory_limit.min(MOST_BYTES), is_asked_for: true, can_join };
+        }
+        let bytes = batch_bytes(options);
+        let rows = JOINED_ROWS.min((bytes / query.row_width.max(1)) as usize);
+        Self {
+            rows,
+            bytes: bytes as usize,
+            is_asked_for: false,
+            can_join: can_join && !query.schema.fields().is_empty(),
+        }
     }
 
     pub fn takes(&self, parcel: &Parcel) -> bool {
-        parcel.rows <= FEW_ROWS.min(self.rows / 4) && parcel.bytes <= self.bytes / 4
+        let is_small = parcel.rows <= FEW_ROWS.min(self.rows / 4) && parcel.bytes <= self.bytes / 4;
+        self.can_join && (is_small || self.is_asked_for)
     }
+}
+
+/// Takes the rows from `at` on out of `parcel`.
+pub(super) fn split_off(parcel: &mut Parcel, at: usize) -> Parcel {
+    let (rows, bytes) = (parcel.rows - at, parcel.bytes / parcel.rows.max(1) * (parcel.rows - at));
+    let columns = parcel.columns.iter().map(|(position, array)| (*position, array.slice(at, rows))).collect();
+    parcel.columns.iter_mut().for_each(|(_, array)| *array = array.slice(0, at));
+    (parcel.rows, parcel.bytes) = (at, parcel.bytes - bytes);
+    Parcel { rows, columns, bytes }
 }
 
 /// What a job sends of some rows.

@@ -1,6 +1,7 @@
 //! Building batches: decoding the selected columns for the rows that passed, and converting them.
 
 use arrow::array::{Array, ArrayRef};
+use arrow::datatypes::DataType;
 use rayon::prelude::*;
 
 use super::computed::{Computed, ExpressionReaders, compute};
@@ -82,7 +83,7 @@ impl<'a> BatchBuilder<'a> {
         let expressions = self.expressions(file, window, [&decoding, &converting]);
         let operands = expressions.as_ref().map(|(operands, _)| operands);
         let column = |(index, reader): (usize, &mut InputReader)| -> Result<Option<Decoded>> {
-            let Output { input, slot, .. } = &mapping.outputs[index];
+            let Output { input, slot, position, .. } = &mapping.outputs[index];
             let is_flat = input.target().is_some_and(|target| !target.field.kind.is_nested());
             let Ok(operands) = operands else { return Ok(None) };
             let values = match slot.and_then(|slot| operands.get(slot).cloned().map(Ok).or_else(|| window.values(slot)))
@@ -98,7 +99,8 @@ impl<'a> BatchBuilder<'a> {
             };
             make_room(&input.conversion, &values, &converting).map_err(|error| error.in_column(&input.name))?;
             let values = if window.is_sparse() { values.unpinned()? } else { values };
-            Ok(Some(Decoded { converted: input.conversion.apply(&values), values }))
+            let converted = input.conversion.apply_for(&values, query.schema.field(*position).data_type());
+            Ok(Some(Decoded { converted, values }))
         };
         let columns: Vec<_> = if in_parallel {
             let readers = self.readers.par_iter_mut().enumerate().with_max_len(1 + mapping.outputs.len() / 64);
@@ -180,10 +182,10 @@ impl<'a> BatchBuilder<'a> {
     /// The first `rows` of the column at a position, in the layout that was asked for.
     fn laid_out(&self, (position, array): (usize, ArrayRef), rows: usize) -> Result<(usize, ArrayRef)> {
         let array = if array.len() == rows { array } else { array.slice(0, rows) };
-        if self.query.request.string_views {
+        let field = self.query.schema.field(position);
+        if self.query.request.string_views && !matches!(field.data_type(), DataType::Dictionary(..)) {
             return Ok((position, array));
         }
-        let field = self.query.schema.field(position);
         let array = with_offsets(&array, field.data_type()).map_err(|error| {
             let message = format!("its text does not fit offsets ({error}). Ask for string views");
             Error::new(ErrorKind::Conversion, message).in_column(field.name())

@@ -13,7 +13,7 @@ use crate::plan::{
     Chosen, ChosenFile, FilePlan, Narrowed, Pending, Query, RowGroupPlan, plan_chosen_file, plan_file,
     plan_known_files, total,
 };
-use crate::runtime::{Budget, Executor, Job, Outlet, Parcel, Pipeline, Position};
+use crate::runtime::{Budget, Executor, Job, Outlet, Parcel, Pipeline, Position, traced};
 use crate::stats::{Rule, Stats};
 
 /// For each thread. Local files keep nobody waiting, so reading further ahead would only take new memory.
@@ -104,12 +104,28 @@ async fn open_file(query: Arc<Query>, file: usize, sifted: Option<Vec<usize>>, o
 }
 
 impl FileScan {
+    #[cfg(feature = "tracing")]
+    fn path(&self) -> &str {
+        self.query.catalog.files[self.plan.file].source.path()
+    }
+
     /// `place` is the file's among those of its pipeline.
     pub(super) fn jobs(self, place: usize) -> Vec<(Position, Job)> {
         let scan = Arc::new(self);
-        let job_of = |index| {
+        let job_of = |index: usize| {
             let position = Position { file: place, row_group: index + 1, piece: 0 };
-            (position, job(scan.clone(), move |scan, outlet| scan.row_group(index, outlet)))
+            (
+                position,
+                job(scan.clone(), move |scan: Arc<Self>, outlet| {
+                    traced!(
+                        scan.row_group(index, outlet),
+                        DEBUG,
+                        "row_group",
+                        path = scan.path(),
+                        number = scan.plan.row_groups[index].number
+                    )
+                }),
+            )
         };
         (0..scan.plan.row_groups.len()).map(job_of).collect()
     }
@@ -164,7 +180,9 @@ impl FileScan {
         let piece = |(number, rows)| {
             (
                 Position { piece: number, ..outlet.position },
-                job(scan.clone(), move |scan, outlet| scan.piece(rows, outlet)),
+                job(scan.clone(), move |scan, outlet| {
+                    traced!(scan.piece(rows, outlet), DEBUG, "piece", path = scan.file.path(), number)
+                }),
             )
         };
         outlet.add((1..).zip(pieces).map(piece).collect());

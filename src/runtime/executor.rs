@@ -19,6 +19,7 @@ use rayon::ThreadPool;
 use super::cancel::{Cancellation, Stop, Watch, check_cancelled};
 use super::lock::lock;
 use super::shared::Shared;
+use super::trace::Trace;
 use crate::error::{Error, Result};
 
 /// A job's place in scan order.
@@ -42,6 +43,7 @@ pub(crate) struct Executor {
     ready: Mutex<Ready>,
     stop: Arc<Stop>,
     shared: Arc<Shared>,
+    trace: Trace,
 }
 
 impl Drop for Executor {
@@ -69,7 +71,7 @@ impl Executor {
     pub fn new(pool: Option<Arc<ThreadPool>>, threads: usize, cancellation: Option<Cancellation>) -> Result<Arc<Self>> {
         let (shared, stop) = (Shared::get(), Arc::new(Stop { cancellation, is_abandoned: false.into() }));
         let pool = pool.map_or_else(|| shared.threads(threads), Ok)?;
-        Ok(Arc::new(Self { pool, ready: Mutex::default(), stop, shared }))
+        Ok(Arc::new(Self { pool, ready: Mutex::default(), stop, shared, trace: Trace::of_new_call() }))
     }
 
     /// For a caller that waits for the tasks, and must wake when they are cancelled.
@@ -110,7 +112,7 @@ impl Executor {
 
     fn run_earliest(&self) -> bool {
         let earliest = lock(&self.ready).tasks.pop_first();
-        earliest.map(|(_, runnable)| self.stop.governing(|| runnable.run())).is_some()
+        earliest.map(|(_, runnable)| self.trace.around(|| self.stop.governing(|| runnable.run()))).is_some()
     }
 
     /// Waits for `future`. A caller on one of the pool's own threads works meanwhile, as it may be the only one.
@@ -137,11 +139,29 @@ impl Executor {
         self: &Arc<Self>,
         future: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
+        self.block_on(self.run_async(future))
+    }
+
+    /// Like [`Executor::run`], on any runtime. Dropping it stops the work.
+    pub async fn run_async<T: Send + 'static>(
+        self: &Arc<Self>,
+        future: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        struct AbandonOnDrop<'a>(&'a Executor);
+        impl Drop for AbandonOnDrop<'_> {
+            fn drop(&mut self) {
+                self.0.abandon();
+            }
+        }
         let (watch, mut task) = (self.watch(), self.spawn(Position::default(), catching_panics(future)));
-        self.block_on(std::future::poll_fn(|context| {
+        let unless_finished = AbandonOnDrop(self);
+        let outcome = std::future::poll_fn(|context| {
             watch.as_ref().map_or(Ok(()), |watch| watch.check(context))?;
             task.poll_unpin(context)
-        }))
+        })
+        .await;
+        std::mem::forget(unless_finished);
+        outcome
     }
 
     /// `work` for each of `0..count`, at most `at_once` at a time. It fails with the earliest error.

@@ -6,7 +6,7 @@ use futures::future::OptionFuture;
 
 use super::{Files, Scan};
 use crate::catalog::{Catalog, Needs};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::filter::Filter;
 use crate::options::Options;
 use crate::plan::{Query, Request};
@@ -21,15 +21,14 @@ impl Scan {
     pub(super) async fn bind(&self, executor: &Arc<Executor>, counters: Arc<Counters>) -> Result<Arc<Query>> {
         let now = self.request.now.unwrap_or_else(time_now);
         let request = &Request { now: Some(now), ..self.request.clone() };
-        let limits = if matches!(self.files, Files::Split(..)) {
-            self.options().limits.max_filter_depth(usize::MAX)
-        } else {
-            self.options().limits
-        };
+        let is_split = matches!(self.files, Files::Split(..));
+        let limits = if is_split { self.options().limits.max_filter_depth(usize::MAX) } else { self.options().limits };
         limits.check_filter_depth(request.filter.as_ref().map_or(0, Filter::depth))?;
         request.picking.check(request.limit)?;
         let order = request.picking.order_terms(&limits)?;
-        let is_split = matches!(self.files, Files::Split(..));
+        if request.batch_size == Some(0) {
+            return Err(Error::new(ErrorKind::InvalidArgument, "--batch-size must be at least 1"));
+        }
         if !is_split && request.filter.as_ref().is_some_and(|filter| filter.expr.compares_with_null()) {
             let message = "a comparison with NULL holds for no row. Write IS NULL or IS NOT NULL";
             counters.warnings.add(WarningKind::ComparedWithNull, "", message);
@@ -51,7 +50,7 @@ impl Scan {
         let selected = request.select.as_deref();
         let reads_all = !request.counts && selected.is_none_or(|items| items.iter().any(|item| item == "*"));
         let needs = Needs::new(request.filter.clone(), selected.unwrap_or_default(), reads_all, now);
-        let mut needs = needs.ordered_by(&order).excluding(&request.exclude);
+        let mut needs = needs.ordered_by(&order).mentioning(&request.exclude).mentioning(&request.dictionaries);
         // Each round widens what is needed, so there are few.
         loop {
             let catalog = match Catalog::open(paths, options, Some(&needs), executor, &counters).await {

@@ -6,6 +6,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use futures::TryStreamExt;
+
 use crate::catalog::Catalog;
 use crate::choose::choose_rows;
 use crate::error::{Error, ErrorKind, Result};
@@ -46,7 +48,7 @@ enum Files {
     Paths(Arc<[PathBuf]>, Arc<Options>),
     /// Those of a dataset, with the warnings from opening it.
     Opened(Arc<Catalog>, Arc<[Warning]>),
-    Split(Split, Arc<Options>),
+    Split(Box<Split>, Arc<Options>),
 }
 
 impl Scan {
@@ -161,6 +163,22 @@ impl Scan {
         self
     }
 
+    /// Returns these columns of strings or binaries as Arrow dictionaries with 32-bit keys, straight from the files' own
+    /// codes where they have some. A name that is not selected is passed over. It replaces an earlier list.
+    ///
+    /// Each batch may have another dictionary, with entries that none of its rows uses.
+    pub fn dictionaries(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.request.dictionaries = columns.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Gives each batch this many rows, at least 1. Only the last has fewer, and one that would exceed the memory limit.
+    /// Without it, batches are as long as is quickest.
+    pub fn batch_size(mut self, rows: usize) -> Self {
+        self.request.batch_size = Some(rows);
+        self
+    }
+
     /// Lets another thread stop the scan.
     pub fn cancel_on(self, cancellation: Cancellation) -> Self {
         Self { cancellation: Some(cancellation), ..self }
@@ -178,7 +196,7 @@ impl Scan {
             let query = scan.bind(&executor, counters).await?;
             choose_rows(&query, &executor).await.map(|_| query)
         };
-        BatchStream::new(self.options().executor(self.cancellation.clone()), bind)
+        BatchStream::new(self.executor(), bind)
     }
 
     /// Writes the rows to a local file, or to [a folder](WriteOptions::makes_folder) of numbered files. Either appears whole
@@ -196,14 +214,16 @@ impl Scan {
     /// ```
     #[cfg(feature = "write")]
     pub fn write(&self, path: impl AsRef<Path>, options: &WriteOptions) -> Result<Written> {
-        self.run()?.write(path, options)
+        let keeps_dictionaries = self.request.dictionaries.is_empty() || options.for_path(&path)?.takes_dictionaries();
+        let scan = if keeps_dictionaries { self.clone() } else { self.clone().dictionaries([""; 0]) };
+        scan.run()?.write(path, options)
     }
 
     /// A row for each file, with the type that it gives `column`. A file that cannot be read has its `error`, and stops
     /// nothing. With a filter, it lists only the files that may match. The selection and the choice of rows do not count.
     pub fn files(&self, column: Option<&str>) -> Result<FileList> {
         let (scan, column) = (self.clone(), column.map(String::from));
-        let executor = self.options().executor(self.cancellation.clone())?;
+        let executor = self.executor()?;
         executor.clone().run(async move { scan.list_files(column, &executor).await })
     }
 
@@ -214,15 +234,29 @@ impl Scan {
 
     /// Like [`Scan::count`], with what it took.
     pub fn count_with_stats(&self) -> Result<Count> {
-        // The selected columns must exist, but their values and conflicts do not matter.
-        let request = Request { counts: true, ..self.request.clone() };
-        Count::of(Self { request, ..self.clone() }.run()?)
+        Count::of(self.counting().run()?)
+    }
+
+    /// Like [`Scan::count`], for async code on any runtime. Dropping the future stops the work.
+    pub async fn count_async(&self) -> Result<u64> {
+        self.counting().stream().try_fold(0, async |rows, batch| Ok(rows + batch.num_rows() as u64)).await
+    }
+
+    /// The selected columns must exist, but their values and conflicts do not matter.
+    fn counting(&self) -> Self {
+        Self { request: Request { counts: true, ..self.request.clone() }, ..self.clone() }
     }
 
     /// The least and the greatest value, the NULLs and the bytes of each selected column, in the rows that pass. It reads
     /// only what metadata does not prove. A scan with a limit, or one that chooses among its rows, has none.
     pub fn summary(&self) -> Result<TableSummary> {
         self.of_all_rows("summary")?.after_binding(TableSummary::new)
+    }
+
+    /// What [`Scan::summary`] can tell without reading a row: only the columns of which metadata proves all, and not their
+    /// bytes. `None` if it does not prove which rows pass.
+    pub fn summary_from_metadata(&self) -> Result<Option<TableSummary>> {
+        self.of_all_rows("summary")?.after_binding(TableSummary::from_metadata)
     }
 
     /// How the selected columns lie in the row groups that the filter does not rule out, which tells why it skips no more.
@@ -241,10 +275,13 @@ impl Scan {
 
     /// Reads the footers and prunes by them. An order, an offset or a sample chooses its rows now.
     pub fn plan(&self) -> Result<Plan> {
-        self.after_binding(|query, executor| async move {
-            choose_rows(&query, &executor).await?;
-            Plan::new(query, &executor).await
-        })
+        self.after_binding(plan)
+    }
+
+    /// Like [`Scan::plan`], for async code on any runtime. Dropping the future stops the work.
+    pub async fn plan_async(&self) -> Result<Plan> {
+        let executor = self.executor()?;
+        executor.run_async(self.clone().bind_then(executor.clone(), plan)).await
     }
 
     /// Does all of the scan's pruning. It reads no rows, but for the columns by which an order, an offset or a sample chooses.
@@ -252,12 +289,24 @@ impl Scan {
         self.after_binding(|query, executor| async move { Explanation::new(query, &executor).await })
     }
 
-    fn after_binding<T: Send + 'static, F: Future<Output = Result<T>> + Send>(
+    fn after_binding<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
         &self,
         then: impl FnOnce(Arc<Query>, Arc<Executor>) -> F + Send + 'static,
     ) -> Result<T> {
-        let (scan, executor) = (self.clone(), self.options().executor(self.cancellation.clone())?);
-        executor.clone().run(async move { then(scan.bind(&executor, Arc::default()).await?, executor).await })
+        let executor = self.executor()?;
+        executor.run(self.clone().bind_then(executor.clone(), then))
+    }
+
+    async fn bind_then<T, F: Future<Output = Result<T>>>(
+        self,
+        executor: Arc<Executor>,
+        then: impl FnOnce(Arc<Query>, Arc<Executor>) -> F,
+    ) -> Result<T> {
+        then(self.bind(&executor, Arc::default()).await?, executor).await
+    }
+
+    fn executor(&self) -> Result<Arc<Executor>> {
+        self.options().executor(self.cancellation.clone())
     }
 
     fn options(&self) -> &Options {
@@ -268,10 +317,19 @@ impl Scan {
     }
 }
 
+async fn plan(query: Arc<Query>, executor: Arc<Executor>) -> Result<Plan> {
+    choose_rows(&query, &executor).await?;
+    Plan::new(query, &executor).await
+}
+
 impl Split {
     /// The scan of this split. Of `options`, only storage, threads, memory and limits count: the rest was planned.
     pub fn scan(&self, options: Options) -> Scan {
-        Scan { files: Files::Split(self.clone(), Arc::new(options)), request: self.request.clone(), cancellation: None }
+        Scan {
+            files: Files::Split(Box::new(self.clone()), Arc::new(options)),
+            request: self.request.clone(),
+            cancellation: None,
+        }
     }
 }
 

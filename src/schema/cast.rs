@@ -5,18 +5,19 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, FixedSizeBinaryArray, StringViewArray, new_null_array};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, TimeUnit, i256};
-use unionscan_kernels::gather::gather_array;
+use unionscan_kernels::gather::{Codes, gather_array};
 use unionscan_kernels::{recycle, search};
 
 use super::calendar::days_from_civil;
 use super::column::{Column, Shape, cast_option, shell_option};
 use super::copying::{widen, within};
+use super::dictionaries;
 use super::file::Kind;
 use super::keys::{Clock, Domain, Keys, NANOS_PER_DAY, array_of, key, keys_of, raw_values, typed_array};
 use super::names::type_name;
 use super::text::{format_float, format_key, format_uuid, parse_key, quoted};
 use super::unify::unify_flat;
-use super::values::{Values, as_bytes, is_bytes};
+use super::values::{Dictionary, Values, as_bytes, is_bytes};
 use crate::error::{Error, ErrorKind, Result, unexpected};
 
 /// Whether values go from one type to the other without being asked to, each only if it arrives unchanged.
@@ -35,6 +36,14 @@ pub(crate) struct FlatConversion {
     factor: Option<i128>,
     /// A value that does not convert becomes NULL, and is no error.
     or_null: bool,
+}
+
+/// Coded values, once their dictionary has been converted.
+struct Entries<'a> {
+    dictionary: &'a Dictionary,
+    converted: &'a ArrayRef,
+    codes: &'a Codes,
+    nulls: Option<NullBuffer>,
 }
 
 impl FlatConversion {
@@ -161,20 +170,36 @@ impl FlatConversion {
     }
 
     pub fn apply(&self, values: &Values) -> Result<ArrayRef> {
-        // An entry that no returned row uses must not fail the scan, so a failure here only means the slower way.
-        if let Values::Coded { dictionary, codes, nulls } = values
-            && (dictionary.entries.len() <= codes.len() * if is_bytes(&self.to) { 4 } else { 2 }
-                || dictionary.converted.get().is_some())
-            && let Some(entries) = dictionary.converted.get_or_init(|| self.convert(&dictionary.entries).ok())
-        {
-            let made_null = entries.nulls().filter(|valid| self.or_null && valid.null_count() > 0).map(|valid| {
-                let codes = codes.as_slice();
-                BooleanBuffer::collect_bool(codes.len(), |row| valid.is_valid(codes[row] as usize)).into()
-            });
-            let nulls = NullBuffer::union(nulls.as_ref(), made_null.as_ref());
-            return gather_array(entries, codes.as_slice(), nulls).map_err(unexpected);
+        match self.converted_entries(values) {
+            Some(Entries { converted, codes, nulls, .. }) => {
+                gather_array(converted, codes.as_slice(), nulls).map_err(unexpected)
+            }
+            None => self.convert(&values.flatten()?),
         }
-        self.convert(&values.flatten()?)
+    }
+
+    /// An Arrow dictionary of `entries`, made from the file's own codes. `None` if the values must be looked at one by one.
+    pub fn recode(&self, values: &Values, entries: &DataType) -> Option<ArrayRef> {
+        let Entries { dictionary, converted, codes, nulls } = self.converted_entries(values)?;
+        let recoded = dictionary.recoded.get_or_init(|| dictionaries::from_views(converted, entries).ok()).as_ref()?;
+        let keys = gather_array(recoded.as_any_dictionary().keys(), codes.as_slice(), nulls).ok()?;
+        dictionaries::with_keys(recoded, &keys).ok()
+    }
+
+    /// `None` unless the values have a dictionary that is worth converting as a whole. An entry that no returned row uses must
+    /// not fail the scan, so a failure here only means the slower way.
+    fn converted_entries<'a>(&self, values: &'a Values) -> Option<Entries<'a>> {
+        let Values::Coded { dictionary, codes, nulls } = values else { return None };
+        let is_small = dictionary.entries.len() <= codes.len() * if is_bytes(&self.to) { 4 } else { 2 };
+        if !is_small && dictionary.converted.get().is_none() {
+            return None;
+        }
+        let converted = dictionary.converted.get_or_init(|| self.convert(&dictionary.entries).ok()).as_ref()?;
+        let made_null = converted.nulls().filter(|valid| self.or_null && valid.null_count() > 0).map(|valid| {
+            let codes = codes.as_slice();
+            BooleanBuffer::collect_bool(codes.len(), |row| valid.is_valid(codes[row] as usize)).into()
+        });
+        Some(Entries { dictionary, converted, codes, nulls: NullBuffer::union(nulls.as_ref(), made_null.as_ref()) })
     }
 
     pub fn convert(&self, array: &ArrayRef) -> Result<ArrayRef> {

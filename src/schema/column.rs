@@ -189,7 +189,7 @@ impl Column {
             message +=
                 &format!("\nOr leave {} out with --exclude {list}", if selected.len() == 1 { "it" } else { "them" });
         }
-        Err(Error::new(ErrorKind::TypeConflict, message))
+        Err(Error::new(ErrorKind::TypeConflict, message).about_column(&found[0].0))
     }
 }
 

@@ -167,6 +167,15 @@ impl Conversion {
         }
     }
 
+    /// Like [`Conversion::apply`]. Where `to` is a dictionary and the file has one too, the result is one already.
+    pub fn apply_for(&self, values: &Values, to: &DataType) -> Result<ArrayRef> {
+        let recoded = match (self, to) {
+            (Self::Flat(conversion), DataType::Dictionary(_, entries)) => conversion.recode(values, entries),
+            _ => None,
+        };
+        recoded.map_or_else(|| self.apply(values), Ok)
+    }
+
     pub fn apply(&self, values: &Values) -> Result<ArrayRef> {
         match (self, values) {
             (Self::Flat(conversion), _) => conversion.apply(values),

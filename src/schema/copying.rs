@@ -6,8 +6,7 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, GenericByteBuilder, GenericByteViewArray, MutableArrayData, PrimitiveArray,
-    make_array,
+    Array, ArrayData, ArrayRef, AsArray, GenericByteViewArray, MutableArrayData, PrimitiveArray, make_array,
 };
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::{
@@ -15,8 +14,10 @@ use arrow::datatypes::{
     Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
 };
 use arrow::error::ArrowError;
+use unionscan_kernels::views::with_offsets;
 use unionscan_kernels::{recycle, vectorized};
 
+use super::dictionaries;
 use super::keys::{Width, raw_values};
 
 /// Numbers in a type that holds every value of theirs. `None` for any other pair of types.
@@ -103,17 +104,15 @@ where
     V: ByteViewType,
     B: ByteArrayType<Native = V::Native, Offset = i32>,
 {
-    let bytes = views.total_bytes_len();
-    if i32::try_from(bytes).is_err() {
-        return Err(ArrowError::OffsetOverflowError(bytes));
-    }
-    let mut builder = GenericByteBuilder::<B>::with_capacity(views.len(), bytes);
-    builder.extend(views);
-    Ok(Arc::new(builder.finish()))
+    let array = with_offsets::<V, B>(views).ok_or_else(|| ArrowError::OffsetOverflowError(views.total_bytes_len()))?;
+    Ok(Arc::new(array))
 }
 
 /// Arrays of one type, one after the other.
 pub(crate) fn concat(arrays: &[ArrayRef]) -> Result<ArrayRef, ArrowError> {
+    if let Some(DataType::Dictionary(_, entries)) = arrays.first().map(|array| array.data_type()) {
+        return dictionaries::merge(arrays, entries);
+    }
     let parts: Vec<ArrayData> = arrays.iter().map(|array| array.to_data()).collect();
     let rows = parts.iter().map(ArrayData::len).sum();
     let mut whole = MutableArrayData::try_new(parts.iter().collect(), false, rows)?;
@@ -154,6 +153,18 @@ mod tests {
     fn a_slice_of_views_keeps_its_text_and_nulls() {
         let views = StringViewArray::from(vec![Some("cut"), Some(LONG), None, Some(""), Some("é")]).slice(1, 4);
         assert_eq!(&without_views::<_, Utf8Type>(&views).unwrap(), &cast(&views, &DataType::Utf8).unwrap());
+    }
+
+    #[test]
+    fn text_of_every_length_gets_the_offsets_that_arrow_gives_it() {
+        let texts =
+            (0..150).chain((0..150).rev()).map(|length| (length % 11 > 0).then(|| LONG.repeat(5)[..length].to_owned()));
+        let views: StringViewArray = texts.collect();
+        for views in [views.slice(1, 10), views.slice(0, 0), views] {
+            let array = without_views::<_, Utf8Type>(&views).unwrap();
+            array.to_data().validate_full().unwrap();
+            assert_eq!(&array, &cast(&views, &DataType::Utf8).unwrap());
+        }
     }
 
     #[test]

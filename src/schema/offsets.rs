@@ -8,6 +8,7 @@ use arrow::datatypes::{BinaryType, DataType, Field, FieldRef, Utf8Type};
 use arrow::error::ArrowError;
 
 use super::copying::without_views;
+use super::dictionaries;
 use super::nulls::Nulls;
 
 /// The same field with offsets in place of views.
@@ -38,7 +39,7 @@ pub(crate) fn lists_of(array: &dyn Array) -> (&OffsetBuffer<i32>, ArrayRef) {
     (offsets, if end - first == items.len() { items } else { items.slice(first, end - first) })
 }
 
-/// `array` in the type that [`offset_layout`] gave. Of a slice of lists, only its own items are copied.
+/// `array` in the type that [`offset_layout`] or `dictionary_layout` gave. Of a slice of lists, only its own items are copied.
 pub(crate) fn with_offsets(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
     let own_items = |item: &Field| {
         let (offsets, items) = lists_of(array);
@@ -78,6 +79,7 @@ pub(crate) fn with_offsets(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, 
                 parts.collect::<Result<_, _>>()?,
             )?)
         }
+        DataType::Dictionary(_, entries) => dictionaries::from_views(array, entries)?,
         DataType::Utf8 => without_views::<_, Utf8Type>(array.as_string_view())?,
         DataType::Binary => without_views::<_, BinaryType>(array.as_binary_view())?,
         _ => return Err(ArrowError::CastError(format!("{} has no layout {to}", array.data_type()))),

@@ -62,10 +62,7 @@ impl Renames {
     pub fn check(&self, table: &Table, has_seen_all_names: bool) -> Result<()> {
         let is_typo = |rule: &&Rename| has_seen_all_names || table.find_part(self.latest(&rule.old)).is_none();
         if let Some(rule) = self.unused().find(is_typo) {
-            return Err(Error::new(
-                ErrorKind::UnknownColumn,
-                format!("cannot rename: {}", table.unknown_part(&rule.old)),
-            ));
+            return Err(Error::unknown_column(&rule.old, format!("cannot rename: {}", table.unknown_part(&rule.old))));
         }
         // It would be a column with a dot in its name, which hides the field.
         let enters_a_struct = |rule: &&Rename| {

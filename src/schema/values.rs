@@ -53,6 +53,8 @@ pub(crate) struct Dictionary {
     pub entries: ArrayRef,
     /// The entries in the unified type, if all of them convert.
     pub(super) converted: OnceLock<Option<ArrayRef>>,
+    /// Those as an Arrow dictionary, with a row for each entry.
+    pub(super) recoded: OnceLock<Option<ArrayRef>>,
     /// The length of its longest text.
     longest: OnceLock<u32>,
     /// By the address of what each was computed for.
@@ -91,7 +93,13 @@ pub(crate) fn slot_bytes(data_type: &DataType) -> usize {
 
 impl Dictionary {
     pub fn new(entries: ArrayRef) -> Arc<Self> {
-        Arc::new(Self { entries, converted: OnceLock::new(), longest: OnceLock::new(), memos: Mutex::default() })
+        Arc::new(Self {
+            entries,
+            converted: OnceLock::new(),
+            recoded: OnceLock::new(),
+            longest: OnceLock::new(),
+            memos: Mutex::default(),
+        })
     }
 
     /// Computes something once for each `subject`. `None` if there is no room for another result of a byte an entry.

@@ -227,6 +227,11 @@ impl WriteOptions {
         self.format.unwrap_or(OutputFormat::Csv)
     }
 
+    /// Only a stream of Arrow lets each batch have another dictionary.
+    pub(crate) fn takes_dictionaries(&self) -> bool {
+        self.format == Some(OutputFormat::ArrowStream)
+    }
+
     /// That of numbered files, as in `csv.gz`.
     pub(super) fn extension(&self) -> String {
         let format = self.format_or_csv();

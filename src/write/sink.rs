@@ -26,12 +26,13 @@ pub trait Sink: Send {
 
 pub fn cannot_write(target: impl Display, error: &io::Error) -> Error {
     let message = format!("cannot write {target}: {error}");
-    match error.kind() {
+    let failure = match error.kind() {
         io::ErrorKind::PermissionDenied => Error::new(ErrorKind::PermissionDenied, message),
         io::ErrorKind::FileTooLarge => Error::new(ErrorKind::Io, message)
             .with_fix("Raise the limit with `ulimit -f`, or write to another file system"),
         _ => Error::new(ErrorKind::Io, message),
-    }
+    };
+    failure.caused_by(error)
 }
 
 pub fn invalid(message: impl Into<String>) -> Error {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, SchemaRef};
 
 use super::ipc;
 use super::options::{OutputFormat, WriteOptions};
@@ -31,6 +31,11 @@ enum Prepared {
 impl Encoder {
     pub fn new(schema: SchemaRef, options: &WriteOptions, threads: usize) -> Result<Self> {
         options.check()?;
+        let coded = schema.fields().iter().find(|field| matches!(field.data_type(), DataType::Dictionary(..)));
+        if let Some(field) = coded.filter(|_| !options.takes_dictionaries()) {
+            return Err(invalid("--dictionary is for an Arrow stream, and the format is another. Leave it out")
+                .in_column(field.name()));
+        }
         let format = match options.format_or_csv() {
             OutputFormat::Parquet => Prepared::Parquet(Arc::new(Design::new(&schema, options)?)),
             OutputFormat::ArrowStream => Prepared::ArrowStream(schema),

@@ -2,6 +2,8 @@
 
 mod adaptation;
 #[cfg(all(feature = "cli", feature = "orc"))]
+mod batch_layouts;
+#[cfg(all(feature = "cli", feature = "orc"))]
 mod choosing;
 #[cfg(feature = "cli")]
 mod cli;
@@ -50,9 +52,13 @@ mod s3;
 #[cfg(feature = "orc")]
 mod semantics;
 #[cfg(feature = "orc")]
+mod service;
+#[cfg(feature = "orc")]
 mod splits;
 #[cfg(feature = "orc")]
 mod support;
+#[cfg(all(feature = "orc", feature = "tracing"))]
+mod tracing;
 #[cfg(feature = "orc")]
 mod traps;
 #[cfg(feature = "orc")]

@@ -37,6 +37,18 @@ fn a_split_carries_casts_partitions_and_added_columns() {
 }
 
 #[test]
+fn a_split_that_is_planned_again_keeps_the_keys_of_its_pattern() {
+    let folder = tempfile::tempdir().unwrap();
+    for (day, content) in ["7", "8"].into_iter().zip(&files().contents) {
+        std::fs::create_dir(folder.path().join(day)).unwrap();
+        std::fs::write(folder.path().join(day).join("rows"), content).unwrap();
+    }
+    let scan = Scan::with_options([folder.path()], Options::new().path_pattern("{day}")).select(["id", "day"]);
+    let narrowed = scan.plan().unwrap().splits(1)[0].scan(Options::new()).filter("id IN (1, 6)".parse().unwrap());
+    assert_eq!(rows_of_each(&narrowed, 1000), ["1|7", "6|8"]);
+}
+
+#[test]
 fn a_plan_knows_what_the_footers_prove() {
     let bounds = |filter| files().filter(filter).plan().map(|plan| (plan.max_rows(), plan.exact_rows())).unwrap();
     assert_eq!(

@@ -19,10 +19,17 @@
 #![deny(missing_docs)]
 
 mod exec;
+mod factory;
 mod filter;
 mod literal;
+mod operand;
+mod physical;
+mod statistics;
+mod stream;
 mod table;
+mod warnings;
 
+pub use factory::UnionscanFactory;
 pub use table::UnionscanTable;
 pub use unionscan;
 

@@ -10,14 +10,18 @@ use datafusion::common::Statistics;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::stats::Precision;
 use datafusion::error::{DataFusionError, Result};
-use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType, ident};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
-use unionscan::{Cancellation, Dataset, Filter, Options, Plan, Warning};
+use unionscan::{Cancellation, Dataset, Filter, Options, Warning};
 
-use crate::exec::{SplitReader, UnionscanExec, WarningLog};
+use crate::exec::{Planned, UnionscanExec};
 use crate::external;
-use crate::filter::{Pushed, translate};
+use crate::filter::Pushed;
+use crate::operand::Columns;
+use crate::statistics::{Proven, proven_columns, row_count};
+use crate::stream::Reading;
+use crate::warnings::WarningLog;
 
 /// Parquet and ORC files as one table, with projection, filter and limit pushdown.
 ///
@@ -27,8 +31,7 @@ use crate::filter::{Pushed, translate};
 pub struct UnionscanTable {
     dataset: Dataset,
     options: Options,
-    schema: SchemaRef,
-    partition_keys: Vec<String>,
+    columns: Arc<Columns>,
     rows: Precision<usize>,
     warnings: Arc<WarningLog>,
 }
@@ -44,19 +47,26 @@ impl UnionscanTable {
     /// Like [`UnionscanTable::open`], with options. Queries take their number of threads from the session's
     /// `target_partitions`, and the memory limit holds for each partition.
     pub async fn open_with(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: Options) -> Result<Self> {
+        let dataset = Dataset::open_async(paths, options.clone()).await.map_err(external)?;
+        let plan = dataset.scan().select([""; 0]).plan_async().await.map_err(external)?;
+        let warnings = Arc::<WarningLog>::default();
+        warnings.add(dataset.warnings());
+        let (schema, drift) = (dataset.schema().map_err(external)?.try_into()?, dataset.drift());
+        let keys = drift.columns().iter().filter(|column| column.is_partition());
+        let columns =
+            Arc::new(Columns { schema, partition_keys: keys.map(|column| column.name().to_owned()).collect() });
+        Ok(Self { dataset, options, columns, rows: row_count(&plan), warnings })
+    }
+
+    /// Like [`UnionscanTable::open_with`], and reads each URL from the session's object store for it, if there is one.
+    pub async fn open_in(
+        session: &dyn Session,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        options: Options,
+    ) -> Result<Self> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
-        off_the_runtime(move |cancellation| {
-            let dataset = Dataset::open_cancellable(paths, options.clone(), cancellation.clone())?;
-            let schema = dataset.schema()?;
-            let rows = row_count(&dataset.scan().select([""; 0]).cancel_on(cancellation).plan()?);
-            let warnings = Arc::<WarningLog>::default();
-            warnings.add(dataset.warnings());
-            let drift = dataset.drift();
-            let keys = drift.columns().iter().filter(|column| column.is_partition());
-            let partition_keys = keys.map(|column| column.name().to_owned()).collect();
-            Ok(Self { dataset, options, schema, partition_keys, rows, warnings })
-        })
-        .await
+        let options = paths.iter().fold(options, |options, path| with_store_for(path, session, options));
+        Self::open_with(paths, options).await
     }
 
     /// The warnings from opening the table and from the queries that have ended since.
@@ -68,7 +78,7 @@ impl UnionscanTable {
 #[async_trait]
 impl TableProvider for UnionscanTable {
     fn schema(&self) -> SchemaRef {
-        self.schema.clone()
+        self.columns.schema.inner().clone()
     }
 
     fn table_type(&self) -> TableType {
@@ -76,11 +86,11 @@ impl TableProvider for UnionscanTable {
     }
 
     fn statistics(&self) -> Option<Statistics> {
-        Some(Statistics::new_unknown(&self.schema).with_num_rows(self.rows))
+        Some(Statistics::new_unknown(&self.schema()).with_num_rows(self.rows))
     }
 
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
-        let support = |filter: &&Expr| match translate(filter, &self.schema, &self.partition_keys) {
+        let support = |filter: &&Expr| match self.columns.translate(filter) {
             Some(Pushed { exact: true, .. }) => TableProviderFilterPushDown::Exact,
             Some(_) => TableProviderFilterPushDown::Inexact,
             None => TableProviderFilterPushDown::Unsupported,
@@ -96,11 +106,10 @@ impl TableProvider for UnionscanTable {
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let schema = match projection {
-            Some(columns) => Arc::new(self.schema.project(columns)?),
-            None => self.schema.clone(),
+            Some(columns) => Arc::new(self.schema().project(columns)?),
+            None => self.schema(),
         };
-        let pushed: Vec<_> =
-            filters.iter().map(|filter| translate(filter, &self.schema, &self.partition_keys)).collect();
+        let pushed: Vec<_> = filters.iter().map(|filter| self.columns.translate(filter)).collect();
         // Rows that DataFusion has yet to drop must not count towards the limit.
         let limit = limit.filter(|_| pushed.iter().all(|pushed| pushed.as_ref().is_some_and(|pushed| pushed.exact)));
         let filter = pushed.into_iter().flatten().map(|pushed| pushed.filter).reduce(Filter::and);
@@ -115,32 +124,45 @@ impl TableProvider for UnionscanTable {
         let threads = session.config().target_partitions().max(1);
         // Each split would read up to the limit.
         let partitions = if limit.is_some() { 1 } else { threads };
-        let (plan, splits) = off_the_runtime(move |cancellation| {
-            let plan = scan.cancel_on(cancellation).plan()?;
+        let (plan, splits, proven) = off_the_runtime(move |cancellation| {
+            let scan = scan.cancel_on(cancellation);
+            let plan = scan.plan()?;
+            let proven = if plan.exact_rows().is_some() { proven_columns(&scan) } else { Proven::new() };
             let splits = plan.splits(partitions);
-            Ok((plan, splits))
+            Ok((plan, splits, proven))
         })
         .await?;
         self.warnings.add(plan.warnings());
         if splits.is_empty() {
             return Ok(Arc::new(EmptyExec::new(schema)));
         }
-
-        // A scan adds the file name and row number unasked, and returns a repeated column once.
-        let scanned = plan.schema();
-        let columns = schema.fields().iter().map(|field| scanned.index_of(field.name())).collect::<Result<_, _>>()?;
-        let options = self.options.clone().threads(threads.div_ceil(splits.len()));
-        let reader = SplitReader { options, columns, warnings: self.warnings.clone() };
-        Ok(Arc::new(UnionscanExec::new(schema, splits, reader, row_count(&plan), filter, limit)))
+        let reading = Reading {
+            table: self.columns.clone(),
+            options: self.options.clone().threads(threads.div_ceil(splits.len())),
+            warnings: self.warnings.clone(),
+            outputs: schema.fields().iter().map(|field| ident(field.name())).collect(),
+            schema,
+            dynamic_filters: Vec::new(),
+        };
+        Ok(Arc::new(UnionscanExec::new(Planned { plan, proven, filter, limit }, splits, reading)))
     }
 }
 
-fn row_count(plan: &Plan) -> Precision<usize> {
-    match usize::try_from(plan.max_rows()) {
-        Ok(rows) if plan.exact_rows().is_some() => Precision::Exact(rows),
-        Ok(rows) => Precision::Inexact(rows),
-        Err(_) => Precision::Absent,
-    }
+#[cfg(feature = "cloud")]
+fn with_store_for(path: &Path, session: &dyn Session, options: Options) -> Options {
+    let url = path.to_str().and_then(|url| url.split_once("://")).filter(|(scheme, _)| *scheme != "file");
+    let Some((scheme, rest)) = url else { return options };
+    let root = format!("{scheme}://{}", rest.split('/').next().unwrap_or_default());
+    let store = datafusion::execution::object_store::ObjectStoreUrl::parse(&root);
+    store
+        .and_then(|url| session.runtime_env().object_store(url))
+        .into_iter()
+        .fold(options, |options, store| options.object_store(&root, store))
+}
+
+#[cfg(not(feature = "cloud"))]
+fn with_store_for(_: &Path, _: &dyn Session, options: Options) -> Options {
+    options
 }
 
 /// Dropping the future cancels the work, as a blocking task cannot be aborted.

@@ -1,7 +1,8 @@
 //! `unionscan._native`, on which the Python package is built. `_native.pyi` gives its types.
 
-mod drift;
+mod dataset;
 mod index;
+mod ipc;
 mod options;
 mod reader;
 mod report;
@@ -17,9 +18,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::drift::{drift_json, table_file};
+    use crate::dataset::Dataset;
     #[pymodule_export]
     use crate::index::index_json;
+    #[pymodule_export]
+    use crate::ipc::metadata_pairs;
     #[pymodule_export]
     use crate::options::Options;
     #[pymodule_export]

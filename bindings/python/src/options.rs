@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use arrow::ipc::reader::StreamReader;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use unionscan::{Limits, Literal, parse_time, parse_type};
+use unionscan::{Limits, Literal, Scan, parse_time, parse_type};
 
+use crate::ipc::read_schema;
 use crate::report::exception;
 
-/// Every option, as `_options.py` completes them. `None` keeps the library's default.
+/// The options of a table, as `_options.py` completes them. `None` keeps the library's default.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Arguments {
@@ -46,9 +47,24 @@ struct Arguments {
     max_page_size: Option<usize>,
     max_schema_depth: Option<usize>,
     max_filter_depth: Option<usize>,
+}
+
+/// Those that each scan of a dataset may set anew.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct ScanArguments {
     pushdown: bool,
     ordered: bool,
     string_views: bool,
+    dictionary: Vec<String>,
+    batch_size: Option<usize>,
+}
+
+impl ScanArguments {
+    pub fn apply(self, scan: Scan) -> Scan {
+        let scan = self.batch_size.into_iter().fold(scan, Scan::batch_size).dictionaries(self.dictionary);
+        scan.pushdown(self.pushdown).ordered(self.ordered).string_views(self.string_views)
+    }
 }
 
 #[derive(FromPyObject)]
@@ -67,17 +83,10 @@ impl Type {
     }
 }
 
-fn read_schema(bytes: &[u8]) -> PyResult<Schema> {
-    arrow::ipc::convert::try_schema_from_ipc_buffer(bytes).map_err(|error| PyValueError::new_err(error.to_string()))
-}
-
 #[pyclass(frozen, module = "unionscan._native")]
 pub struct Options {
     pub files: unionscan::Options,
     pub limits: Limits,
-    pub pushdown: bool,
-    pub ordered: bool,
-    pub string_views: bool,
 }
 
 #[pymethods]
@@ -125,7 +134,7 @@ impl Options {
         files = given.max_requests.into_iter().fold(files, unionscan::Options::max_requests);
         files = given.threads.into_iter().fold(files, unionscan::Options::threads);
         files = given.memory_limit.into_iter().fold(files, unionscan::Options::memory_limit);
-        Ok(Self { files, limits, pushdown: given.pushdown, ordered: given.ordered, string_views: given.string_views })
+        Ok(Self { files, limits })
     }
 }
 

@@ -6,7 +6,7 @@ use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
 use arrow::ffi_stream::FFI_ArrowArrayStream;
-use futures::TryStreamExt;
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -20,26 +20,54 @@ pub struct Running {
     /// `None` once it has ended.
     stream: Option<BatchStream>,
     reported: Vec<Warning>,
+    /// What came after batches that were handed over first.
+    failure: Option<unionscan::Error>,
     process: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Amount {
+    All,
+    /// The next batch, and those that are ready after it until there are so many rows.
+    Ready(usize),
+}
+
+async fn gather(
+    stream: &mut BatchStream,
+    amount: Amount,
+    failure: &mut Option<unionscan::Error>,
+) -> unionscan::Result<Vec<RecordBatch>> {
+    let Amount::Ready(enough) = amount else { return stream.try_collect().await };
+    let mut batches = Vec::from_iter(stream.try_next().await?);
+    let mut rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
+    while rows < enough
+        && let Some(Some(next)) = stream.next().now_or_never()
+    {
+        let Some(batch) = next.map_err(|error| *failure = Some(error)).ok() else { break };
+        rows += batch.num_rows();
+        batches.push(batch);
+    }
+    Ok(batches)
 }
 
 impl Running {
     pub fn new(py: Python<'_>, batches: Batches) -> PyResult<Self> {
         let (schema, reported) = (batches.schema(), batches.warnings());
         warn(py, &reported)?;
-        Ok(Self { schema, stream: Some(batches.into_stream()), reported, process: std::process::id() })
+        Ok(Self { schema, stream: Some(batches.into_stream()), reported, failure: None, process: std::process::id() })
     }
 
-    /// The next batch, or all that are left. None at the end.
-    fn read(&mut self, py: Python<'_>, to_end: bool) -> PyResult<Vec<RecordBatch>> {
+    /// None at the end.
+    fn read(&mut self, py: Python<'_>, amount: Amount) -> PyResult<Vec<RecordBatch>> {
         if self.process != std::process::id() {
             return Err(PyRuntimeError::new_err("this read began before a fork. Read the scan anew in this process"));
         }
         let Some(stream) = &mut self.stream else { return Ok(Vec::new()) };
-        let gather =
-            async { if to_end { stream.try_collect().await } else { stream.try_next().await.map(Vec::from_iter) } };
-        let outcome = wait(py, gather).and_then(|batches| batches.map_err(exception));
-        if to_end || outcome.as_ref().map_or(true, Vec::is_empty) {
+        let outcome = match self.failure.take() {
+            Some(error) => Err(exception(error)),
+            None => wait(py, gather(stream, amount, &mut self.failure)).and_then(|batches| batches.map_err(exception)),
+        };
+        if matches!(amount, Amount::All) || outcome.as_ref().map_or(true, Vec::is_empty) {
             let warnings = self.stop();
             warn(py, &warnings)?;
         }
@@ -57,7 +85,7 @@ impl Running {
         let schema = self.schema.clone();
         // The consumer calls from any thread, with or without the GIL.
         let next = move || {
-            let read = Python::try_attach(|py| self.read(py, false).map_err(|error| as_text(py, &error)));
+            let read = Python::try_attach(|py| self.read(py, Amount::Ready(0)).map_err(|error| as_text(py, &error)));
             let read = read.unwrap_or_else(|| Err("Python is shutting down".into()));
             read.map(|mut batches| batches.pop()).map_err(|text| ArrowError::ExternalError(text.into())).transpose()
         };
@@ -104,11 +132,21 @@ fn export(
 #[pyclass(module = "unionscan._native")]
 pub struct Reader(pub Mutex<Running>);
 
+impl Reader {
+    fn chunk(&mut self, py: Python<'_>, amount: Amount) -> PyResult<Chunk> {
+        let running = self.0.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner);
+        Ok(Chunk { batches: running.read(py, amount)?, schema: running.schema.clone() })
+    }
+}
+
 #[pymethods]
 impl Reader {
-    fn read(&mut self, py: Python<'_>, to_end: bool) -> PyResult<Chunk> {
-        let running = self.0.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner);
-        Ok(Chunk { batches: running.read(py, to_end)?, schema: running.schema.clone() })
+    fn read_all(&mut self, py: Python<'_>) -> PyResult<Chunk> {
+        self.chunk(py, Amount::All)
+    }
+
+    fn read_ready(&mut self, py: Python<'_>, enough_rows: usize) -> PyResult<Chunk> {
+        self.chunk(py, Amount::Ready(enough_rows))
     }
 }
 

@@ -6,7 +6,7 @@ use unionscan::{Error, Warning};
 /// The class in `_errors.py` that is named after the error's kind.
 pub fn exception(error: Error) -> PyErr {
     Python::attach(|py| {
-        let arguments = (error.kind().name(), error.to_string(), error.path());
+        let arguments = (error.kind().name(), error.to_string(), error.path(), error.column());
         let made = py.import("unionscan._errors").and_then(|module| module.call_method1("make_error", arguments));
         made.map_or_else(|failure| failure, PyErr::from_value)
     })

@@ -2,14 +2,15 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use arrow::datatypes::SchemaRef;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use unionscan::{Batches, Dataset, Filter, Limits, Progress, Split, Stats, type_name};
+use unionscan::{Batches, Filter, Limits, Progress, Split, Stats, type_name};
 
-use crate::options::{Options, literal};
+use crate::ipc::read_schema;
+use crate::options::{Options, ScanArguments, literal};
 use crate::reader::{Chunk, Reader, Running};
 use crate::report::{exception, warn};
 use crate::wait::{call, call_to_its_end};
@@ -22,12 +23,30 @@ pub struct Scan {
     scan: unionscan::Scan,
     limits: Limits,
     shown_schema: OnceLock<SchemaRef>,
-    latest: Mutex<Option<Run>>,
+    latest: LatestRun,
+    latest_of_dataset: Option<LatestRun>,
 }
 
+#[derive(Clone, Default)]
+pub struct LatestRun(Arc<Mutex<Option<Run>>>);
+
+#[derive(Clone)]
 enum Run {
     Read(Progress),
     Count(Box<Stats>),
+}
+
+impl LatestRun {
+    fn lock(&self) -> MutexGuard<'_, Option<Run>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn stats_json(&self) -> Option<String> {
+        self.lock().as_ref().map(|run| match run {
+            Run::Read(progress) => progress.stats().to_json(),
+            Run::Count(stats) => stats.to_json(),
+        })
+    }
 }
 
 #[derive(FromPyObject)]
@@ -40,13 +59,17 @@ enum Sample {
 type SentSummary = (u64, Vec<(String, u64, u64)>, Chunk);
 
 impl Scan {
-    fn of(scan: unionscan::Scan, limits: Limits) -> Self {
-        Self { scan, limits, shown_schema: OnceLock::new(), latest: Mutex::default() }
+    pub fn of(scan: unionscan::Scan, limits: Limits, latest_of_dataset: Option<LatestRun>) -> Self {
+        Self { scan, limits, shown_schema: OnceLock::new(), latest: LatestRun::default(), latest_of_dataset }
     }
 
-    fn configured(scan: unionscan::Scan, options: &Options) -> Self {
-        let scan = scan.pushdown(options.pushdown).ordered(options.ordered).string_views(options.string_views);
-        Self::of(scan, options.limits)
+    fn changed_to(&self, scan: unionscan::Scan) -> Self {
+        Self::of(scan, self.limits, self.latest_of_dataset.clone())
+    }
+
+    fn parse(&self, sql: &str, params: &[(String, Bound<'_, PyAny>)]) -> PyResult<unionscan::Result<Filter>> {
+        let params = params.iter().map(literal).collect::<PyResult<Vec<_>>>()?;
+        Ok(Filter::parse_with(sql, &params, &self.limits))
     }
 
     fn call<T: Send + 'static>(
@@ -58,12 +81,12 @@ impl Scan {
         call(py, move |cancellation| method(&scan.cancel_on(cancellation)))
     }
 
-    fn latest(&self) -> MutexGuard<'_, Option<Run>> {
-        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+    fn note(&self, run: Run) {
+        self.latest_of_dataset.iter().chain([&self.latest]).for_each(|latest| *latest.lock() = Some(run.clone()));
     }
 
     fn start(&self, py: Python<'_>, batches: Batches) -> PyResult<Running> {
-        *self.latest() = Some(Run::Read(batches.progress()));
+        self.note(Run::Read(batches.progress()));
         Running::new(py, batches)
     }
 
@@ -91,23 +114,22 @@ impl Scan {
 impl Scan {
     #[new]
     fn new(paths: Vec<PathBuf>, options: &Options) -> Self {
-        Self::configured(unionscan::Scan::with_options(paths, options.files.clone()), options)
-    }
-
-    /// With the names of the table's columns, which a schema cannot give if one of them has no type.
-    #[staticmethod]
-    fn of_dataset(py: Python<'_>, paths: Vec<PathBuf>, options: &Options) -> PyResult<(Self, Vec<String>)> {
-        let files = options.files.clone();
-        let dataset = call(py, move |cancellation| Dataset::open_cancellable(paths, files, cancellation))?;
-        let drift = py.detach(|| dataset.drift());
-        let columns = drift.columns().iter().filter(|column| column.depth() == 0);
-        let names = columns.map(|column| column.name().to_owned()).collect();
-        Ok((Self::configured(dataset.scan(), options), names))
+        Self::of(unionscan::Scan::with_options(paths, options.files.clone()), options.limits, None)
     }
 
     #[staticmethod]
     fn of_split(split: &[u8], options: &Options) -> PyResult<Self> {
-        Ok(Self::of(Split::from_bytes(split).map_err(exception)?.scan(options.files.clone()), options.limits))
+        Ok(Self::of(Split::from_bytes(split).map_err(exception)?.scan(options.files.clone()), options.limits, None))
+    }
+
+    fn configure(&self, arguments: ScanArguments) -> Self {
+        self.changed_to(arguments.apply(self.scan.clone()))
+    }
+
+    /// Whether a filter is within the limits, and suits the columns of a serialized schema.
+    fn accepts(&self, sql: &str, params: Vec<(String, Bound<'_, PyAny>)>, schema: &[u8]) -> PyResult<bool> {
+        let schema = read_schema(schema)?;
+        Ok(self.parse(sql, &params)?.is_ok_and(|filter| filter.bind(&schema).is_ok()))
     }
 
     fn narrow(
@@ -117,11 +139,10 @@ impl Scan {
         select: Option<Vec<String>>,
         limit: Option<u64>,
     ) -> PyResult<Self> {
-        let params = params.iter().map(literal).collect::<PyResult<Vec<_>>>()?;
-        let filter = sql.map(|sql| Filter::parse_with(sql, &params, &self.limits)).transpose().map_err(exception)?;
+        let filter = sql.map(|sql| self.parse(sql, &params)?.map_err(exception)).transpose()?;
         let mut scan = filter.into_iter().fold(self.scan.clone(), unionscan::Scan::filter);
         scan = select.into_iter().fold(scan, unionscan::Scan::select);
-        Ok(Self::of(limit.into_iter().fold(scan, unionscan::Scan::limit), self.limits))
+        Ok(self.changed_to(limit.into_iter().fold(scan, unionscan::Scan::limit)))
     }
 
     fn choose(&self, order_by: Option<String>, offset: u64, sample: Option<Sample>, seed: u64) -> Self {
@@ -131,18 +152,18 @@ impl Scan {
             Some(Sample::Share(share)) => scan.sample_share(share),
             None => scan,
         };
-        Self::of(scan, self.limits)
+        self.changed_to(scan)
     }
 
     fn exclude(&self, columns: Vec<String>) -> Self {
-        Self::of(self.scan.clone().exclude(columns), self.limits)
+        self.changed_to(self.scan.clone().exclude(columns))
     }
 
     /// The files and the rows.
     fn write(&self, py: Python<'_>, path: PathBuf, arguments: WriteArguments) -> PyResult<(Vec<OsString>, u64)> {
         let (scan, options) = (self.scan.clone(), arguments.into_options().map_err(exception)?);
         let written = call_to_its_end(py, move |cancellation| scan.cancel_on(cancellation).write(path, &options))?;
-        *self.latest() = Some(Run::Count(written.stats().into()));
+        self.note(Run::Count(written.stats().into()));
         warn(py, &written.warnings())?;
         Ok((written.files().iter().map(OsString::from).collect(), written.rows()))
     }
@@ -159,7 +180,7 @@ impl Scan {
 
     fn summary(&self, py: Python<'_>) -> PyResult<SentSummary> {
         let summary = self.call(py, unionscan::Scan::summary)?;
-        *self.latest() = Some(Run::Count(summary.stats().into()));
+        self.note(Run::Count(summary.stats().into()));
         warn(py, &summary.warnings())?;
         let columns = summary.columns().iter().map(|own| (type_name(own.data_type()), own.nulls(), own.bytes()));
         let extremes = Chunk { schema: summary.extremes().schema(), batches: vec![summary.extremes()] };
@@ -205,7 +226,7 @@ impl Scan {
 
     fn count(&self, py: Python<'_>) -> PyResult<u64> {
         let count = self.call(py, unionscan::Scan::count_with_stats)?;
-        *self.latest() = Some(Run::Count(count.stats().into()));
+        self.note(Run::Count(count.stats().into()));
         warn(py, &count.warnings())?;
         Ok(count.rows())
     }
@@ -217,10 +238,7 @@ impl Scan {
     }
 
     fn stats_json(&self) -> Option<String> {
-        self.latest().as_ref().map(|run| match run {
-            Run::Read(progress) => progress.stats().to_json(),
-            Run::Count(stats) => stats.to_json(),
-        })
+        self.latest.stats_json()
     }
 
     fn plan(&self, py: Python<'_>) -> PyResult<Plan> {

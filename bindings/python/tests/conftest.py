@@ -2,9 +2,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import drifted
 import pyarrow as pa
 import pytest
 from pyarrow import orc, parquet
+
+import unionscan
 
 FLIGHTS = Path(__file__).parents[3] / "data" / "flights"
 FLIGHT_SCHEMA = pa.schema(
@@ -36,6 +39,14 @@ def expected():
         columns = [stored.get(field.name.lower(), pa.nulls(len(table))).cast(field.type) for field in FLIGHT_SCHEMA]
         tables.append(pa.table(columns, schema=FLIGHT_SCHEMA))
     return pa.concat_tables(tables)
+
+
+@pytest.fixture(scope="session", params=[1, 2])
+def lake(request, tmp_path_factory):
+    """A dataset of a drifted directory, and its rows in memory."""
+    folder = tmp_path_factory.mktemp("lake")
+    rows = drifted.write(folder, request.param)
+    return unionscan.Dataset(folder), rows
 
 
 class FlightsHandler(BaseHTTPRequestHandler):

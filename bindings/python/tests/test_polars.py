@@ -115,8 +115,8 @@ def delivered(monkeypatch):
     """The shape of each batch that the engine hands over."""
     shapes, chunks = [], binding.chunks
 
-    def recording(reader: _native.Reader):
-        for chunk in chunks(reader):
+    def recording(reader: _native.Reader, enough_rows):
+        for chunk in chunks(reader, enough_rows):
             shapes.append(pl.DataFrame(chunk).shape)
             yield chunk
 

@@ -1,6 +1,8 @@
 """Reads on a cluster of two nodes."""
 
 import os
+import random
+import re
 import signal
 import sys
 
@@ -8,8 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 import ray
+from drifted import COMPARISONS, INTEGERS, TEXTS, condition, flat_column
 from pyarrow import parquet
 from ray.cluster_utils import Cluster
+from ray.data._internal.planner.plan_expression.expression_evaluator import eval_expr
+from ray.data.expressions import col
 
 import unionscan
 
@@ -92,3 +97,56 @@ def test_a_conflict_costs_only_the_reads_that_select_it(tmp_path):
     assert gather(unionscan.ray.read(tmp_path, select=kinds)) == pa.concat_tables([pa.table(awkward)] * 2)
     with pytest.raises(unionscan.TypeConflictError, match="code"):
         unionscan.ray.read(tmp_path).take_all()
+
+
+def ray_leaf(draw):
+    name, _, values = flat_column(draw)
+    compare = draw.choice(COMPARISONS)
+    forms = [
+        lambda: compare(col(name), draw.choice(values)),
+        lambda: col(name).is_in(draw.choices(values, k=3)),
+        lambda: col(name).is_null(),
+        lambda: compare(col("big") * 3, draw.choice(INTEGERS)),
+        lambda: compare(col("id") % 7, col("added")),
+        lambda: col("word").str.starts_with(draw.choice(TEXTS)),
+    ]
+    return draw.choice(forms)()
+
+
+def test_random_filters_and_selections_give_rays_own_rows(lake):
+    dataset, rows = lake
+    draw, files = random.Random(0), unionscan.ray.read(dataset.files, ray_options={"override_num_blocks": 2})
+    for _ in range(12):
+        predicate = condition(draw, ray_leaf, depth=1)
+        try:
+            wanted = rows.filter(eval_expr(predicate, rows)).select(["word", "id"])
+        except pa.ArrowException:
+            continue
+        found = files.filter(expr=predicate).select_columns(["word", "id"]).take_all()
+        assert sorted(found, key=lambda row: row["id"]) == wanted.to_pylist(), predicate
+
+
+def test_a_filter_and_a_selection_are_done_by_the_read(flights, expected):
+    dataset = unionscan.ray.read(flights, ray_options={"override_num_blocks": 100})
+    dataset = dataset.filter(expr=col("dep_delay") > 1200).select_columns(["dest", "carrier"]).materialize()
+    assert gather(dataset) == expected.filter(pc.field("dep_delay") > 1200).select(["dest", "carrier"])
+    # Only one row group can have such a delay.
+    assert re.search(r"Operator \d ReadUnionscan[^:]*: 1 tasks executed", dataset.stats())
+    assert "Filter" not in dataset.stats()
+    assert "Project" not in dataset.stats()
+
+
+def test_rays_filter_sees_the_scans_own_rows(flights, expected):
+    first = unionscan.ray.read(flights, select="dep_delay", limit=100).filter(expr=col("dep_delay") > 10)
+    assert gather(first) == expected[:100].select(["dep_delay"]).filter(pc.field("dep_delay") > 10)
+    computed = unionscan.ray.read(flights, select=["-dep_delay AS dep_delay", "dep_delay + 1", "dest"])
+    for predicate in (col("dep_delay") < -1200, col("dep_delay + 1") > 1200):
+        assert computed.filter(expr=predicate).select_columns("dep_delay").take_all() == [{"dep_delay": -1301}]
+
+
+def test_a_filter_on_a_partition_keeps_the_types(tmp_path):
+    for day, kind in enumerate([pa.int8(), pa.int64()]):
+        (tmp_path / str(day)).mkdir()
+        parquet.write_table(pa.table({"x": pa.array([day], kind)}), tmp_path / str(day) / "a.parquet")
+    dataset = unionscan.ray.read(tmp_path, path_pattern="{day}").filter(expr=col("day") == 0)
+    assert gather(dataset) == pa.table({"x": [0], "day": [0]})

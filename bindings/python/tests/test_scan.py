@@ -151,9 +151,9 @@ def test_options_for_files_and_types(tmp_path):
         ({"partitions": "no"}, TypeError, "partitions"),
         ({"thread": 1}, TypeError, "threads"),
         ({"storage_options": {"regoin": "x"}}, unionscan.InvalidArgumentError, "regoin"),
-        ({"max_footer_size": 10}, unionscan.LimitExceededError, "max-footer-size"),
-        ({"max_page_size": 10}, unionscan.LimitExceededError, "max-page-size"),
-        ({"where": "NOT (NOT (dest = 'x'))", "max_filter_depth": 1}, unionscan.LimitExceededError, "max-filter-depth"),
+        ({"max_footer_size": 10}, unionscan.LimitExceededError, "max_footer_size="),
+        ({"max_page_size": 10}, unionscan.LimitExceededError, "max_page_size="),
+        ({"where": "NOT (NOT (dest = 'x'))", "max_filter_depth": 1}, unionscan.LimitExceededError, "max_filter_depth="),
     ],
 )
 def test_wrong_calls_say_what_is_wrong(flights, arguments, error, text):

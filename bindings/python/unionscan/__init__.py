@@ -1,7 +1,7 @@
 """Scans directories of Parquet and ORC files whose schemas drifted, as one table."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from unionscan._drift import drift, table_file
 from unionscan._errors import (
@@ -24,16 +24,20 @@ from unionscan._errors import (
 )
 from unionscan._index import index, index_status
 from unionscan._native import VERSION as _VERSION
-from unionscan._options import Options
+from unionscan._options import Options, ScanOptions
 from unionscan._scan import Scan, scan
 from unionscan._verify import verify
 from unionscan._write import WriteOptions
+
+if TYPE_CHECKING:
+    from unionscan._dataset import Dataset
 
 __version__ = _VERSION
 __all__ = [
     "ChangedError",
     "ConversionError",
     "CorruptError",
+    "Dataset",
     "EncryptedError",
     "Error",
     "InternalError",
@@ -45,6 +49,7 @@ __all__ = [
     "Options",
     "PermissionDeniedError",
     "Scan",
+    "ScanOptions",
     "ScanWarning",
     "TypeConflictError",
     "UnknownColumnError",
@@ -59,8 +64,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """Imports `unionscan.polars` and `unionscan.ray` on first use, as their libraries are optional."""
+def __getattr__(name: str) -> Any:
+    """Imports these on first use, as pyarrow's datasets take time to load, and Polars and Ray are optional."""
+    if name == "Dataset":
+        return importlib.import_module(f"{__name__}._dataset").Dataset
     if name in ("polars", "ray"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

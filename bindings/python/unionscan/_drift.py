@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from unionscan import _native
-from unionscan._options import Options, Path, Paths, native_options, path_list
+from unionscan._options import Options, Path, Paths, expanded, native_options, path_list
 
 
 def drift(paths: Paths, against: Mapping[str, Any] | Path | None = None, **options: Unpack[Options]) -> dict[str, Any]:
@@ -22,14 +22,18 @@ def drift(paths: Paths, against: Mapping[str, Any] | Path | None = None, **optio
         against: An earlier result, or a file with its JSON. The result then has the `changes` since.
         options: See `Options`.
     """
+    return drift_of(_native.Dataset(path_list(paths), native_options(options)), against)
+
+
+def drift_of(dataset: _native.Dataset, against: Mapping[str, Any] | Path | None) -> dict[str, Any]:
     saved = None
     if isinstance(against, Mapping):
         saved = json.dumps(dict(against))
     elif against is not None:
-        saved = pathlib.Path(against).read_text(encoding="utf-8")
-    return dict(json.loads(_native.drift_json(path_list(paths), saved, native_options(options))))
+        saved = pathlib.Path(expanded(against)).read_text(encoding="utf-8")
+    return dict(json.loads(dataset.drift_json(saved)))
 
 
 def table_file(paths: Paths, **options: Unpack[Options]) -> str:
     """The text of a table file with these paths and options. Saved as `name.toml`, it can be given as a path."""
-    return _native.table_file(path_list(paths), native_options(options, keeps_schema_from=True))
+    return _native.Dataset(path_list(paths), native_options(options, keeps_schema_from=True)).table_file()

@@ -3,12 +3,17 @@
 import inspect
 import warnings
 
+from unionscan._keywords import with_keywords
+
 
 class Error(Exception):
     """The base of unionscan's exceptions."""
 
     path: str | None = None
     """The path or URL that it is about, without any credentials."""
+
+    column: str | None = None
+    """The column or struct field that it is about."""
 
 
 class InvalidArgumentError(Error, ValueError):
@@ -77,16 +82,17 @@ class ScanWarning(UserWarning):
     """The file of each occurrence."""
 
 
-def make_error(kind: str, message: str, path: str | None) -> Error:
+def make_error(kind: str, message: str, path: str | None, column: str | None) -> Error:
     """The kind `not_found` gives a `NotFoundError`, and one without a class of its own an `Error`."""
-    error: Error = globals().get(kind.title().replace("_", "") + "Error", Error)(message)
+    error: Error = globals().get(kind.title().replace("_", "") + "Error", Error)(with_keywords(message, path))
     error.path = path
+    error.column = column
     return error
 
 
 def warn(kind: str, message: str, paths: list[str]) -> None:
     """Warns at the nearest line outside this package."""
-    warning = ScanWarning(message)
+    warning = ScanWarning(with_keywords(message, paths[0] if paths else None))
     warning.kind = kind
     warning.paths = paths
     frame, level = inspect.currentframe(), 1

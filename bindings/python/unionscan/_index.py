@@ -1,12 +1,11 @@
 """Making an index, and asking how stale it is."""
 
 import json
-import os
 from collections.abc import Iterable
 from typing import Any, Unpack
 
 from unionscan import _native
-from unionscan._options import Options, Path, native_options
+from unionscan._options import Options, Path, expanded, native_options
 
 
 def index(path: Path, columns: str | Iterable[str] = (), **options: Unpack[Options]) -> dict[str, Any]:
@@ -20,9 +19,9 @@ def index(path: Path, columns: str | Iterable[str] = (), **options: Unpack[Optio
         options: See `Options`. Only `index`, `raw_files` and those for storage, threads and limits count.
     """
     names = [columns] if isinstance(columns, str) else list(columns)
-    return dict(json.loads(_native.index_json(os.fsdecode(path), names, False, native_options(options))))
+    return dict(json.loads(_native.index_json(expanded(path), names, False, native_options(options))))
 
 
 def index_status(path: Path, **options: Unpack[Options]) -> dict[str, Any]:
     """Says how a table's files differ from its index, with the keys that `index` returns. It writes nothing."""
-    return dict(json.loads(_native.index_json(os.fsdecode(path), [], True, native_options(options))))
+    return dict(json.loads(_native.index_json(expanded(path), [], True, native_options(options))))

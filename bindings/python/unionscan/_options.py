@@ -19,15 +19,23 @@ Paths: TypeAlias = Path | Iterable[Path]
 Value: TypeAlias = str | bool | int | float | decimal.Decimal | datetime.date | datetime.time | uuid.UUID
 
 
-class Options(TypedDict, total=False):
-    """The keyword arguments of every scan. They are the command's flags, and sizes are in bytes.
-
-    `pushdown`, `ordered`, `string_views`, `partitions` and `use_index` are on by default, and the other switches off.
-    """
+class ScanOptions(TypedDict, total=False):
+    """Those of `Options` that each scan of a `Dataset` may set anew."""
 
     pushdown: bool
     ordered: bool
     string_views: bool
+    dictionary: str | Iterable[str] | None
+    batch_size: int | None
+
+
+class Options(ScanOptions, total=False):
+    """The keyword arguments of every scan. They are the command's flags, and sizes are in bytes.
+
+    `pushdown`, `ordered`, `partitions` and `use_index` are on by default, and so is `string_views` except in a
+    `Dataset`. The other switches are off.
+    """
+
     skip_corrupt: bool
     raw_files: bool
     exclude_files: str | Iterable[str] | None
@@ -65,6 +73,7 @@ _ON_BY_DEFAULT = ("pushdown", "ordered", "string_views", "partitions", "use_inde
 # What other libraries call an argument.
 _MEANT = {
     "columns": "select",
+    "read_dictionary": "dictionary",
     "filter": "where",
     "filters": "where",
     "n_rows": "limit",
@@ -74,8 +83,14 @@ _MEANT = {
 }
 
 
+def expanded(path: Path) -> str:
+    """With the home folder for a `~` at its start, unless there is a folder of that very name."""
+    text = os.fsdecode(path)
+    return text if not text.startswith("~") or os.path.lexists(text.partition(os.sep)[0]) else os.path.expanduser(text)
+
+
 def path_list(paths: Paths) -> list[str]:
-    return [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | bytes | os.PathLike) else paths)]
+    return [expanded(path) for path in ([paths] if isinstance(paths, str | bytes | os.PathLike) else paths)]
 
 
 def names(value: str | Iterable[str] | None) -> list[str]:
@@ -99,15 +114,28 @@ def whole_number(name: str, value: Any) -> int | None:
     return operator.index(value)
 
 
+def _completed(options: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, Any]:
+    """A checked value for each of `types`."""
+    given = {name: options.get(name) for name in types}
+    for name, value in given.items():
+        if types[name] == int | None:
+            given[name] = whole_number(name, value)
+        elif types[name] is bool:
+            given[name] = name in _ON_BY_DEFAULT if value is None else flag(name, value)
+    return given
+
+
+def configured(scan: _native.Scan, options: ScanOptions) -> _native.Scan:
+    given = _completed(options, ScanOptions.__annotations__)
+    return scan.configure(given | {"dictionary": names(given["dictionary"])})
+
+
 def native_options(options: Options, keeps_schema_from: bool = False) -> _native.Options:
     """Reads a footer if there is a `schema_from` that is not to be kept as a path, and otherwise does no I/O."""
     refuse_unknown(options, _TYPES)
-    given: dict[str, Any] = dict.fromkeys(_TYPES) | dict(options)
-    for name, value in given.items():
-        if _TYPES[name] == int | None:
-            given[name] = whole_number(name, value)
-        elif _TYPES[name] is bool:
-            given[name] = name in _ON_BY_DEFAULT if value is None else flag(name, value)
+    given = _completed(options, _TYPES)
+    for name in ("index", "schema_from"):
+        given[name] = None if given[name] is None else expanded(given[name])
     for column in ("filename", "row_number"):
         name = f"with_{column}"
         if not isinstance(given[name], str | None):
@@ -139,7 +167,7 @@ def _schema_from(given: dict[str, Any]) -> pa.Schema:
     of_the_table = ["with_filename", "with_row_number", "index", "match_by", "path_pattern"]
     unset: dict[str, Any] = dict.fromkeys([*of_the_table, "modified_after", "modified_before"])
     unset |= {"skip_corrupt": False, "trust_index": False, "try_cast": [], "rename": [], "defaults": []}
-    unset |= {"allow_empty": True}
+    unset["allow_empty"] = True
     # A cast may then name a column that this file calls otherwise, or lacks.
     if given["rename"] or given["path_pattern"]:
         unset["cast"] = []

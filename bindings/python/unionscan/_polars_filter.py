@@ -1,57 +1,69 @@
-"""Polars predicates as SQL.
+"""Polars predicates as filters.
 
 Polars shows an expression's tree only as JSON whose shape may change. Whatever is not recognized stays with Polars.
 """
 
 import io
 import json
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
+import pyarrow as pa
+
+from unionscan import _operations as operations
+from unionscan._conditions import (
+    MAX_DEPTH,
+    UNKNOWN,
+    Condition,
+    UntranslatableError,
+    Value,
+    all_of,
+    any_of,
+    column,
+    compute,
+    is_comparable,
+    literal,
+    negated,
+    plain_type,
+    require,
+    truth_of,
+)
 
 _COMPARISONS = {
-    "Eq": ("=", "="),
-    "NotEq": ("!=", "!="),
-    "Lt": ("<", ">"),
-    "LtEq": ("<=", ">="),
-    "Gt": (">", "<"),
-    "GtEq": (">=", "<="),
-    "EqValidity": ("IS NOT DISTINCT FROM", "IS NOT DISTINCT FROM"),
-    "NotEqValidity": ("IS DISTINCT FROM", "IS DISTINCT FROM"),
+    "Eq": "=",
+    "NotEq": "!=",
+    "Lt": "<",
+    "LtEq": "<=",
+    "Gt": ">",
+    "GtEq": ">=",
+    "EqValidity": "IS NOT DISTINCT FROM",
+    "NotEqValidity": "IS DISTINCT FROM",
 }
-"""Each operator with the column on its left, and on its right."""
-
 _BETWEEN = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 _CONNECTIVES = {"And": "AND", "LogicalAnd": "AND", "Or": "OR", "LogicalOr": "OR"}
-_DIGITS = {"ms": 3, "us": 6, "ns": 9}
+_ARITHMETIC = {"Plus": "+", "Minus": "-", "Multiply": "*"}
+_CASTS = {"Int16": pa.int16(), "Int32": pa.int32(), "Int64": pa.int64(), "Float64": pa.float64(), "Date": pa.date32()}
+_PARTS = {
+    "Year": ("year", pa.int32()),
+    "Quarter": ("quarter", pa.int8()),
+    "Month": ("month", pa.int8()),
+    "Day": ("day", pa.int8()),
+    "OrdinalDay": ("dayofyear", pa.int16()),
+    "WeekDay": ("isodow", pa.int8()),
+    "Hour": ("hour", pa.int8()),
+    "Minute": ("minute", pa.int8()),
+    "Second": ("second", pa.int8()),
+}
+_STEPS = {"1y": "year", "1q": "quarter", "1mo": "month", "1w": "week", "1d": "day", "1h": "hour", "1m": "minute"}
 
-# Within unionscan's default limit on a filter's nesting.
-_MAX_DEPTH = 48
 
-
-class Condition(NamedTuple):
-    sql: str
-    params: list[object]
-
-
-class _UntranslatableError(Exception):
-    pass
-
-
-def translate(predicate: pl.Expr, schema: pl.Schema) -> Condition | None:
-    """Those of the predicate's conjuncts that mean exactly the same to unionscan."""
+def translate(predicate: pl.Expr, schema: pa.Schema) -> list[Condition]:
+    """The predicate's conjuncts. `schema` has the types that Polars is given."""
     try:
         tree = json.loads(predicate.meta.serialize(format="json"))
     except (pl.exceptions.PolarsError, RecursionError):
-        return None
-    conditions = []
-    for conjunct in _chain(tree, "AND"):
-        try:
-            conditions.append(_Translator(schema).condition(conjunct, 0))
-        except _UntranslatableError:
-            continue
-    return _join("AND", conditions) if conditions else None
+        return [UNKNOWN]
+    return [_Translator(schema).condition(conjunct, 0) for conjunct in _chain(tree, "AND")]
 
 
 def _chain(tree: Any, connective: str) -> list[Any]:
@@ -65,125 +77,161 @@ def _chain(tree: Any, connective: str) -> list[Any]:
     return terms
 
 
-def _join(connective: str, parts: list[Condition]) -> Condition:
-    sql = f" {connective} ".join(part.sql for part in parts)
-    return Condition(f"({sql})", [value for part in parts for value in part.params])
-
-
 class _Translator:
-    def __init__(self, schema: pl.Schema) -> None:
+    def __init__(self, schema: pa.Schema) -> None:
         self.schema = schema
 
     def condition(self, tree: Any, depth: int) -> Condition:
-        if depth > _MAX_DEPTH:
-            raise _UntranslatableError
+        try:
+            require(depth <= MAX_DEPTH)
+            return self.known_condition(tree, depth + 1)
+        except UntranslatableError:
+            return UNKNOWN
+
+    def known_condition(self, tree: Any, depth: int) -> Condition:
         match tree:
             case {"BinaryExpr": {"op": str(op)}} if op in _CONNECTIVES:
-                terms = _chain(tree, _CONNECTIVES[op])
-                return _join(_CONNECTIVES[op], [self.condition(term, depth + 1) for term in terms])
+                terms = [self.condition(term, depth) for term in _chain(tree, _CONNECTIVES[op])]
+                return all_of(terms) if _CONNECTIVES[op] == "AND" else any_of(terms)
             case {"BinaryExpr": {"left": left, "op": str(op), "right": right}} if op in _COMPARISONS:
-                if "Literal" in left:
-                    return self.compare(right, _COMPARISONS[op][1], left)
-                return self.compare(left, _COMPARISONS[op][0], right)
+                return _compare(self.value(left, depth), _COMPARISONS[op], self.value(right, depth))
             case {"Function": {"function": {"Boolean": "Not"}, "input": [inner]}}:
-                sql, params = self.condition(inner, depth + 1)
-                return Condition(f"NOT ({sql})", params)
-            case {"Function": {"function": function, "input": [column, *arguments]}}:
-                return self.function(function, column, arguments)
-        name, kind = self.column(tree)
-        if kind != pl.Boolean:
-            raise _UntranslatableError
-        return Condition(name, [])
+                return negated(self.condition(inner, depth))
+            case {"Function": {"function": {"Boolean": {"IsBetween": {"closed": str(closed)}}}, "input": parts}}:
+                require(closed in _BETWEEN)
+                value, *ends = (self.value(part, depth) for part in parts)
+                return all_of([_compare(value, *side) for side in zip(_BETWEEN[closed], ends, strict=True)])
+            case {"Function": {"function": function, "input": [first, *arguments]}} if is_known := _test(
+                function, self.value(first, depth), arguments
+            ):
+                return is_known
+        value = self.value(tree, depth)
+        require(value.type == pa.bool_())
+        return truth_of("{0}", value)
 
-    def function(self, function: Any, column: Any, arguments: list[Any]) -> Condition:
-        name, kind = self.column(column)
-        match function, arguments:
-            case {"Boolean": "IsNull"}, []:
-                return Condition(f"{name} IS NULL", [])
-            case {"Boolean": "IsNotNull"}, []:
-                return Condition(f"{name} IS NOT NULL", [])
-            case {"Boolean": "IsNan" | "IsNotNan" as test}, [] if kind.is_float():
-                return Condition(f"{name} {'=' if test == 'IsNan' else '!='} 'NaN'", [])
-            case {"Boolean": {"IsBetween": {"closed": str(closed)}}}, [low, high] if closed in _BETWEEN:
-                above, below = _BETWEEN[closed]
-                return _join("AND", [self.compare(column, above, low), self.compare(column, below, high)])
-            case {"Boolean": {"IsIn": {"nulls_equal": False}}}, [listed]:
-                return _is_in(name, kind, _constant(listed))
-            case {"StringExpr": "StartsWith"}, [text]:
-                return _like(name, kind, "{}%", text)
-            case {"StringExpr": "EndsWith"}, [text]:
-                return _like(name, kind, "%{}", text)
-            case {"StringExpr": {"Contains": {"literal": True}}}, [text]:
-                return _like(name, kind, "%{}%", text)
-        raise _UntranslatableError
-
-    def compare(self, column: Any, operator: str, literal: Any) -> Condition:
-        name, kind = self.column(column)
-        return Condition(f"{name} {operator} ?", _values(_constant(literal), kind))
-
-    def column(self, tree: Any) -> tuple[str, pl.DataType]:
+    def value(self, tree: Any, depth: int) -> Value:
+        require(depth <= MAX_DEPTH)
         match tree:
-            case {"Column": str(name)} if name and name in self.schema:
-                return '"' + name.replace('"', '""') + '"', self.schema[name]
-        raise _UntranslatableError
+            case {"Column": str(name)}:
+                return column(self.schema, [name])
+            case {"Literal": _}:
+                return literal(_constant(tree))
+            case {"Cast": {"expr": inner, "dtype": {"Literal": str(to)}}} if to in _CASTS:
+                return operations.cast(self.value(inner, depth + 1), _CASTS[to])
+            case {"BinaryExpr": {"left": left, "op": str(op), "right": right}} if op in _ARITHMETIC:
+                return operations.arithmetic(self.value(left, depth + 1), _ARITHMETIC[op], self.value(right, depth + 1))
+            case {"Function": {"function": "FillNull" | "Coalesce", "input": parts}}:
+                return _coalesce([self.value(part, depth + 1) for part in parts])
+            case {"Function": {"function": {"StructExpr": {"FieldByName": str(name)}}, "input": [inner]}}:
+                struct = self.value(inner, depth + 1)
+                require(struct.path)
+                return column(self.schema, [*struct.path, name])
+            case {"Function": {"function": function, "input": [first, *arguments]}}:
+                return _function(function, self.value(first, depth + 1), arguments)
+        raise UntranslatableError
 
 
-def _constant(tree: Any) -> pl.Series:
-    """A literal's one value."""
+def _constant(tree: Any) -> pa.Scalar:
+    """A literal that Polars has given a type. The JSON writes NaN and the infinities as null."""
     match tree:
         case {"Literal": {"Scalar": _}}:
             try:
-                return pl.select(pl.Expr.deserialize(io.StringIO(json.dumps(tree)), format="json")).to_series()
+                series = pl.select(pl.Expr.deserialize(io.StringIO(json.dumps(tree)), format="json")).to_series()
             except pl.exceptions.PolarsError:
-                pass
-    raise _UntranslatableError
+                raise UntranslatableError from None
+            # Arrow has no such integers.
+            require(not series.has_nulls() and "Int128" not in str(series.dtype))
+            scalar = series.to_arrow()[0]
+            return scalar.value if pa.types.is_dictionary(scalar.type) else scalar
+    raise UntranslatableError
 
 
-def _values(series: pl.Series, kind: pl.DataType) -> list[object]:
-    """Parameters for a column of type `kind`. Polars would convert any other type by its own rules.
-
-    A null is refused, since the JSON writes NaN and the infinities as null too.
-    """
-    if series.has_nulls() or not (series.dtype == kind or (series.dtype.is_decimal() and kind.is_decimal())):
-        raise _UntranslatableError
-    try:
-        if isinstance(kind, pl.Datetime):
-            return [_moment(ticks, _DIGITS[kind.time_unit]) for ticks in series.to_physical()]
-        if kind == pl.Date:
-            return [_moment(days * 86_400, 0) for days in series.to_physical()]
-    except OverflowError:
-        raise _UntranslatableError from None
-    if kind == pl.String:
-        # unionscan may compare a partition key with text by the values that they spell, but never with bytes.
-        return series.cast(pl.Binary).to_list()
-    if kind.is_numeric() or kind in (pl.Binary, pl.Boolean):
-        return series.to_list()
-    raise _UntranslatableError
+def _text(tree: Any) -> str:
+    constant = _constant(tree)
+    require(plain_type(constant.type) == pa.string())
+    return str(constant.as_py())
 
 
-def _moment(ticks: int, digits: int) -> str:
-    """Ticks with a zone count from UTC's epoch, which is how a literal without an offset is read."""
-    seconds, fraction = divmod(ticks, 10**digits)
-    return f"{(datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat()}.{fraction:0{digits}}"
+def _is_alike(ours: pa.DataType, theirs: pa.DataType) -> bool:
+    """Polars would convert any other pair by its own rules."""
+    families = (pa.types.is_decimal, pa.types.is_time)
+    return bool(ours == theirs) or any(is_in_family(ours) and is_in_family(theirs) for is_in_family in families)
 
 
-def _is_in(name: str, kind: pl.DataType, listed: pl.Series) -> Condition:
-    if listed.dtype != pl.List or listed.has_nulls():
-        raise _UntranslatableError
-    # A null in the list is no match to Polars, where SQL's would make every miss UNKNOWN.
-    items = listed[0].drop_nulls()
-    if items.dtype.is_integer() and kind.is_integer():
-        kind = items.dtype
-    values = _values(items, kind)
-    if not values:
-        raise _UntranslatableError
-    return Condition(f"{name} IN ({', '.join('?' * len(values))})", values)
+def _compare(left: Value, operator: str, right: Value) -> Condition:
+    require(_is_alike(left.type, right.type))
+    return operations.compare(left, operator, right)
 
 
-def _like(name: str, kind: pl.DataType, shape: str, literal: Any) -> Condition:
-    constant = _constant(literal)
-    if kind != pl.String or constant.dtype != kind or constant.has_nulls():
-        raise _UntranslatableError
-    text: str = constant.item()
-    escaped = text.replace("!", "!!").replace("%", "!%").replace("_", "!_")
-    return Condition(f"{name} LIKE ? ESCAPE '!'", [shape.format(escaped)])
+def _coalesce(values: list[Value]) -> Value:
+    require(is_comparable(values[0].type) and all(value.type == values[0].type for value in values))
+    places = ", ".join(f"{{{position}}}" for position in range(len(values)))
+    return compute(f"coalesce({places})", values[0].type, *map(operations.as_text, values))
+
+
+def _item_type(value: Value) -> pa.DataType:
+    require(pa.types.is_list(value.type))
+    return plain_type(value.type.value_type)
+
+
+def _test(function: Any, value: Value, arguments: list[Any]) -> Condition | None:
+    match function, arguments:
+        case {"Boolean": "IsNull"}, []:
+            return operations.is_null(value)
+        case {"Boolean": "IsNotNull"}, []:
+            return negated(operations.is_null(value))
+        case {"Boolean": "IsNan" | "IsNotNan" as name}, [] if pa.types.is_floating(value.type):
+            return truth_of("{0} = 'NaN'" if name == "IsNan" else "{0} != 'NaN'", value)
+        case {"Boolean": {"IsIn": {"nulls_equal": False}}}, [listed]:
+            constant = _constant(listed)
+            require(pa.types.is_large_list(constant.type))
+            # A null in the list is no match to Polars, where SQL's would make every miss UNKNOWN.
+            items, theirs = constant.values.drop_null(), plain_type(constant.values.type)
+            require(_is_alike(value.type, theirs) or (pa.types.is_integer(value.type) and pa.types.is_integer(theirs)))
+            return operations.is_in(value, items)
+        case {"StringExpr": "StartsWith"}, [part]:
+            return operations.has_text(value, "{}%", _text(part))
+        case {"StringExpr": "EndsWith"}, [part]:
+            return operations.has_text(value, "%{}", _text(part))
+        case {"StringExpr": {"Contains": {"literal": True}}}, [part]:
+            return operations.has_text(value, "%{}%", _text(part))
+        # Both use the `regex` crate.
+        case {"StringExpr": {"Contains": {"literal": False}}}, [pattern] if value.type == pa.string():
+            return truth_of("regexp_matches({0}, {1})", value, operations.text(_text(pattern)))
+        case {"ListExpr": {"Contains": _}}, [sought]:
+            item = literal(_constant(sought))
+            require(item.type == _item_type(value))
+            return truth_of("list_contains({0}, {1})", value, item)
+    return None
+
+
+def _function(function: Any, value: Value, arguments: list[Any]) -> Value:
+    match function, arguments:
+        case "Abs" | "Negate", []:
+            return operations.of_sign("abs({0})" if function == "Abs" else "-{0}", value)
+        case "Floor" | "Ceil", [] if value.type in (pa.float32(), pa.float64()):
+            return compute(f"{function.lower()}({{0}})", value.type, value)
+        case {"StringExpr": "Lowercase" | "Uppercase" as name}, []:
+            return operations.recased(name.removesuffix("case").lower(), value)
+        case {"StringExpr": "LenChars"}, []:
+            return operations.length(value, pa.uint32())
+        case {"StringExpr": "Head"}, [{"Literal": {"Dyn": {"Int": int(count)}}}] if value.type == pa.string():
+            return compute(f"left({{0}}, {count})", value.type, value)
+        case {"StringExpr": "Slice"}, [
+            {"Literal": {"Dyn": {"Int": int(start)}}},
+            {"Literal": {"Dyn": {"Int": int(count)}}},
+        ]:
+            require(value.type == pa.string() and start >= 0 and count >= 0)
+            return compute(f"substr({{0}}, {start + 1}, {count})", value.type, value)
+        case {"TemporalExpr": "Date"}, []:
+            return operations.cast(value, pa.date32())
+        case {"TemporalExpr": str(name)}, [] if name in _PARTS:
+            return operations.of_moment(f"{_PARTS[name][0]}({{0}})", _PARTS[name][1], value)
+        case {"TemporalExpr": "Truncate"}, [step] if _text(step) in _STEPS and pa.types.is_timestamp(value.type):
+            return operations.of_moment(f"date_trunc('{_STEPS[_text(step)]}', {{0}})", value.type, value)
+        case {"ListExpr": "Length"}, [] if pa.types.is_list(value.type):
+            return compute("len({0})", pa.uint32(), value)
+        # TRUE says that a position past the end gives null.
+        case {"ListExpr": {"Get": True}}, [{"Literal": {"Dyn": {"Int": int(position)}}}]:
+            return compute(f"{{0}}[{position + 1 if position >= 0 else position}]", _item_type(value), value)
+    raise UntranslatableError

@@ -5,6 +5,8 @@ from functools import cache
 import polars as pl
 import pyarrow as pa
 
+from unionscan._errors import ConversionError, UnsupportedError
+
 _MAX_DIGITS = 38
 
 
@@ -44,6 +46,27 @@ def for_polars(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_union(kind) or pa.types.is_interval(kind):
         raise NoPolarsTypeError(f"Polars has no {kind}")
     return kind
+
+
+def refusal(name: str, error: NoPolarsTypeError) -> UnsupportedError:
+    return UnsupportedError(
+        f"column {name}: {error}. Leave the column out, or choose another type, as in cast={{{name!r}: 'string'}}"
+    )
+
+
+def to_frame(table: pa.Table) -> pl.DataFrame:
+    for position, field in enumerate(table.schema):
+        try:
+            if (kind := for_polars(field.type)) != field.type:
+                table = table.set_column(position, field.with_type(kind), table[position].cast(kind))
+        except NoPolarsTypeError as error:
+            raise refusal(field.name, error) from None
+        except pa.ArrowInvalid as error:
+            raise ConversionError(
+                f"column {field.name}: Polars cannot hold one of its values: {error}. "
+                f"Choose another type, as in cast={{{field.name!r}: 'string'}}"
+            ) from None
+    return pl.DataFrame(Stream(table))
 
 
 def _field(field: pa.Field) -> pa.Field:

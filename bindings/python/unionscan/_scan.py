@@ -1,24 +1,43 @@
 """The lazy scan."""
 
 import json
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, final
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, final
 
 import pyarrow as pa
 
 from unionscan import _native
 from unionscan._choice import Choice, choice, positions
 from unionscan._errors import InvalidArgumentError
-from unionscan._options import Options, Path, Paths, names, native_options, path_list, whole_number
+from unionscan._opened import Opened
+from unionscan._options import (
+    Options,
+    Path,
+    Paths,
+    configured,
+    expanded,
+    names,
+    native_options,
+    path_list,
+    whole_number,
+)
 from unionscan._params import tagged
 from unionscan._write import WriteOptions, write_arguments
 
 if TYPE_CHECKING:
     import pandas as pd
+    import polars as pl
 
-Query: TypeAlias = tuple[str | None, list[tuple[str, object]], list[str] | None, int | None]
-"""The filter, its tagged parameters, the columns and the limit."""
+
+class Question(NamedTuple):
+    """What a scan asks of a table."""
+
+    where: str | None
+    params: list[tuple[str, object]]
+    select: list[str] | None
+    limit: int | None
+    chosen: Choice
+    exclude: list[str]
 
 
 def scan(
@@ -55,37 +74,68 @@ def scan(
         seed: Draws the same sample as any other scan of the same rows with this seed.
         options: See `Options`.
     """
+    question = ask(where, select, limit, params, exclude, order_by, offset, sample, seed)
+    return make_scan(path_list(paths), question, options)
+
+
+def ask(
+    where: str | None,
+    select: str | Iterable[str] | None,
+    limit: int | None,
+    params: Iterable[object],
+    exclude: str | Iterable[str] | None,
+    order_by: str | Iterable[str] | None,
+    offset: int,
+    sample: float | None,
+    seed: int | None,
+) -> Question:
     values = tagged(params)
     if values and where is None:
         raise InvalidArgumentError("there are params, but no filter. Give where= too")
     columns = None if select is None else names(select)
-    query = (where, values, columns, whole_number("limit", limit))
-    return _make_scan(path_list(paths), query, options, choice(order_by, offset, sample, seed), names(exclude))
+    chosen = choice(order_by, offset, sample, seed)
+    return Question(where, values, columns, whole_number("limit", limit), chosen, names(exclude))
 
 
-def _make_scan(
-    paths: list[str], query: Query, options: Options, chosen: Choice = (None, 0, None, 0), exclude: Sequence[str] = ()
-) -> "Scan":
+def make_scan(source: list[str] | Opened, question: Question, options: Options) -> "Scan":
+    """Of the options, a dataset's scan takes only `ScanOptions`."""
+    whole = source.scan() if isinstance(source, Opened) else _native.Scan(source, native_options(options))
+    narrowed = configured(whole, options).narrow(question.where, question.params, question.select, question.limit)
     made = object.__new__(Scan)
-    made._arguments = (paths, query, options, chosen, exclude)
-    made._native = _native.Scan(paths, native_options(options)).narrow(*query).choose(*chosen).exclude(exclude)
+    made._source, made._question, made._options = source, question, options
+    made._native = narrowed.choose(*question.chosen).exclude(question.exclude)
     return made
 
 
-def chunks(reader: _native.Reader) -> Iterator[_native.Chunk]:
-    while chunk := reader.read(to_end=False):
+def chunks(reader: _native.Reader, enough_rows: int = 0) -> Iterator[_native.Chunk]:
+    """Each has a batch, and those that are ready after it until there are enough rows."""
+    while chunk := reader.read_ready(enough_rows):
         yield chunk
+
+
+def batches(scan: _native.Scan) -> Iterator[pa.RecordBatch]:
+    for chunk in chunks(scan.reader()):
+        yield from pa.RecordBatchReader.from_stream(chunk)
+
+
+def parse_stats(text: str | None) -> dict[str, Any] | None:
+    return None if text is None else dict(json.loads(text))
 
 
 @final
 class Scan:
-    """A lazy scan, from `scan`. Each use lists and reads the files anew. It can be pickled and shared by threads."""
+    """A lazy scan, from `Dataset.scan`, or from `scan`, in which case each use lists the files anew.
 
-    _arguments: tuple[list[str], Query, Options, Choice, Sequence[str]]
+    It can be pickled, and shared by threads.
+    """
+
+    _source: list[str] | Opened
+    _question: Question
+    _options: Options
     _native: _native.Scan
 
     def __init__(self, *_arguments: object, **_options: object) -> None:
-        raise TypeError("a Scan is not made directly. Call unionscan.scan")
+        raise TypeError("a Scan is not made directly. Call unionscan.scan or Dataset.scan")
 
     @property
     def schema(self) -> pa.Schema:
@@ -95,8 +145,7 @@ class Scan:
     @property
     def stats(self) -> dict[str, Any] | None:
         """What the latest read or count has read and skipped so far, or None before the first."""
-        text = self._native.stats_json()
-        return None if text is None else dict(json.loads(text))
+        return parse_stats(self._native.stats_json())
 
     def count(self) -> int:
         """The number of rows, from footers alone wherever they prove it."""
@@ -136,31 +185,42 @@ class Scan:
         It is a folder if `path` is one or ends in a slash, or with `partition_by` or `file_size`. Returns the `files`
         and the number of `rows`.
         """
-        files, rows = self._native.write(os.fsdecode(path), write_arguments(options))
+        files, rows = self._native.write(expanded(path), write_arguments(options))
         return {"files": files, "rows": rows}
 
     def take(self, rows: Iterable[int]) -> pa.Table:
         """Reads the rows at these positions among those that pass, from 0, in the order and as often as given."""
-        return pa.table(self._native.take(positions(rows)).read(to_end=True))
+        return pa.table(self._native.take(positions(rows)).read_all())
+
+    def head(self, rows: int = 10) -> pa.Table:
+        """Reads the first rows."""
+        limits = [limit for limit in (whole_number("rows", rows), self._question.limit) if limit is not None]
+        return pa.table(self._native.narrow(None, [], None, min(limits, default=None)).reader().read_all())
 
     def to_arrow(self) -> pa.Table:
         """Reads all rows."""
-        return pa.table(self._native.reader().read(to_end=True))
+        return pa.table(self._native.reader().read_all())
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         """Reads a batch at a time, within the memory limit. Dropping the iterator stops the scan."""
-        for chunk in chunks(self._native.reader()):
-            yield from pa.RecordBatchReader.from_stream(chunk)
+        return batches(self._native)
 
     def to_pandas(self, **arguments: Any) -> "pd.DataFrame":
-        """Reads all rows into Arrow-backed columns, which keep an integer exact beside a NULL.
+        """Reads all rows. An integer stays exact beside a NULL.
 
+        The columns have pandas' own types if this is a scan of a `Dataset`, and are Arrow-backed otherwise.
         `arguments` go to `pyarrow.Table.to_pandas`, where `types_mapper=None` gives NumPy columns.
         """
-        import pandas as pd
+        from unionscan import _pandas
 
-        table = pa.table(self._native.reader_with_offsets().read(to_end=True))
-        return table.to_pandas(**{"types_mapper": pd.ArrowDtype, **arguments})
+        convert = _pandas.usual if isinstance(self._source, Opened) else _pandas.arrow_backed
+        return convert(pa.table(self._native.reader_with_offsets().read_all()), arguments)
+
+    def to_polars(self) -> "pl.DataFrame":
+        """Reads all rows. `unionscan.polars.scan` gives a LazyFrame instead."""
+        from unionscan._polars_types import to_frame
+
+        return to_frame(pa.table(configured(self._native, self._options | {"string_views": True}).reader().read_all()))
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()
@@ -170,9 +230,10 @@ class Scan:
         return self._native.stream()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _make_scan, self._arguments
+        return make_scan, (self._source, self._question, self._options)
 
     def __repr__(self) -> str:
         # A URL or an option may hold a secret.
-        paths, (where, _, select, limit), *_ = self._arguments
-        return f"<unionscan.Scan of {len(paths)} path(s), {where=}, {select=}, {limit=}>"
+        source = "a dataset" if isinstance(self._source, Opened) else f"{len(self._source)} path(s)"
+        where, _, select, limit, *_ = self._question
+        return f"<unionscan.Scan of {source}, {where=}, {select=}, {limit=}>"

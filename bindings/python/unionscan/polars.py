@@ -8,11 +8,12 @@ import pyarrow as pa
 from polars.io.plugins import register_io_source
 
 from unionscan import _native
-from unionscan._errors import ConversionError, UnsupportedError
-from unionscan._options import Options, Paths, native_options, path_list
-from unionscan._params import tagged
+from unionscan._conditions import filtered
+from unionscan._dataset import Dataset
+from unionscan._opened import Opened
+from unionscan._options import Options, Paths, configured, path_list
 from unionscan._polars_filter import translate
-from unionscan._polars_types import NoPolarsTypeError, Stream, for_polars
+from unionscan._polars_types import NoPolarsTypeError, Stream, for_polars, refusal, to_frame
 from unionscan._scan import chunks
 
 __all__ = ["scan"]
@@ -25,34 +26,45 @@ looks cheapest, so this must look dear.
 """
 
 
-def scan(paths: Paths, **options: Unpack[Options]) -> pl.LazyFrame:
-    """The files as one LazyFrame that pushes down columns, a limit, and the filters that translate exactly.
+_FRAME_ROWS = 262_144
+"""Polars takes some time for each frame, so the batches that are ready go together, up to about this many rows."""
+
+
+def scan(paths: Paths | Dataset, **options: Unpack[Options]) -> pl.LazyFrame:
+    """The files, or a `Dataset`, as one LazyFrame that pushes down columns, filters and a limit.
 
     It reads every footer now, and then sees the files as they were: one that has changed since is an error. A column
     with a type conflict, or of a type that Polars lacks, fails only the queries that use it.
     """
-    table = _Table(*_native.Scan.of_dataset(path_list(paths), native_options(options)))
+    if isinstance(paths, Dataset):
+        if options:
+            raise TypeError(f"a Dataset has its options already. Give {min(options)} to Dataset()")
+        opened = paths._opened
+    else:
+        opened = Opened(path_list(paths), options)
+    table = _Table(configured(opened.scan(), opened.options | {"string_views": True}), opened.native.column_names())
     return register_io_source(table.read, schema=table.schema, explain_name="unionscan")
 
 
 class _Table:
     def __init__(self, native: _native.Scan, names: list[str]) -> None:
         self._native = native
-        self._conversions: dict[str, pa.DataType] = {}
-        self._refusals: dict[str, str] = {}
+        self._converted: set[str] = set()
+        self._refusals: dict[str, NoPolarsTypeError] = {}
         fields = []
         for field in pa.table(self._select(self._having_types(names)).empty()).schema:
             try:
                 kind = for_polars(field.type)
             except NoPolarsTypeError as error:
-                self._refusals[field.name] = str(error)
+                self._refusals[field.name] = error
                 continue
             if kind != field.type:
-                self._conversions[field.name] = kind
+                self._converted.add(field.name)
             fields.append(field.with_type(kind))
-        self._readable = pl.DataFrame(Stream(pa.Table.from_batches([], pa.schema(fields)))).schema
+        self._readable = pa.schema(fields)
+        readable = pl.DataFrame(Stream(pa.Table.from_batches([], self._readable))).schema
         # The file name and the row number come last, and are not among `names`.
-        self.schema = pl.Schema({**dict.fromkeys([*names, *self._refusals], _UNREADABLE), **self._readable})
+        self.schema = pl.Schema({**dict.fromkeys([*names, *self._refusals], _UNREADABLE), **readable})
 
     def _select(self, names: list[str]) -> _native.Scan:
         return self._native.narrow(None, [], names, None)
@@ -70,29 +82,18 @@ class _Table:
         self, columns: list[str] | None, predicate: pl.Expr | None, rows: int | None, _batch_size: int | None
     ) -> Iterator[pl.DataFrame]:
         returned = self.schema.names() if columns is None else columns
-        needed = returned if predicate is None else returned + predicate.meta.root_names()
+        tested = [] if predicate is None else predicate.meta.root_names()
+        needed = list(dict.fromkeys(returned + tested))
         for name in needed:
             if name in self._refusals:
-                raise UnsupportedError(
-                    f"column {name}: {self._refusals[name]}. Leave the column out, "
-                    f"or choose another type, as in cast={{{name!r}: 'string'}}"
-                )
+                raise refusal(name, self._refusals[name])
+        scan, rest = self._native, predicate
         # Polars counts `rows` before the predicate, and unionscan after the filter.
-        pushed = translate(predicate, self._readable) if predicate is not None and rows is None else None
-        sql, params = pushed or (None, [])
-        for chunk in chunks(self._native.narrow(sql, tagged(params), needed, rows).reader()):
-            frame = pl.DataFrame(self._converted(chunk) if self._conversions.keys() & needed else chunk)
-            yield (frame if predicate is None else frame.filter(predicate)).select(pl.selectors.by_name(returned))
-
-    def _converted(self, chunk: _native.Chunk) -> Stream:
-        table = pa.table(chunk)
-        for position, field in enumerate(table.schema):
-            if (kind := self._conversions.get(field.name)) is not None:
-                try:
-                    table = table.set_column(position, field.with_type(kind), table[position].cast(kind))
-                except pa.ArrowInvalid as error:
-                    raise ConversionError(
-                        f"column {field.name}: Polars cannot hold one of its values: {error}. "
-                        f"Choose another type, as in cast={{{field.name!r}: 'string'}}"
-                    ) from None
-        return Stream(table)
+        if predicate is not None and rows is None:
+            types = pa.schema(self._readable.field(name) for name in set(tested) if name in self._readable.names)
+            scan, is_exact = filtered(scan, types, translate(predicate, self._readable))
+            rest = None if is_exact else predicate
+        for chunk in chunks(scan.narrow(None, [], needed, rows).reader(), _FRAME_ROWS):
+            frame = pl.DataFrame(chunk) if self._converted.isdisjoint(needed) else to_frame(pa.table(chunk))
+            frame = frame if rest is None else frame.filter(rest)
+            yield frame if frame.columns == returned else frame.select(pl.selectors.by_name(returned))

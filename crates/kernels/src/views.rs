@@ -2,8 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use arrow_array::{BinaryViewArray, StringViewArray};
-use arrow_buffer::{BooleanBuffer, Buffer};
+use arrow_array::types::{ByteArrayType, ByteViewType};
+use arrow_array::{Array, BinaryViewArray, GenericByteArray, GenericByteViewArray, StringViewArray};
+use arrow_buffer::{BooleanBuffer, Buffer, OffsetBuffer};
 
 use super::bits::{retain, test_each, test_pairs, top_bits};
 use super::unpack::load;
@@ -227,8 +228,53 @@ pub fn append_and_search(
 
 /// Of all values together, those under a NULL too.
 pub fn total_len(array: &BinaryViewArray) -> u64 {
+    sum_of_lengths(array.views())
+}
+
+fn sum_of_lengths(views: &[u128]) -> u64 {
     vectorized(
         #[inline(always)]
-        || array.views().iter().map(|&view| u64::from(view as u32)).sum(),
+        || views.iter().map(|&view| u64::from(view as u32)).sum(),
     )
+}
+
+/// The same values, back to back behind 32-bit offsets. `None` if those cannot reach them all.
+pub fn with_offsets<V, B>(array: &GenericByteViewArray<V>) -> Option<GenericByteArray<B>>
+where
+    V: ByteViewType,
+    B: ByteArrayType<Native = V::Native, Offset = i32>,
+{
+    let mut emptied = Vec::new();
+    let views: &[u128] = match array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        None => array.views(),
+        Some(nulls) => {
+            emptied.extend(array.views().iter().zip(nulls).map(|(&view, is_valid)| if is_valid { view } else { 0 }));
+            &emptied
+        }
+    };
+    let total = i32::try_from(sum_of_lengths(views)).ok()? as usize;
+    // A value is copied with whatever follows it, up to a fixed length, and the next one overwrites that.
+    const BLOCK: usize = 64;
+    let (mut text, mut end) = (recycle::bytes_to_overwrite(total + BLOCK).ok()?, 0);
+    let (mut offsets, buffers) = (recycle::with_capacity(views.len() + 1), array.data_buffers());
+    let room = &mut text[..];
+    offsets.push(0);
+    offsets.extend(views.iter().map(move |&view| {
+        let len = view as u32 as usize;
+        if len <= INLINE {
+            room[end..][..size_of::<u128>()].copy_from_slice(&(view >> 32).to_le_bytes());
+        } else {
+            let rest = &buffers[(view >> 64) as u32 as usize][(view >> 96) as usize..];
+            match rest.first_chunk::<BLOCK>().filter(|_| len <= BLOCK) {
+                Some(block) => room[end..][..BLOCK].copy_from_slice(block),
+                None => room[end..][..len].copy_from_slice(&rest[..len]),
+            }
+        }
+        end += len;
+        end as i32
+    }));
+    let (offsets, text) = (recycle::scalars(offsets), Buffer::from(recycle::shared_bytes(text, total)));
+    // SAFETY: the offsets rise from 0 to `total`, one for each row and one more. Between two of them lies a whole value of
+    // `array`, which is UTF-8 if `B` needs that, as both have the same `Native`.
+    Some(unsafe { GenericByteArray::new_unchecked(OffsetBuffer::new_unchecked(offsets), text, array.nulls().cloned()) })
 }

@@ -12,6 +12,7 @@ use crate::args::{
     Args, CountArgs, ExplainArgs, FilesArgs, IndexArgs, QueryArgs, ReportFormat, ScanArgs, SchemaArgs, SchemaFormat,
     SummaryArgs, VerifyArgs,
 };
+use crate::columns::names;
 use crate::failure::{Failure, Outcome};
 use crate::interrupt::Interrupt;
 use crate::output::Output;
@@ -23,7 +24,8 @@ pub fn scan(args: &ScanArgs) -> Outcome {
     let (started, options) = (Instant::now(), args.write_options());
     let scan = || -> Outcome<Scan> {
         let scan = query::some_rows(query::scan(&args.query, &args.files)?, &args.rows)?;
-        Ok(scan.ordered(!args.unordered).string_views(!args.no_string_views))
+        let scan = args.batch_size.into_iter().map(usize::from).fold(scan, Scan::batch_size);
+        Ok(scan.ordered(!args.unordered).string_views(!args.no_string_views).dictionaries(names(&args.dictionary)))
     };
     let batches = match args.output.path().filter(|path| options.makes_folder(path)) {
         Some(folder) => scan_into_folder(scan()?, folder, &options, args)?,

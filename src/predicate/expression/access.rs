@@ -171,7 +171,7 @@ impl Binder<'_> {
                 Shape::Struct => {
                     let suggestion = did_you_mean(name, holder.children.iter().map(|field| field.name.as_str()));
                     let message = format!("no file has a field {name} there{suggestion}");
-                    Err(operand.error(ErrorKind::UnknownColumn, message))
+                    Err(operand.error(ErrorKind::UnknownColumn, message).about_column(name))
                 }
                 _ => Err(invalid(
                     operand,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::DataType;
+use foldhash::HashSet;
 
 use crate::error::{Result, unexpected};
 use crate::plan::{Passes, Query};
@@ -49,14 +50,29 @@ pub struct ColumnSummary {
 
 impl TableSummary {
     pub(crate) async fn new(query: Arc<Query>, executor: Arc<Executor>) -> Result<Self> {
-        let passes = Passes::new(query.clone(), executor);
-        let Totals { rows, columns: totals } = passes.ledger.without_damaged_files(|| rest::add_up(&passes)).await?;
-        passes.ledger.close(&query, passes.all_files().end);
-        let mut columns = Vec::with_capacity(totals.len());
-        for ((total, watched), field) in totals.iter().zip(&query.watched).zip(query.schema.fields()) {
+        let passes = Passes::new(query, executor);
+        let totals = passes.ledger.without_damaged_files(|| rest::add_up(&passes)).await?;
+        Self::of(&passes, &totals, &HashSet::default())
+    }
+
+    pub(crate) async fn from_metadata(query: Arc<Query>, executor: Arc<Executor>) -> Result<Option<Self>> {
+        let passes = Passes::new(query, executor);
+        let proven = passes.ledger.without_damaged_files(|| rest::add_up_metadata(&passes)).await?;
+        proven.map(|(totals, in_doubt)| Self::of(&passes, &totals, &in_doubt)).transpose()
+    }
+
+    /// Without the columns at the positions `left_out`.
+    fn of(passes: &Passes, totals: &Totals, left_out: &HashSet<usize>) -> Result<Self> {
+        let (query, rows) = (&passes.query, totals.rows);
+        passes.ledger.close(query, passes.all_files().end);
+        let kept: Vec<_> = (0..totals.columns.len()).filter(|position| !left_out.contains(position)).collect();
+        let schema = Arc::new(query.schema.project(&kept).map_err(unexpected)?);
+        let mut columns = Vec::with_capacity(kept.len());
+        for (&position, field) in kept.iter().zip(schema.fields()) {
+            let (total, watched) = (&totals.columns[position], &query.watched[position]);
             let extremes = match &total.extremes {
                 Some([least, greatest]) => {
-                    let both = concat(&[least.returned(&query, watched)?, greatest.returned(&query, watched)?]);
+                    let both = concat(&[least.returned(query, watched)?, greatest.returned(query, watched)?]);
                     both.and_then(|both| with_offsets(&both, field.data_type())).map_err(unexpected)?
                 }
                 None => query.nulls.array(field.data_type(), 2),
@@ -66,8 +82,7 @@ impl TableSummary {
         }
         let (arrays, two) =
             (columns.iter().map(|own| own.extremes.clone()), RecordBatchOptions::new().with_row_count(Some(2)));
-        let extremes =
-            RecordBatch::try_new_with_options(query.schema.clone(), arrays.collect(), &two).map_err(unexpected)?;
+        let extremes = RecordBatch::try_new_with_options(schema, arrays.collect(), &two).map_err(unexpected)?;
         Ok(Self { rows, columns, extremes, stats: query.counters.stats(), warnings: query.counters.warnings.grouped() })
     }
 
@@ -123,7 +138,8 @@ impl ColumnSummary {
         self.nulls
     }
 
-    /// What its values take, compressed, in the row groups that have a row that passes. It is 0 for what no file stores.
+    /// What its values take, compressed, in the row groups that have a row that passes. It is 0 for what no file stores,
+    /// and in a [summary from metadata](crate::Scan::summary_from_metadata).
     pub fn bytes(&self) -> u64 {
         self.bytes
     }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::totals::{Doubt, Origin, Total, Totals};
 use crate::error::Result;
@@ -30,16 +30,21 @@ struct Adder {
     /// The positions of the columns that are just a slot's, and of the others.
     by_slot: HashMap<usize, Vec<usize>>,
     expressions: Vec<usize>,
+    /// For ORC, that takes a read of each stripe's footer.
+    counts_bytes: bool,
+}
+
+/// What metadata proves, with the positions of the columns that it leaves in doubt. `None` unless it proves which rows pass.
+pub(super) async fn add_up_metadata(passes: &Passes) -> Result<Option<(Totals, HashSet<usize>)>> {
+    let adder = Arc::new(Adder::new(passes, false));
+    let open: Vec<_> = adder.survey().await?.into_iter().filter_map(|open| adder.if_it_matters(open)).collect();
+    let in_doubt = open.iter().flat_map(|open| &open.doubts).map(|(position, _)| *position).collect();
+    Ok(open.iter().all(|open| open.candidate.all_pass).then(|| (std::mem::take(&mut *lock(&adder.totals)), in_doubt)))
 }
 
 pub(super) async fn add_up(passes: &Passes) -> Result<Totals> {
-    let adder = Arc::new(Adder::new(passes));
-    let shared = adder.clone();
-    let prove = move |file| {
-        let adder = shared.clone();
-        async move { adder.add_proven(file).await }
-    };
-    let open: Vec<_> = passes.survey(passes.all_files(), false, prove).await?.into_iter().flatten().collect();
+    let adder = Arc::new(Adder::new(passes, true));
+    let open = adder.survey().await?;
     let is_urgent = urgent(&open);
     let (first, later): (Vec<_>, Vec<_>) = open.into_iter().zip(is_urgent).partition(|(_, is_urgent)| *is_urgent);
     for wave in [first, later] {
@@ -70,14 +75,23 @@ fn urgent(open: &[Open]) -> Vec<bool> {
 }
 
 impl Adder {
-    fn new(passes: &Passes) -> Self {
+    fn new(passes: &Passes, counts_bytes: bool) -> Self {
         let (watched, mut by_slot, mut expressions) =
             (&passes.query.watched, HashMap::<_, Vec<_>>::default(), Vec::new());
         for (position, column) in watched.iter().enumerate() {
             column.slot().map_or(&mut expressions, |slot| by_slot.entry(slot).or_default()).push(position);
         }
         let totals = Mutex::new(Totals { rows: 0, columns: vec![Total::default(); watched.len()] });
-        Self { passes: passes.clone(), totals, by_slot, expressions }
+        Self { passes: passes.clone(), totals, by_slot, expressions, counts_bytes }
+    }
+
+    async fn survey(self: &Arc<Self>) -> Result<Vec<Open>> {
+        let shared = self.clone();
+        let prove = move |file| {
+            let adder = shared.clone();
+            async move { adder.add_proven(file).await }
+        };
+        Ok(self.passes.survey(self.passes.all_files(), false, prove).await?.into_iter().flatten().collect())
     }
 
     fn query(&self) -> &Query {
@@ -85,7 +99,9 @@ impl Adder {
     }
 
     async fn add_proven(&self, file: Surveyed) -> Result<Vec<Open>> {
-        let (bytes, mut stored) = (file.stored_bytes().await?, Vec::new());
+        let bytes =
+            if self.counts_bytes { file.stored_bytes().await? } else { vec![Vec::new(); file.candidates.len()] };
+        let mut stored = Vec::new();
         for (slot, kind) in file.mapping.kinds.iter().collect::<Vec<_>>() {
             if let Some(positions) = self.by_slot.get(&slot) {
                 stored.push((positions, kind, file.summaries(slot).await?));

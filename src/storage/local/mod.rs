@@ -37,7 +37,7 @@ fn failure(action: &str, error: &io::Error) -> Error {
         _ if is_missing(error) => ErrorKind::NotFound,
         _ => ErrorKind::Io,
     };
-    let failure = Error::new(kind, format!("cannot {action}: {error}"));
+    let failure = Error::new(kind, format!("cannot {action}: {error}")).caused_by(error);
     #[cfg(unix)]
     if rustix::io::Errno::from_io_error(error) == Some(rustix::io::Errno::MFILE) {
         return failure.with_fix("Raise the limit with `ulimit -n`");

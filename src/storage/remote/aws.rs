@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 
 use foldhash::HashMap;
-use object_store::aws::AmazonS3ConfigKey as Key;
+use object_store::aws::{AmazonS3ConfigKey as Key, AwsCredentialProvider};
+use object_store::{Certificate, ClientOptions};
 
 use super::settings::{Settings, is_true, variable};
+#[cfg(feature = "aws")]
+use super::{sign_in, transport};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(super) type Config = HashMap<Key, String>;
@@ -33,14 +36,25 @@ const PROFILE_KEYS: [(&str, Key); 7] = [
     ("endpoint_url", Key::Endpoint),
 ];
 
-/// Ways of signing in that only AWS's own tools can follow.
-const UNSUPPORTED: [&str; 6] =
+/// The settings of a profile that signs in by more than keys of its own.
+const WAYS_TO_SIGN_IN: [&str; 6] =
     ["source_profile", "credential_source", "credential_process", "sso_session", "sso_start_url", "login_session"];
 
-pub(super) fn config(settings: &Settings) -> Result<Config> {
+/// All that a bucket's client is built from.
+#[derive(Clone)]
+pub(super) struct Setup {
+    pub config: Config,
+    /// With the certificates of a CA bundle.
+    pub http: ClientOptions,
+    /// Unless `config` says who is asking.
+    pub credentials: Option<AwsCredentialProvider>,
+}
+
+pub(super) fn setup(settings: &Settings) -> Result<Setup> {
     let named = settings.profile.clone().or_else(|| variable("AWS_PROFILE"));
-    let name = named.as_deref().unwrap_or("default");
-    let profile = read_profile(name)?;
+    let (name, files) = (named.as_deref().unwrap_or("default"), profile_files()?);
+    let mut profile = None;
+    files.iter().for_each(|text| read_section(text, name, &mut profile));
     if named.is_some() && profile.is_none() {
         return Err(Error::new(ErrorKind::InvalidArgument, format!("the AWS profile `{name}` does not exist"))
             .with_fix("Add it to ~/.aws/credentials or ~/.aws/config, or correct AWS_PROFILE"));
@@ -58,22 +72,53 @@ pub(super) fn config(settings: &Settings) -> Result<Config> {
     let profile_signs_in = !layers.iter().any(has_identity);
     layers.into_iter().for_each(|layer| overlay(&mut config, layer));
 
+    let http = trusting(variable("AWS_CA_BUNDLE").as_ref().or(profile.get("ca_bundle")))?;
+    #[cfg_attr(not(feature = "aws"), expect(unused_mut))]
+    let mut credentials = None;
     if settings.anonymous {
         config.insert(Key::SkipSignature, "true".into());
     }
     if config.get(&Key::SkipSignature).is_some_and(|skip| is_true(skip)) {
         config.retain(|key, _| !IDENTITY.contains(key));
-    } else if let Some(way) = UNSUPPORTED.iter().find(|way| profile_signs_in && profile.contains_key(**way)) {
-        let message = format!("the AWS profile `{name}` signs in with `{way}`, which unionscan cannot do");
-        return Err(Error::new(ErrorKind::Unsupported, message).with_fix(format_args!(
-            "Run: eval \"$(aws configure export-credentials --profile {name} --format env)\""
-        )));
+    } else if let Some(way) = WAYS_TO_SIGN_IN.iter().find(|way| profile_signs_in && profile.contains_key(**way)) {
+        #[cfg(feature = "aws")]
+        if *way != "login_session" {
+            let client = transport::http_client(settings, http.clone())?;
+            credentials = Some(sign_in::by_profile(name, files, config.get(&Key::Region), client));
+        }
+        if credentials.is_none() {
+            let message = format!("the AWS profile `{name}` signs in with `{way}`, which this build cannot do");
+            return Err(Error::new(ErrorKind::Unsupported, message).with_fix(format_args!(
+                "Run: eval \"$(aws configure export-credentials --profile {name} --format env)\""
+            )));
+        }
     } else if !has_identity(&config)
         && variable("AWS_EC2_METADATA_DISABLED").is_some_and(|v| v.eq_ignore_ascii_case("true"))
     {
         return Err(Error::new(ErrorKind::PermissionDenied, "no credentials were found").with_fix(SIGN_IN));
     }
-    Ok(config)
+    // `object_store` asks a container's URL only if the token is in a file.
+    #[cfg(feature = "aws")]
+    if IDENTITY.iter().filter(|key| config.contains_key(key)).eq([&Key::ContainerCredentialsFullUri]) {
+        credentials = Some(sign_in::by_container(transport::http_client(settings, http.clone())?));
+    }
+    Ok(Setup { config, http, credentials })
+}
+
+/// Options that trust the certificates in this file, beside the system's.
+fn trusting(bundle: Option<&String>) -> Result<ClientOptions> {
+    let Some(path) = bundle else { return Ok(ClientOptions::new()) };
+    let unusable = |cause: &dyn std::fmt::Display| {
+        Error::new(ErrorKind::InvalidArgument, format!("the CA bundle {path} cannot be used: {cause}"))
+            .with_fix("Set AWS_CA_BUNDLE, or the profile's ca_bundle, to a file of PEM certificates")
+    };
+    let pem = std::fs::read(path).map_err(|error| unusable(&error))?;
+    let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
+    let certificates = Certificate::from_pem_bundle(pem).map_err(|error| unusable(&error))?;
+    if certificates.is_empty() {
+        return Err(unusable(&"it has no certificate"));
+    }
+    Ok(certificates.into_iter().fold(ClientOptions::new(), ClientOptions::with_root_certificate))
 }
 
 /// Whether this is a bucket of S3 Express, or an access point to one. AWS keeps these endings for them.
@@ -124,25 +169,27 @@ fn environment() -> Config {
         .collect()
 }
 
-fn read_profile(name: &str) -> Result<Option<Profile>> {
-    let mut profile = None;
-    for (path_variable, file) in [("AWS_CONFIG_FILE", "config"), ("AWS_SHARED_CREDENTIALS_FILE", "credentials")] {
+/// The text of the config file and of the credentials file. That of a missing one is empty.
+fn profile_files() -> Result<[String; 2]> {
+    let read = |path_variable, file| {
         let usual = || Some(std::env::home_dir()?.join(".aws").join(file));
-        let Some(path) = variable(path_variable).map(PathBuf::from).or_else(usual) else { continue };
+        let Some(path) = variable(path_variable).map(PathBuf::from).or_else(usual) else { return Ok(String::new()) };
         match std::fs::read(&path) {
-            Ok(text) => read_section(&String::from_utf8_lossy(&text), name, &mut profile),
+            Ok(text) => Ok(String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').to_owned()),
             // A container's home is often unreadable or no directory, while its credentials are elsewhere.
-            Err(_) if !path.exists() => {}
-            Err(error) => return Err(Error::new(ErrorKind::Io, format!("cannot read {}: {error}", path.display()))),
+            Err(_) if !path.exists() => Ok(String::new()),
+            Err(error) => {
+                Err(Error::new(ErrorKind::Io, format!("cannot read {}: {error}", path.display())).caused_by(&error))
+            }
         }
-    }
-    Ok(profile)
+    };
+    Ok([read("AWS_CONFIG_FILE", "config")?, read("AWS_SHARED_CREDENTIALS_FILE", "credentials")?])
 }
 
 /// Adds the settings under `[name]` or `[profile name]`.
 fn read_section(text: &str, name: &str, profile: &mut Option<Profile>) {
     let mut is_inside = false;
-    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
+    for line in text.lines().map(str::trim) {
         if let Some((header, _)) = line.strip_prefix('[').and_then(|line| line.split_once(']')) {
             let header = header.trim();
             is_inside = header.strip_prefix("profile ").unwrap_or(header).trim().trim_matches('"') == name;

@@ -3,12 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
+use object_store::ClientOptions;
 use object_store::aws::AmazonS3ConfigKey;
 
 use super::address::Service;
 use super::aws;
 use super::providers::{self, Client};
 use super::shared::Shared;
+use super::transport::http_client;
 use crate::error::Result;
 
 pub(super) struct Bucket {
@@ -17,7 +19,7 @@ pub(super) struct Bucket {
     pub shared: Arc<Shared>,
     client: RwLock<Client>,
     /// S3's settings if they name no region, in which case the server's word decides.
-    without_region: Option<aws::Config>,
+    without_region: Option<aws::Setup>,
     /// Whether a listing may start within a name.
     pub lists_any_prefix: bool,
     has_answered: AtomicBool,
@@ -30,17 +32,17 @@ impl Bucket {
         let mut lists_any_prefix = !matches!(service, Service::Given(_));
         let client = match &service {
             Service::S3 => {
-                let mut config = aws::config(settings)?;
+                let mut setup = aws::setup(settings)?;
                 if aws::is_directory_bucket(name_in(root)) {
-                    aws::adapt_to_directory_bucket(&mut config)?;
+                    aws::adapt_to_directory_bucket(&mut setup.config)?;
                     lists_any_prefix = false;
                 }
-                without_region = (!config.contains_key(&AmazonS3ConfigKey::Region)).then(|| config.clone());
-                providers::s3(name_in(root), config, settings)?
+                without_region = (!setup.config.contains_key(&AmazonS3ConfigKey::Region)).then(|| setup.clone());
+                providers::s3(name_in(root), setup, settings)?
             }
             Service::Google => providers::google(root, settings)?,
             Service::Azure => providers::azure(name_in(root), signature.as_deref(), settings)?,
-            Service::Web => Client::Web(providers::http_client(settings)?),
+            Service::Web => Client::Web(http_client(settings, ClientOptions::new())?),
             Service::Given(store) => Client::Given(store.clone()),
         };
         let (client, has_answered) = (RwLock::new(client), AtomicBool::new(false));
@@ -65,9 +67,9 @@ impl Bucket {
 
     /// False if the user chose the region.
     pub fn move_to_region(&self, region: &str) -> Result<bool> {
-        let Some(mut config) = self.without_region.clone() else { return Ok(false) };
-        config.insert(AmazonS3ConfigKey::Region, region.into());
-        let client = providers::s3(name_in(&self.root), config, &self.shared.settings)?;
+        let Some(mut setup) = self.without_region.clone() else { return Ok(false) };
+        setup.config.insert(AmazonS3ConfigKey::Region, region.into());
+        let client = providers::s3(name_in(&self.root), setup, &self.shared.settings)?;
         *self.client.write().unwrap_or_else(PoisonError::into_inner) = client;
         Ok(true)
     }

@@ -76,7 +76,10 @@ impl Failure {
                 let message = format!("cannot reach the endpoint {server}: {}", redact(&cause.unwrap_or_default()));
                 // The TLS library's error arrives as text only.
                 let (cause, fix) = if message.contains("invalid peer certificate") {
-                    (Cause::Lasting, "Check the endpoint, or add its certificate authority to the system's")
+                    (
+                        Cause::Lasting,
+                        "Check the endpoint, or add its certificate authority to the system's, or for S3 to AWS_CA_BUNDLE",
+                    )
                 } else {
                     (Cause::Passing, "Check the endpoint and the network")
                 };

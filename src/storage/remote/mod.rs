@@ -21,6 +21,8 @@ mod retry;
 mod runtime;
 mod settings;
 mod shared;
+#[cfg(feature = "aws")]
+mod sign_in;
 mod store;
 mod tails;
 mod transport;

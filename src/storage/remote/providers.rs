@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
-use object_store::client::{HttpClient, HttpConnector};
+use object_store::client::HttpClient;
 use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::list::PaginatedListStore;
 use object_store::{ClientOptions, ObjectStore, RetryConfig};
 
-use super::settings::{Settings, is_word};
-use super::transport::Connector;
+use super::settings::{Settings, invalid, is_word};
+use super::transport::{Connector, http_client};
 use super::{aws, azure, google};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 
 #[derive(Clone)]
 pub(super) enum Client {
@@ -32,8 +32,9 @@ fn no_retries() -> RetryConfig {
     RetryConfig { max_retries: 0, ..Default::default() }
 }
 
-pub(super) fn s3(bucket: &str, config: aws::Config, settings: &Settings) -> Result<Client> {
+pub(super) fn s3(bucket: &str, setup: aws::Setup, settings: &Settings) -> Result<Client> {
     use AmazonS3ConfigKey as Key;
+    let aws::Setup { config, http, credentials } = setup;
     check_endpoint(config.get(&Key::Endpoint).cloned())?;
     for key in [Key::AccessKeyId, Key::Token] {
         check_header(key.as_ref(), config.get(&key).cloned())?;
@@ -41,8 +42,10 @@ pub(super) fn s3(bucket: &str, config: aws::Config, settings: &Settings) -> Resu
     if config.get(&Key::Region).is_some_and(|region| !is_word(region)) {
         return Err(invalid("the region must be a name such as eu-west-1"));
     }
-    let builder =
-        config.into_iter().fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value));
+    let builder = credentials
+        .into_iter()
+        .fold(AmazonS3Builder::new().with_client_options(http), AmazonS3Builder::with_credentials);
+    let builder = config.into_iter().fold(builder, |builder, (key, value)| builder.with_config(key, value));
     let builder = builder.with_bucket_name(bucket).with_retry(no_retries()).with_http_connector(Connector::ForBuckets);
     paged(builder.build(), settings)
 }
@@ -58,7 +61,7 @@ pub(super) fn google(root: &str, settings: &Settings) -> Result<Client> {
     if let Some(endpoint) = builder.get_config_value(&GoogleConfigKey::BaseUrl) {
         builder = builder.with_base_url(endpoint.trim_end_matches('/'));
     }
-    if let Some(credentials) = google::credentials(&builder, || http_client(settings))? {
+    if let Some(credentials) = google::credentials(&builder, || http_client(settings, ClientOptions::new()))? {
         builder = builder.with_credentials(credentials);
     }
     check_endpoint(builder.get_config_value(&GoogleConfigKey::BaseUrl))?;
@@ -87,12 +90,6 @@ pub(super) fn azure(name: &str, signature: Option<&str>, settings: &Settings) ->
     paged(builder.with_retry(no_retries()).with_http_connector(Connector::ForBuckets).build(), settings)
 }
 
-pub(super) fn http_client(settings: &Settings) -> Result<HttpClient> {
-    let pairs = Settings::client_defaults().chain(settings.options());
-    let options = pairs.fold(ClientOptions::new(), |options, (key, value)| options.with_config(key, value));
-    Connector::ForWeb.connect(&options).map_err(|error| invalid(&settings.redact(&error.to_string())))
-}
-
 /// The clients panic on an endpoint that gives no valid request.
 fn check_endpoint(endpoint: Option<String>) -> Result<()> {
     let is_valid = |text: &String| {
@@ -110,8 +107,4 @@ fn check_header(name: &str, value: Option<String>) -> Result<()> {
         return Ok(());
     }
     Err(invalid(&format!("{name} holds a space, a line break or another character that it cannot have")))
-}
-
-fn invalid(cause: &str) -> Error {
-    Error::new(ErrorKind::InvalidArgument, format!("the store's settings are wrong: {cause}"))
 }

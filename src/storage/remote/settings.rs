@@ -115,6 +115,10 @@ pub(super) fn is_word(name: &str) -> bool {
     name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 
+pub(super) fn invalid(cause: &str) -> Error {
+    Error::new(ErrorKind::InvalidArgument, format!("the store's settings are wrong: {cause}"))
+}
+
 fn names_a_secret(text: &str) -> bool {
     ["key", "secret", "token"].iter().any(|word| text.contains(word))
 }

@@ -12,7 +12,8 @@ use object_store::{ClientConfigKey, ClientOptions, Extensions};
 
 use super::keys;
 use super::runtime::PerProcess;
-use super::settings::is_word;
+use super::settings::{Settings, invalid, is_word};
+use crate::error::Error;
 
 const MAX_ERROR_BODY: usize = 16 << 10;
 
@@ -131,6 +132,13 @@ impl HttpConnector for Connector {
         let (plain, secure) = Default::default();
         Ok(HttpClient::new(Transport { connector: *self, options: options.clone(), plain, secure }))
     }
+}
+
+/// For a web server, or a service that gives credentials. The settings are added to `options`.
+pub(super) fn http_client(settings: &Settings, options: ClientOptions) -> Result<HttpClient, Error> {
+    let pairs = Settings::client_defaults().chain(settings.options());
+    let options = pairs.fold(options, |options, (key, value)| options.with_config(key, value));
+    Connector::ForWeb.connect(&options).map_err(|error| invalid(&settings.redact(&error.to_string())))
 }
 
 struct Transport {

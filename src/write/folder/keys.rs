@@ -117,7 +117,7 @@ fn position_of(name: &str, schema: &Schema) -> Result<usize> {
         Some(_) => return Err(invalid(format!("--partition-by takes whole columns. Add {name} to --select"))),
         None => {
             let message = format!("--partition-by: {}", table.unknown_in("the selected rows", name));
-            return Err(Error::new(ErrorKind::UnknownColumn, message));
+            return Err(Error::unknown_column(name, message));
         }
     };
     let (field, data_type) = (schema.field(position), schema.field(position).data_type());

@@ -69,10 +69,7 @@ fn leaves_named(names: &[String], schema: &Schema, leaves: usize) -> Result<Vec<
     for name in names {
         let table = Table::from_arrow(schema, false);
         let path = table.find_part(name).ok_or_else(|| {
-            Error::new(
-                ErrorKind::UnknownColumn,
-                format!("--bloom-filter: {}", table.unknown_in("the written files", name)),
-            )
+            Error::unknown_column(name, format!("--bloom-filter: {}", table.unknown_in("the written files", name)))
         })?;
         let levels = std::iter::once(&table.columns).chain(table.along(&path).map(|column| &column.children));
         let first: usize = levels.zip(&path).flat_map(|(siblings, &own)| &siblings[..own]).map(leaves_of).sum();

@@ -29,7 +29,7 @@ impl Machine {
         let credentials = "[default]\naws_access_key_id=default-key\naws_secret_access_key=s\n\n\
                            [work]\r\n# aws_access_key_id = old\r\naws_access_key_id = work-key\r\naws_secret_access_key = s\r\n";
         fs::write(folder.join("credentials"), credentials).unwrap();
-        let config = "[profile work]\nregion = eu-west-3\n[profile sso]\nsso_session = corp\n";
+        let config = "[profile work]\nregion = eu-west-3\n[profile console]\nlogin_session = corp\n";
         fs::write(folder.join("config"), config).unwrap();
         machine
     }
@@ -88,7 +88,7 @@ fn missing_credentials_and_profiles_are_explained() {
     assert_has(Machine::new().count(&["s3://lake/t"], &[]).unwrap_err(), &["no credentials", "--anonymous"]);
     let machine = Machine::with_profiles();
     assert_has(machine.count(&["s3://lake/t"], &[("AWS_PROFILE", "typo")]).unwrap_err(), &["`typo` does not exist"]);
-    assert_has(machine.count(&["s3://lake/t"], &[("AWS_PROFILE", "sso")]).unwrap_err(), &["export-credentials"]);
+    assert_has(machine.count(&["s3://lake/t"], &[("AWS_PROFILE", "console")]).unwrap_err(), &["export-credentials"]);
 }
 
 #[test]

@@ -126,6 +126,12 @@ pub struct ScanArgs {
     /// In Arrow output, lay strings and binaries out with offsets instead of views
     #[arg(long, help_heading = "Output")]
     pub no_string_views: bool,
+    /// In an Arrow stream, write these columns of strings or binaries as dictionaries. May be repeated
+    #[arg(long, value_name = "COLUMNS", value_parser = column_list, help_heading = "Output")]
+    pub dictionary: Vec<ColumnList>,
+    /// In Arrow output, give each batch this many rows
+    #[arg(long, value_name = "ROWS", help_heading = "Output")]
+    pub batch_size: Option<NonZeroUsize>,
     /// Let rows come as they are ready, not in file order
     #[arg(long, help_heading = "Output")]
     pub unordered: bool,

@@ -17,6 +17,9 @@ use parquet::file::properties::WriterProperties;
 use unionscan::{ErrorKind, Options, Scan, WarningKind};
 use unionscan_datafusion::UnionscanTable;
 
+mod optimizer;
+mod random;
+
 const FLIGHTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../data/flights");
 
 /// A session where the files are `files`, and `rows` is `memory`.
@@ -220,6 +223,16 @@ async fn filters_are_exact_only_where_the_meanings_agree() {
         ("small NOT IN (1, 2, 3, 4, 5)", "exact"),
         ("f64 < 1.0", "rechecked"),
         ("small > 3 AND id % 2 = 0 OR flag", "rechecked"),
+        ("big > small", "exact"),
+        ("coalesce(big, 0) < 5", "exact"),
+        ("length(text) = 2 AND ends_with(text, 'b')", "exact"),
+        ("text ~ 'a.b'", "exact"),
+        ("price * small > 5", "exact"),
+        ("f64 > f32", "rechecked"),
+        ("big * 2 > id", "rechecked"),
+        ("lower(text) = 'ab'", "rechecked"),
+        ("date_part('month', wall) = 1", "rechecked"),
+        ("date_part('month', zoned) = 1", "kept"),
         ("f64 = CAST('NaN' AS DOUBLE)", "kept"),
         ("big = 9007199254740992.0", "kept"),
         ("text ILIKE 's%'", "kept"),
