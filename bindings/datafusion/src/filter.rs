@@ -8,7 +8,7 @@ use datafusion::logical_expr::{Between, BinaryExpr, Case, Expr, Like, Operator};
 use unionscan::{Comparand, Expression, Filter, call, lit};
 
 use crate::literal::literal;
-use crate::operand::{Columns, MAX_DEPTH, Operand, text};
+use crate::operand::{Columns, MAX_DEPTH, Operand, built_in, text};
 
 pub(crate) struct Pushed {
     pub filter: Filter,
@@ -82,7 +82,7 @@ impl Columns {
             }
             Expr::Like(like) => test(&like.expr, truth != like.negated, &|operand| plain_like(like, operand)),
             Expr::ScalarFunction(ScalarFunction { func, args })
-                if let ("starts_with" | "ends_with" | "contains", [inner, sought]) = (func.name(), &args[..]) =>
+                if let ("starts_with" | "ends_with" | "contains", [inner, sought]) = (built_in(func)?, &args[..]) =>
             {
                 search(inner, truth, func.name(), sought)
             }

@@ -1,9 +1,16 @@
 //! DataFusion's values as unionscan's: columns, struct fields, and what both work out in the same way.
+//!
+//! None may refuse a value unless its row is in doubt: DataFusion may have kept that row from it, by a `CASE` or another filter.
+
+use std::any::{Any, TypeId};
+use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use datafusion::arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Fields};
 use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::functions::all_default_functions;
 use datafusion::logical_expr::expr::ScalarFunction;
-use datafusion::logical_expr::{BinaryExpr, Case, Expr, ExprSchemable, Operator};
+use datafusion::logical_expr::{BinaryExpr, Case, Expr, ExprSchemable, Operator, ScalarUDF};
 use unionscan::{Expression, Filter, Literal, call, col, lit};
 
 use crate::literal::literal;
@@ -34,7 +41,7 @@ impl Columns {
     pub fn path(&self, expr: &Expr) -> Option<(String, DataType)> {
         let (above, siblings, name): (_, Fields, _) = match expr {
             Expr::Column(column) => (String::new(), self.schema.fields().clone(), column.name()),
-            Expr::ScalarFunction(ScalarFunction { func, args }) if func.name() == "get_field" => {
+            Expr::ScalarFunction(ScalarFunction { func, args }) if built_in(func) == Some("get_field") => {
                 let (last, rest) = args.split_last()?;
                 let parent = match rest {
                     [only] => self.path(only),
@@ -91,7 +98,11 @@ impl Columns {
     fn value(&self, expr: &Expr, depth: usize, doubts: &mut Vec<Filter>) -> Option<Expression> {
         match expr.as_literal() {
             Some(value) => literal(value).map(lit),
-            None => Some(self.operand(expr, depth)?.into_value(doubts)),
+            None => {
+                // A finer unit may not hold every value.
+                let keeps_unit = |own: &Operand| !own.compared.is_temporal() || own.stored == own.compared;
+                Some(self.operand(expr, depth).filter(keeps_unit)?.into_value(doubts))
+            }
         }
     }
 
@@ -128,7 +139,7 @@ impl Columns {
     fn function(&self, function: &ScalarFunction, depth: usize, doubts: &mut Vec<Filter>) -> Option<Expression> {
         const PARTS: [&str; 8] = ["year", "quarter", "month", "day", "hour", "minute", "dow", "doy"];
         const STEPS: [&str; 8] = ["year", "quarter", "month", "week", "day", "hour", "minute", "second"];
-        let (name, last) = (function.name(), self.operand(function.args.last()?, depth)?);
+        let (name, last) = (built_in(&function.func)?, self.operand(function.args.last()?, depth)?);
         let unit = text(&function.args[0]).map(str::to_lowercase).unwrap_or_default();
         Some(match (name, function.args.len()) {
             ("lower" | "upper", 1) if last.stored.is_string() => {
@@ -138,7 +149,11 @@ impl Columns {
                 call(name, [value])
             }
             ("character_length", 1) if last.stored.is_string() => call("length", [last.into_value(doubts)]),
-            ("abs", 1) if last.stored.is_numeric() => call(name, [last.into_value(doubts)]),
+            ("abs", 1) if last.stored.is_numeric() => {
+                let (may_overflow, value) = (last.stored == DataType::Int64, last.into_value(doubts));
+                doubts.extend(may_overflow.then(|| value.eq(i64::MIN)));
+                call(name, [value])
+            }
             ("floor" | "ceil", 1) if last.compared.is_floating() => call(name, [last.into_value(doubts)]),
             ("date_part", 2) if PARTS.contains(&&*unit) => call(name, [lit(unit), last.moment(doubts)?]),
             ("date_trunc", 2) if STEPS.contains(&&*unit) && last.compared != DataType::Date32 => {
@@ -194,6 +209,16 @@ impl Operand {
     }
 }
 
+/// The name of one of DataFusion's own functions. A session may have put another in its place.
+pub(crate) fn built_in(function: &ScalarUDF) -> Option<&str> {
+    fn type_of(function: &ScalarUDF) -> TypeId {
+        (function.inner().as_ref() as &dyn Any).type_id()
+    }
+    static OWN: LazyLock<HashSet<TypeId>> =
+        LazyLock::new(|| all_default_functions().iter().map(|own| type_of(own)).collect());
+    OWN.contains(&type_of(function)).then(|| function.name())
+}
+
 pub(crate) fn text(expr: &Expr) -> Option<&str> {
     expr.as_literal()?.try_as_str()?
 }
@@ -225,8 +250,15 @@ fn keeps_order(from: &DataType, to: &DataType) -> bool {
         (Decimal128(from, from_scale), Decimal128(to, to_scale)) => {
             from_scale <= to_scale && whole_digits(from, from_scale) <= whole_digits(to, to_scale)
         }
-        // An integer that does not fit is an error there.
-        (_, Decimal128(_, scale)) => from.is_integer() && *scale >= 0,
+        (_, Decimal128(precision, scale)) if from.is_integer() && *scale >= 0 => {
+            let digits = match from.primitive_width() {
+                Some(1) => 3,
+                Some(2) => 5,
+                Some(4) => 10,
+                _ => 20,
+            };
+            digits <= whole_digits(precision, scale)
+        }
         _ if from.is_integer() && to.is_signed_integer() => from.primitive_width() < to.primitive_width(),
         _ => from.is_string() && to.is_string(),
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::stats::Precision;
 use datafusion::common::{ColumnStatistics, ScalarValue};
 use unionscan::{ColumnSummary, Plan, Scan};
@@ -25,13 +26,23 @@ pub(crate) fn proven_columns(scan: &Scan) -> Proven {
 }
 
 fn statistics_of(column: &ColumnSummary) -> ColumnStatistics {
-    // DataFusion sorts floats by their bits, of which the footers tell nothing.
-    let extreme = |array| match ScalarValue::try_from_array(&array, 0) {
-        Ok(value) if !value.is_null() && !column.data_type().is_floating() => Precision::Exact(value),
-        _ => Precision::Absent,
+    let extreme = |array| {
+        ScalarValue::try_from_array(&array, 0).ok().filter(is_usable).map_or(Precision::Absent, Precision::Exact)
     };
     ColumnStatistics::new_unknown()
         .with_null_count(Precision::Exact(column.nulls() as usize))
         .with_min_value(extreme(column.min()))
         .with_max_value(extreme(column.max()))
+}
+
+fn is_usable(extreme: &ScalarValue) -> bool {
+    match extreme.data_type() {
+        _ if extreme.is_null() => false,
+        // DataFusion casts the extremes as it would the column, and fails to plan if one overflows.
+        DataType::Date32 | DataType::Timestamp(..) => {
+            extreme.cast_to(&DataType::Timestamp(TimeUnit::Nanosecond, None)).is_ok()
+        }
+        // It sorts floats by their bits, of which the footers tell nothing.
+        other => !other.is_floating(),
+    }
 }

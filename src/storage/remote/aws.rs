@@ -97,9 +97,11 @@ pub(super) fn setup(settings: &Settings) -> Result<Setup> {
     {
         return Err(Error::new(ErrorKind::PermissionDenied, "no credentials were found").with_fix(SIGN_IN));
     }
-    // `object_store` asks a container's URL only if the token is in a file.
+    // `object_store` asks a container's URL only if the token is in a file. `aws-config` knows only the environment's URL.
     #[cfg(feature = "aws")]
-    if IDENTITY.iter().filter(|key| config.contains_key(key)).eq([&Key::ContainerCredentialsFullUri]) {
+    if IDENTITY.iter().filter(|key| config.contains_key(key)).eq([&Key::ContainerCredentialsFullUri])
+        && !settings.options().any(|(key, _): (Key, _)| key == Key::ContainerCredentialsFullUri)
+    {
         credentials = Some(sign_in::by_container(transport::http_client(settings, http.clone())?));
     }
     Ok(Setup { config, http, credentials })

@@ -85,7 +85,19 @@ struct Renewed {
 
 struct Kept {
     credential: Arc<AwsCredential>,
-    until: Option<SystemTime>,
+    expiry: Option<SystemTime>,
+    renewal: Option<SystemTime>,
+}
+
+impl Kept {
+    fn new(credential: Arc<AwsCredential>, expiry: Option<SystemTime>) -> Self {
+        let margin = |expiry: SystemTime| MARGIN.min(expiry.duration_since(SystemTime::now()).unwrap_or_default() / 2);
+        Self { credential, expiry, renewal: expiry.map(|expiry| expiry - margin(expiry)) }
+    }
+}
+
+fn is_ahead(time: Option<SystemTime>) -> bool {
+    time.is_none_or(|time| SystemTime::now() < time)
 }
 
 impl Renewed {
@@ -100,13 +112,12 @@ impl Renewed {
         if !key_id.chars().chain(token.unwrap_or_default().chars()).all(|own| own.is_ascii_graphic()) {
             return Err("its key or token has a space or another character that it cannot have".into());
         }
-        let margin = |expiry: SystemTime| MARGIN.min(expiry.duration_since(SystemTime::now()).unwrap_or_default() / 2);
         let credential = AwsCredential {
             key_id: key_id.into(),
             secret_key: given.secret_access_key().into(),
             token: token.map(Into::into),
         };
-        Ok(Kept { credential: Arc::new(credential), until: given.expiry().map(|expiry| expiry - margin(expiry)) })
+        Ok(Kept::new(Arc::new(credential), given.expiry()))
     }
 }
 
@@ -131,13 +142,40 @@ impl CredentialProvider for Renewed {
     async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {
         let slot = self.kept.get_or_make(|| Ok::<_, object_store::Error>(Mutex::default()))?;
         let mut slot = slot.lock().await;
-        if let Some(kept) = slot.as_ref().filter(|kept| kept.until.is_none_or(|until| SystemTime::now() < until)) {
+        if let Some(kept) = slot.as_ref().filter(|kept| is_ahead(kept.renewal)) {
             return Ok(kept.credential.clone());
         }
-        let failed = |cause| object_store::Error::Generic {
-            store: "S3",
-            source: format!("{} gave none: {cause}", self.origin).into(),
+        let kept = match (self.renew().await, slot.take()) {
+            (Ok(new), _) => new,
+            // They are still good, and half of their time is left for another try.
+            (Err(_), Some(old)) if is_ahead(old.expiry) => Kept::new(old.credential, old.expiry),
+            (Err(cause), _) => {
+                let source = format!("{} gave none: {cause}", self.origin).into();
+                return Err(object_store::Error::Generic { store: "S3", source });
+            }
         };
-        Ok(slot.insert(self.renew().await.map_err(failed)?).credential.clone())
+        Ok(slot.insert(kept).credential.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use aws_credential_types::credential_fn::provide_credentials_fn;
+    use aws_credential_types::provider::error::CredentialsError;
+
+    use super::*;
+
+    #[test]
+    fn keys_outlive_a_failed_renewal_until_they_expire() {
+        let key_with = |expiry| {
+            let provider = Box::new(provide_credentials_fn(|| async { Err(CredentialsError::not_loaded("down")) }));
+            let renewed = Renewed { origin: "it".into(), provider, kept: PerProcess::default() };
+            let credential = Arc::new(AwsCredential { key_id: "old".into(), secret_key: "s".into(), token: None });
+            let due = Kept { credential, expiry: Some(expiry), renewal: Some(SystemTime::UNIX_EPOCH) };
+            renewed.kept.get_or_make(|| Ok::<_, ()>(Mutex::new(Some(due)))).unwrap();
+            futures::FutureExt::now_or_never(renewed.get_credential()).unwrap().map(|own| own.key_id.clone())
+        };
+        assert_eq!(key_with(SystemTime::now() + MARGIN).unwrap(), "old");
+        assert!(key_with(SystemTime::UNIX_EPOCH).unwrap_err().to_string().contains("down"));
     }
 }

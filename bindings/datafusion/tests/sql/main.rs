@@ -10,6 +10,7 @@ use datafusion::arrow::util::pretty::pretty_format_batches;
 use datafusion::catalog::TableProvider;
 use datafusion::common::stats::Precision;
 use datafusion::error::DataFusionError;
+use datafusion::logical_expr::{ColumnarValue, Volatility, create_udf};
 use datafusion::physical_plan::displayable;
 use datafusion::prelude::{SessionConfig, SessionContext, col, lit};
 use parquet::arrow::ArrowWriter;
@@ -193,6 +194,9 @@ async fn pushed_filters_keep_datafusions_answers() {
         "CAST(price AS INT) = 1",
         "CAST(wall AS DATE) = '1970-01-01'",
         "TRY_CAST(big AS SMALLINT) IS NULL",
+        "CASE WHEN big > -1000 THEN abs(big) > 5 ELSE false END",
+        "CASE WHEN big BETWEEN 0 AND 999 THEN CAST(big AS DECIMAL(5, 0)) * 2 > 10 ELSE false END",
+        "CAST(big AS DECIMAL(30, 4)) + small > 5",
     ]
     .map(String::from)
     .into();
@@ -247,6 +251,25 @@ async fn filters_are_exact_only_where_the_meanings_agree() {
         };
         assert_eq!((found, plan.contains(", limit=1")), (expected, expected == "exact"), "{condition}\n{plan}");
     }
+}
+
+#[tokio::test]
+async fn a_function_of_the_sessions_own_is_not_taken_for_datafusions() {
+    let folder = tempfile::tempdir().unwrap();
+    let context = awkward(folder.path()).await;
+    let always = Arc::new(|_: &[ColumnarValue]| Ok(ColumnarValue::Scalar(true.into())));
+    let texts = vec![DataType::Utf8View, DataType::Utf8View];
+    context.register_udf(create_udf("contains", texts, DataType::Boolean, Volatility::Immutable, always));
+    assert_eq!(agree(&context, "SELECT id FROM files WHERE contains(text, 'zz') ORDER BY id").await, 8);
+}
+
+#[tokio::test]
+async fn a_far_date_that_the_query_leaves_out_fails_no_cast() {
+    let folder = tempfile::tempdir().unwrap();
+    let context = awkward(folder.path()).await;
+    let first = "SELECT id, day, wall FROM files ORDER BY day LIMIT 2";
+    let sql = format!("SELECT id FROM ({first}) WHERE CAST(day AS TIMESTAMP) <= CAST(wall AS TIMESTAMP) ORDER BY id");
+    assert_eq!(agree(&context, &sql).await, 2);
 }
 
 #[tokio::test]
