@@ -50,6 +50,40 @@ def test_a_conflict_costs_only_what_needs_the_column(tmp_path):
     assert caught.value.column == "code"
     with pytest.raises(TypeError, match=r"Give it to Dataset\(\)"):
         dataset.scan(cast={"code": "string"})
+    without = pickle.loads(pickle.dumps(unionscan.Dataset(tmp_path, exclude="CODE")))
+    assert duckdb.sql("FROM without").fetchall() == [(1,), (2,)]
+    assert (without.count_rows(), without.to_arrow().column_names) == (2, ["n"])
+    assert unionscan.polars.scan(tmp_path, exclude=["code"]).collect().columns == ["n"]
+
+
+def test_a_keyword_that_has_no_effect_is_refused(flights):
+    with pytest.raises(TypeError, match=r"where.*scan"):
+        unionscan.Dataset(flights).head(3, where="dep_delay > 100")
+    with pytest.raises(unionscan.UnsupportedError, match="with_filename"):
+        unionscan.Dataset(flights).head(3, columns=["__filename"])
+
+
+def test_options_are_copied(flights):
+    cast = {"dep_delay": "string"}
+    dataset = unionscan.Dataset(flights, cast=cast, dictionary=iter(["dest"]), exclude_files=iter(["*.orc"]))
+    cast.clear()
+    assert pa.types.is_dictionary(dataset.scan().head().schema.field("dest").type)
+    assert pickle.loads(pickle.dumps(dataset)).schema == dataset.schema
+
+
+def test_values_that_python_has_no_type_for_reach_pandas(tmp_path):
+    twice = pa.array([[("a", 1), ("a", 2)]], pa.map_(pa.string(), pa.int64()))
+    write(tmp_path / "a.parquet", m=twice, t=pa.array([1], pa.time64("ns")))
+    frame = unionscan.Dataset(tmp_path).to_pandas()
+    assert (frame["m"][0], pa.array(frame["t"])[0].value) == ([("a", 1), ("a", 2)], 1)
+
+
+def test_a_message_leaves_the_users_text_as_it_is(tmp_path):
+    write(tmp_path / "a --limit .parquet", args=["run --limit 5"])
+    with pytest.raises(unionscan.ConversionError, match=r'a --limit \.parquet.*"run --limit 5".*try_cast='):
+        unionscan.scan(tmp_path, cast={"args": "int64"}).to_arrow()
+    with pytest.raises(unionscan.UnknownColumnError, match="nope = 1 --limit 5"):
+        unionscan.scan(tmp_path, "nope = 1 --limit 5").to_arrow()
 
 
 def test_its_tables_work_with_pyarrow(flights, expected):

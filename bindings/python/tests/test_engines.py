@@ -4,6 +4,7 @@ import operator
 import os
 import random
 from datetime import date, datetime
+from math import nan
 
 import datafusion
 import duckdb
@@ -14,6 +15,7 @@ import pyarrow.dataset as ds
 import pytest
 from drifted import COMPARISONS, FILES, FLOATS, INTEGERS, MOMENTS, ROWS_PER_FILE, TEXTS, condition, flat_column
 from polars import col
+from pyarrow import parquet
 
 import unionscan
 
@@ -32,6 +34,8 @@ def hold_equal(dataset, leaf, through_files, in_memory, errors, least_share):
             wanted = in_memory(query)
         except errors:
             continue
+        # An engine may answer without a scan, which must not leave the last one's statistics.
+        dataset.count_rows()
         assert through_files(query) == wanted, str(query)
         answered += 1
         narrowed += dataset.stats["rows_returned"] < ALL_ROWS
@@ -63,7 +67,7 @@ def sql_leaf(draw):
 
     sign, negation = draw.choice(["=", "!=", "<", "<=", ">", ">="]), draw.choice(["", "NOT"])
     forms = [f"{name} {sign} {value()}"] * 4 + [
-        f"{name} {negation} IN ({value()}, {value()}, {value()}, {draw.choice([value()] * 4 + ['NULL'])})",
+        f"{name} {negation} IN ({', '.join(value() for _ in range(5))}, {draw.choice([value()] * 4 + ['NULL'])})",
         f"{name} IS {negation} NULL",
         f"{name} BETWEEN {value()} AND {value()}",
         f" {sign} ".join(draw.choice(PAIRS)),
@@ -107,12 +111,35 @@ def test_datafusion(lake):
     dataset, rows = lake
     context = datafusion.SessionContext()
     context.register_table("files", dataset)
-    context.register_table("whole", ds.dataset(rows))
+    context.from_arrow(rows, "whole")
 
     def ids(table):
         return lambda where: context.sql(f"SELECT id FROM {table} WHERE {where} ORDER BY id").to_pylist()
 
     hold_equal(dataset, sql_leaf, ids("files"), ids("whole"), Exception, 0.2)
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "n NOT IN (1, 2, 3, 4)",
+        "(n IN (1, 2, 3, 4)) IS NULL",
+        "x > 0",
+        "x <= 0",
+        "x = y",
+        "x IN (0, 1, 2, 3)",
+        "doc = '{}'",
+    ],
+)
+def test_datafusion_gets_its_own_meaning_of_null_and_nan(tmp_path, where):
+    columns = {"n": [1, 9, None, 2, 3], "x": [0.0, -0.0, nan, -nan, None], "y": [-0.0, 1.0, nan, nan, 1.0]}
+    rows = pa.table({"id": range(5), **columns, "doc": pa.array(["{}", "1", None, "2", "3"], pa.json_())})
+    parquet.write_table(rows, tmp_path / "a.parquet")
+    context = datafusion.SessionContext()
+    context.register_table("files", unionscan.Dataset(tmp_path))
+    context.from_arrow(rows, "whole")
+    found, wanted = (context.sql(f"SELECT id FROM {table} WHERE {where}").to_pylist() for table in ("files", "whole"))
+    assert found == wanted != []
 
 
 def arrow_leaf(draw):

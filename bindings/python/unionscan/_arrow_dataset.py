@@ -9,14 +9,25 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from unionscan import _native
-from unionscan._arrow_filter import columns_in, push_down
+from unionscan._arrow_filter import Node, columns_in, names_in, parse, push_down, push_down_tree
 from unionscan._choice import positions
+from unionscan._datafusion_filter import SqlTranslator, passing
 from unionscan._errors import InvalidArgumentError, UnsupportedError
 from unionscan._opened import Opened
 from unionscan._options import configured, whole_number
 from unionscan._scan import batches
 
 Columns: TypeAlias = Iterable[str] | Mapping[str, ds.Expression] | None
+
+_TUNING = {
+    "batch_readahead",
+    "cache_metadata",
+    "fragment_readahead",
+    "fragment_scan_options",
+    "memory_pool",
+    "use_threads",
+}
+_OF_FRAGMENTS = {"__batch_index", "__filename", "__fragment_index", "__last_in_fragment"}
 
 
 class ArrowDataset(ds.UnionDataset):  # type: ignore[misc]
@@ -38,20 +49,24 @@ class ArrowDataset(ds.UnionDataset):  # type: ignore[misc]
         columns: Columns = None,
         filter: ds.Expression | None = None,
         batch_size: int | None = None,
-        **_tuning: Any,
-    ) -> "Scanner":
+        **tuning: Any,
+    ) -> "ArrowScanner":
         """What pyarrow would read for these columns and this filter. Its other settings have no effect."""
+        if unknown := tuning.keys() - _TUNING:
+            raise TypeError(
+                f"there is no option {min(unknown)} here. Give pyarrow's columns= and filter=, or use scan()"
+            )
         if whole_number("batch_size", batch_size) == 0:
             raise InvalidArgumentError("batch_size must be at least 1")
-        return Scanner(self._whole, self.schema, columns, self._with(filter), batch_size)
+        return ArrowScanner(self._whole, self.schema, columns, self._with(filter), batch_size)
 
     def filter(self, expression: ds.Expression) -> "ArrowDataset":
         """The rows that pass, as a pyarrow dataset."""
         return ArrowDataset(self._opened, self._with(expression))
 
-    def get_fragments(self, filter: ds.Expression | None = None) -> Iterator["_Whole"]:
-        """There is one, as a scan shares its work out by itself."""
-        yield _Whole(self)
+    def get_fragments(self, filter: ds.Expression | None = None) -> Iterator["_Fragment"]:
+        """For DataFusion. There is one, as a scan shares its work out by itself."""
+        yield _Fragment(self._whole, self.schema, self._condition)
 
     # pyarrow does these in C++, which cannot call `scanner`.
 
@@ -78,8 +93,8 @@ class ArrowDataset(ds.UnionDataset):  # type: ignore[misc]
         return self._condition & condition
 
 
-class Scanner:
-    """It has the methods of `pyarrow.dataset.Scanner` that read, and can be used any number of times."""
+class ArrowScanner:
+    """It stands in for a `pyarrow.dataset.Scanner`, and can be used any number of times."""
 
     def __init__(
         self,
@@ -92,12 +107,17 @@ class Scanner:
         self.dataset_schema = schema
         self._longest = longest
         self._columns = schema.names if columns is None else columns if isinstance(columns, Mapping) else list(columns)
+        if unknown := _OF_FRAGMENTS.intersection(self._columns).difference(schema.names):
+            raise UnsupportedError(f"there is no column {min(unknown)}. For a row's file, open with with_filename=True")
         scan, self._rest = push_down(whole, schema, condition)
         self._scan = scan.narrow(None, [], columns_in(schema, self._columns, self._rest), None)
         scanned = pa.table(self._scan.empty())
         # Otherwise pyarrow finishes each batch.
         self._is_finished = self._rest is None and scanned.column_names == self._columns
-        self.projected_schema = (scanned if self._is_finished else self._finish(scanned)).schema
+        self._no_rows = scanned
+        self.projected_schema = (
+            scanned if self._is_finished else ds.InMemoryDataset(scanned).to_table(self._columns)
+        ).schema
 
     def to_reader(self) -> pa.RecordBatchReader:
         if self._is_finished and self._longest is None:
@@ -105,6 +125,9 @@ class Scanner:
         return pa.RecordBatchReader.from_batches(self.projected_schema, self.to_batches())
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
+        if not self._is_finished:
+            # pyarrow says what is wrong with a filter, also if no row comes.
+            self._finish(self._no_rows)
         for batch in batches(self._scan):
             table = pa.Table.from_batches([batch]) if self._is_finished else self._finish(batch)
             yield from table.to_batches(max_chunksize=self._longest)
@@ -142,20 +165,38 @@ class Scanner:
         return ds.InMemoryDataset(rows).to_table(columns=self._columns, filter=self._rest, use_threads=False)
 
 
-class _Whole:
-    """A dataset's one fragment."""
+class _Fragment:
+    """The whole table, for a filter that has DataFusion's meaning."""
 
-    def __init__(self, dataset: ArrowDataset) -> None:
-        self._dataset = dataset
+    def __init__(self, whole: _native.Scan, schema: pa.Schema, condition: ds.Expression | None) -> None:
+        self._whole = whole
+        self._schema = schema
+        self._condition = condition
 
-    def scanner(self, schema: pa.Schema | None = None, *arguments: Any, **keywords: Any) -> Scanner:
-        return self._dataset.scanner(*arguments, **keywords)
+    def scanner(
+        self, _schema: pa.Schema, /, *, columns: list[str] | None, filter: ds.Expression | None, batch_size: int
+    ) -> "ArrowScanner | _TestedAgain":
+        if filter is None:
+            return ArrowScanner(self._whole, self._schema, columns, self._condition, batch_size)
+        if (tree := parse(filter)) is None:
+            raise UnsupportedError(f"the filter {filter} cannot be read. Give it to dataset.scanner() instead")
+        scan, is_exact = push_down_tree(self._whole, tree, SqlTranslator(self._schema))
+        if is_exact:
+            return ArrowScanner(scan, self._schema, columns, self._condition, batch_size)
+        returned = self._schema.names if columns is None else columns
+        needed = list(dict.fromkeys([*returned, *names_in(tree)]))
+        return _TestedAgain(ArrowScanner(scan, self._schema, needed, self._condition, batch_size), tree, returned)
 
-    def to_batches(self, *arguments: Any, **keywords: Any) -> Iterator[pa.RecordBatch]:
-        return self.scanner(*arguments, **keywords).to_batches()
 
-    def to_table(self, *arguments: Any, **keywords: Any) -> pa.Table:
-        return self.scanner(*arguments, **keywords).to_table()
+class _TestedAgain:
+    def __init__(self, scanner: ArrowScanner, tree: Node, columns: list[str]) -> None:
+        self._scanner = scanner
+        self._tree = tree
+        self.projected_schema = pa.schema(map(scanner.projected_schema.field, columns))
+
+    def to_batches(self) -> Iterator[pa.RecordBatch]:
+        for batch in self._scanner.to_batches():
+            yield batch.filter(passing(batch, self._tree)).select(self.projected_schema.names)
 
 
 class _Stream:

@@ -1,4 +1,4 @@
-"""pyarrow's expressions as filters. They keep pyarrow's meaning, which is what DuckDB, DataFusion and Ray count on."""
+"""pyarrow's expressions as filters. They keep pyarrow's meaning, which is what DuckDB and Ray count on."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,8 +11,8 @@ from unionscan import _native
 from unionscan import _operations as operations
 from unionscan._conditions import (
     MAX_DEPTH,
-    UNKNOWN,
     Condition,
+    Translator,
     UntranslatableError,
     Value,
     all_of,
@@ -22,12 +22,13 @@ from unionscan._conditions import (
     filtered,
     literal,
     negated,
+    only_where,
     plain_type,
     require,
     truth_of,
 )
 
-_COMPARISONS = {"equal": "=", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
+COMPARISONS = {"equal": "=", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
 _MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _SEARCHES = {"starts_with": "{}%", "ends_with": "%{}", "match_substring": "%{}%"}
 _ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*"}
@@ -55,13 +56,16 @@ def push_down(
     scan: _native.Scan, schema: pa.Schema, expression: pc.Expression | None
 ) -> tuple[_native.Scan, pc.Expression | None]:
     """`scan` with what translates of the expression, and the expression if pyarrow must still apply it."""
-    tree = None if expression is None else _parse(expression)
+    tree = None if expression is None else parse(expression)
     if tree is None:
         return scan, expression
-    conjuncts = [_Translator(schema).condition(term, 0) for term in _chain(tree, "and_kleene")]
-    named = {field.path[0] for field in _fields(tree)}
-    scan, is_exact = filtered(scan, pa.schema(field for field in schema if field.name in named), conjuncts)
+    scan, is_exact = push_down_tree(scan, tree, ArrowTranslator(schema))
     return scan, None if is_exact else expression
+
+
+def push_down_tree(scan: _native.Scan, tree: Node, translator: Translator) -> tuple[_native.Scan, bool]:
+    conjuncts, named = map(translator.condition, chain(tree, "and_kleene")), set(names_in(tree))
+    return filtered(scan, pa.schema(field for field in translator.schema if field.name in named), conjuncts)
 
 
 def columns_in(
@@ -69,13 +73,13 @@ def columns_in(
 ) -> list[str]:
     """The columns that pyarrow needs for a selection and a condition. It is all of them wherever that is not clear."""
     names, expressions = ([], [*selected.values()]) if isinstance(selected, Mapping) else ([*selected], [])
-    trees = [_parse(expression) for expression in [*expressions, condition] if expression is not None]
-    names += [field.path[0] for tree in trees if tree is not None for field in _fields(tree)]
+    trees = [parse(expression) for expression in [*expressions, condition] if expression is not None]
+    names += [name for tree in trees if tree is not None for name in names_in(tree)]
     is_clear = all(tree is not None for tree in trees) and all(schema.get_field_index(name) >= 0 for name in names)
     return list(dict.fromkeys(names)) if is_clear else list(schema.names)
 
 
-def _parse(expression: pc.Expression) -> Node | None:
+def parse(expression: pc.Expression) -> Node | None:
     """From its pickled form: an Arrow file whose metadata lists the nodes in order, and whose columns are its values.
 
     None if it has no such form, as with a field that goes by its position.
@@ -110,17 +114,18 @@ def _parse(expression: pc.Expression) -> Node | None:
     return open_calls[0].arguments[0]
 
 
-def _fields(tree: Node) -> Iterator[Field]:
+def names_in(tree: Node) -> Iterator[str]:
+    """Of the columns that it reads, in whole or in part."""
     pending = [tree]
     while pending:
         match pending.pop():
             case Call(_, arguments, _):
                 pending += arguments
-            case Field() as field:
-                yield field
+            case Field(path):
+                yield path[0]
 
 
-def _chain(tree: Node, connective: str) -> list[Node]:
+def chain(tree: Node, connective: str) -> list[Node]:
     terms, pending = [], [tree]
     while pending:
         match pending.pop():
@@ -131,37 +136,40 @@ def _chain(tree: Node, connective: str) -> list[Node]:
     return terms
 
 
-class _Translator:
-    def __init__(self, schema: pa.Schema) -> None:
-        self.schema = schema
-
-    def condition(self, tree: Node, depth: int) -> Condition:
-        try:
-            require(depth <= MAX_DEPTH)
-            return self.known_condition(tree, depth + 1)
-        except UntranslatableError:
-            return UNKNOWN
+class ArrowTranslator(Translator):
+    puts_nan_nowhere = True
+    """To pyarrow, NaN is neither above, below nor equal to anything."""
 
     def known_condition(self, tree: Node, depth: int) -> Condition:
         match tree:
             case Call("and_kleene" | "or_kleene" as name, _, _):
-                terms = [self.condition(term, depth) for term in _chain(tree, name)]
+                terms = [self.condition(term, depth) for term in chain(tree, name)]
                 return all_of(terms) if name == "and_kleene" else any_of(terms)
             case Call("invert", [inner], _):
                 return negated(self.condition(inner, depth))
-            case Call(name, [left, right], _) if name in _COMPARISONS:
-                return _compare(self.value(left, depth), _COMPARISONS[name], self.value(right, depth))
+            case Call(name, [left, right], _) if name in COMPARISONS:
+                return self.compare(self.value(left, depth), COMPARISONS[name], self.value(right, depth))
             # This is DuckDB's `IN`.
             case Call("if_else", [Call("is_valid", [tested], _), inner, pa.BooleanScalar(is_valid=False)], _):
                 is_valid = negated(operations.is_null(self.value(tested, depth)))
-                within = self.condition(inner, depth)
-                passing, failing = all_of([is_valid, within]), all_of([is_valid, negated(within)])
-                return Condition(passing.passing, failing.passing, passing.is_exact)
+                return only_where(is_valid, self.condition(inner, depth))
             case Call(name, [inner], options):
                 return _test_of_one(name, self.value(inner, depth), options)
         value = self.value(tree, depth)
         require(value.type == pa.bool_())
         return truth_of("{0}", value)
+
+    def compare(self, left: Value, operator: str, right: Value) -> Condition:
+        if left.constant is not None:
+            left, operator, right = right, _MIRRORED[operator], left
+        require(_compares_exactly(left, right))
+        if not pa.types.is_floating(left.type):
+            return operations.compare(left, operator, right)
+        template = f"{{0}} {operator} {{1}}"
+        if right.constant is None or (operator not in ("=", "!=") and not self.puts_nan_nowhere):
+            nans = [compose("{0} = 'NaN'", side) for side in (left, right) if side.constant is None]
+            return truth_of(template, left, right, doubts=nans)
+        return truth_of(template + (" AND {0} != 'NaN'" if ">" in operator else ""), left, right)
 
     def value(self, tree: Node, depth: int) -> Value:
         require(depth <= MAX_DEPTH)
@@ -180,20 +188,6 @@ class _Translator:
             case Call():
                 raise UntranslatableError
         return literal(tree)
-
-
-def _compare(left: Value, operator: str, right: Value) -> Condition:
-    if left.constant is not None:
-        left, operator, right = right, _MIRRORED[operator], left
-    require(_compares_exactly(left, right))
-    if not pa.types.is_floating(left.type):
-        return operations.compare(left, operator, right)
-    # To pyarrow, NaN is neither above, below nor equal to anything.
-    if right.constant is None:
-        return truth_of(
-            f"{{0}} {operator} {{1}}", left, right, doubts=[compose("{0} = 'NaN'", side) for side in (left, right)]
-        )
-    return truth_of(f"{{0}} {operator} {{1}}" + (" AND {0} != 'NaN'" if ">" in operator else ""), left, right)
 
 
 def _compares_exactly(left: Value, right: Value) -> bool:

@@ -6,9 +6,10 @@ tests it again.
 
 import math
 import string
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -55,6 +56,24 @@ UNKNOWN = Condition(None, None, False)
 def require(holds: object) -> None:
     if not holds:
         raise UntranslatableError
+
+
+class Translator(ABC):
+    """Reads one engine's trees."""
+
+    def __init__(self, schema: pa.Schema) -> None:
+        self.schema = schema
+
+    def condition(self, tree: Any, depth: int = 0) -> Condition:
+        try:
+            require(depth <= MAX_DEPTH)
+            return self.known_condition(tree, depth + 1)
+        except UntranslatableError:
+            return UNKNOWN
+
+    @abstractmethod
+    def known_condition(self, tree: Any, depth: int) -> Condition:
+        """It raises `UntranslatableError` for any other."""
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
@@ -137,6 +156,12 @@ def all_of(parts: Sequence[Condition]) -> Condition:
 
 def any_of(parts: Sequence[Condition]) -> Condition:
     return negated(all_of([negated(part) for part in parts]))
+
+
+def only_where(guard: Condition, condition: Condition) -> Condition:
+    """NULL wherever `guard` does not hold."""
+    passing, failing = all_of([guard, condition]), all_of([guard, negated(condition)])
+    return Condition(passing.passing, failing.passing, passing.is_exact)
 
 
 def _all(parts: Sequence[Sql | None]) -> Sql | None:

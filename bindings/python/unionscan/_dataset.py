@@ -10,7 +10,7 @@ from unionscan._arrow_dataset import ArrowDataset
 from unionscan._drift import drift_of
 from unionscan._errors import Error
 from unionscan._opened import Opened
-from unionscan._options import Options, Path, Paths, ScanOptions, path_list, refuse_unknown
+from unionscan._options import Options, Path, Paths, ScanOptions, names, path_list, refuse_unknown
 from unionscan._scan import Scan, ask, make_scan, parse_stats
 
 if TYPE_CHECKING:
@@ -33,12 +33,13 @@ class Dataset(ArrowDataset):
 
     Args:
         paths: A file, directory, glob or URL, or several.
+        exclude: The columns that no scan or engine returns, such as one whose types conflict.
         options: See `Options`. Strings come as `string`, unless `string_views` is set.
     """
 
-    def __init__(self, paths: Paths, **options: Unpack[Options]) -> None:
+    def __init__(self, paths: Paths, *, exclude: str | Iterable[str] | None = None, **options: Unpack[Options]) -> None:
         options["string_views"] = options.get("string_views") or False
-        super().__init__(Opened(path_list(paths), options))
+        super().__init__(Opened(path_list(paths), names(exclude), options))
 
     @property
     def files(self) -> list[str]:
@@ -68,7 +69,9 @@ class Dataset(ArrowDataset):
         if of_table := options.keys() & Options.__annotations__.keys() - ScanOptions.__annotations__.keys():
             raise TypeError(f"{min(of_table)} is an option of the whole table. Give it to Dataset()")
         refuse_unknown(options, ScanOptions.__annotations__)
-        question = ask(where, select, limit, params, exclude, order_by, offset, sample, seed)
+        question = ask(
+            where, select, limit, params, self._opened.exclude + names(exclude), order_by, offset, sample, seed
+        )
         return make_scan(self._opened, question, {**self._opened.options, **options})
 
     def refresh(self) -> dict[str, Any]:
@@ -77,7 +80,7 @@ class Dataset(ArrowDataset):
         The scans that were made before keep the files that they had.
         """
         native, stats = self._opened.native.refreshed()
-        super().__init__(Opened(self._opened.paths, self._opened.options, native))
+        super().__init__(Opened(self._opened.paths, self._opened.exclude, self._opened.options, native))
         return dict(json.loads(stats))
 
     def drift(self, against: Mapping[str, Any] | Path | None = None) -> dict[str, Any]:
@@ -101,7 +104,7 @@ class Dataset(ArrowDataset):
         return self.scan().to_polars()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _reopened, (self._opened.paths, self._opened.options)
+        return _reopened, (self._opened.paths, self._opened.exclude, self._opened.options)
 
     def __repr__(self) -> str:
         # A URL or an option may hold a secret.
@@ -117,5 +120,5 @@ class Dataset(ArrowDataset):
         return "\n".join(line if line.isprintable() else ascii(line)[1:-1] for line in lines)
 
 
-def _reopened(paths: list[str], options: Options) -> Dataset:
-    return Dataset(paths, **options)
+def _reopened(paths: list[str], exclude: list[str], options: Options) -> Dataset:
+    return Dataset(paths, exclude=exclude, **options)

@@ -41,23 +41,26 @@ _QUOTED = r"(?:'[^']*'|\\')+"
 _PLAIN = r"[\w=.:,-]*[\w=-]"
 _PAIR = rf"(?:{_QUOTED}|[\w.:,-]+={_PLAIN})"
 _HINT = re.compile(
-    rf"""(?<![^\s(])(?:
+    rf"""(?P<users_own>^.*\n(?=\ *\^)|(?<![^\s(])(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*'))
+    | (?<![^\s(])(?:
         (?P<spelled>{"|".join(map(re.escape, _SPELLINGS))})
         | --(?P<dict>{"|".join(_DICTS)})(?P<pairs>(?:\ {_PAIR}(?:\ --(?P=dict)\ {_PAIR})*)?)
         | (?<=out\ with\ )--exclude\ (?P<excluded>{_QUOTED}|{_PLAIN})
         | --(?P<other>{_OTHERS.replace(" ", "|")})(?:[ =](?P<value>{_QUOTED}|DIR|NAME|SIZE|N|position|id))?
     )(?![\w-])""",
-    re.VERBOSE,
+    re.VERBOSE | re.MULTILINE,
 )
 
 
 def with_keywords(message: str, path: str | None = None) -> str:
-    """`path`, which starts the message, stays as it is."""
+    """The user's own text stays: `path` at the start, whatever is quoted, and a filter above its marker."""
     start = len(path) if path and message.startswith(path) else 0
     return message[:start] + _HINT.sub(_keyword, message[start:])
 
 
 def _keyword(hint: re.Match[str]) -> str:
+    if hint["users_own"]:
+        return hint[0]
     if hint["spelled"]:
         return _SPELLINGS[hint["spelled"]]
     if hint["dict"]:

@@ -7,7 +7,7 @@ import operator
 import os
 import uuid
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict, cast
 
 import pyarrow as pa
 
@@ -112,6 +112,13 @@ def whole_number(name: str, value: Any) -> int | None:
     if not 0 <= value < 2**63:
         raise InvalidArgumentError(f"{name} must be from 0 to 2**63 - 1, not {value}")
     return operator.index(value)
+
+
+def own_copy(options: Options) -> Options:
+    """To be used many times, although an iterator gives its items once and the caller's dicts may change."""
+    copy: dict[str, Any] = {name: dict(own) if isinstance(own, Mapping) else own for name, own in options.items()}
+    copy |= {name: names(copy[name]) for name in ("dictionary", "exclude_files") if name in copy}
+    return cast(Options, copy)
 
 
 def _completed(options: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, Any]:

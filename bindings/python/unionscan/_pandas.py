@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-_WITH_NULLS = {
+# NumPy has no NULL among its integers, and Python no nanoseconds in its times.
+_EXACT = {
     pa.bool_(): pd.BooleanDtype(),
     pa.int8(): pd.Int8Dtype(),
     pa.int16(): pd.Int16Dtype(),
@@ -15,6 +16,7 @@ _WITH_NULLS = {
     pa.uint16(): pd.UInt16Dtype(),
     pa.uint32(): pd.UInt32Dtype(),
     pa.uint64(): pd.UInt64Dtype(),
+    pa.time64("ns"): pd.ArrowDtype(pa.time64("ns")),
 }
 
 
@@ -29,5 +31,9 @@ def arrow_backed(table: pa.Table, arguments: dict[str, Any]) -> pd.DataFrame:
 
 def usual(table: pa.Table, arguments: dict[str, Any]) -> pd.DataFrame:
     """In pandas' own types, of which these keep an integer exact beside a NULL, also within a list or a struct."""
-    defaults = {"types_mapper": _WITH_NULLS.get, "date_as_object": False, "integer_object_nulls": True}
-    return table.to_pandas(**{**defaults, "maps_as_pydicts": "strict", **arguments})
+    defaults = {"types_mapper": _EXACT.get, "date_as_object": False, "integer_object_nulls": True}
+    try:
+        return table.to_pandas(**{**defaults, "maps_as_pydicts": "strict", **arguments})
+    except (pa.ArrowException, TypeError):
+        # No dict holds a map with a repeated key, or with lists for keys. Lists of pairs do.
+        return table.to_pandas(**{**defaults, **arguments})

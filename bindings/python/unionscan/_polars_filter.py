@@ -15,6 +15,7 @@ from unionscan._conditions import (
     MAX_DEPTH,
     UNKNOWN,
     Condition,
+    Translator,
     UntranslatableError,
     Value,
     all_of,
@@ -63,7 +64,7 @@ def translate(predicate: pl.Expr, schema: pa.Schema) -> list[Condition]:
         tree = json.loads(predicate.meta.serialize(format="json"))
     except (pl.exceptions.PolarsError, RecursionError):
         return [UNKNOWN]
-    return [_Translator(schema).condition(conjunct, 0) for conjunct in _chain(tree, "AND")]
+    return [_Translator(schema).condition(conjunct) for conjunct in _chain(tree, "AND")]
 
 
 def _chain(tree: Any, connective: str) -> list[Any]:
@@ -77,17 +78,7 @@ def _chain(tree: Any, connective: str) -> list[Any]:
     return terms
 
 
-class _Translator:
-    def __init__(self, schema: pa.Schema) -> None:
-        self.schema = schema
-
-    def condition(self, tree: Any, depth: int) -> Condition:
-        try:
-            require(depth <= MAX_DEPTH)
-            return self.known_condition(tree, depth + 1)
-        except UntranslatableError:
-            return UNKNOWN
-
+class _Translator(Translator):
     def known_condition(self, tree: Any, depth: int) -> Condition:
         match tree:
             case {"BinaryExpr": {"op": str(op)}} if op in _CONNECTIVES:

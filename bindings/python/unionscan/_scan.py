@@ -18,6 +18,7 @@ from unionscan._options import (
     expanded,
     names,
     native_options,
+    own_copy,
     path_list,
     whole_number,
 )
@@ -99,6 +100,7 @@ def ask(
 
 def make_scan(source: list[str] | Opened, question: Question, options: Options) -> "Scan":
     """Of the options, a dataset's scan takes only `ScanOptions`."""
+    options = own_copy(options)
     whole = source.scan() if isinstance(source, Opened) else _native.Scan(source, native_options(options))
     narrowed = configured(whole, options).narrow(question.where, question.params, question.select, question.limit)
     made = object.__new__(Scan)

@@ -29,6 +29,7 @@ def read(
     limit: int | None = None,
     *,
     params: Iterable[object] = (),
+    exclude: str | Iterable[str] | None = None,
     order_by: str | Iterable[str] | None = None,
     offset: int = 0,
     sample: float | None = None,
@@ -49,13 +50,14 @@ def read(
         select,
         limit,
         params=params,
+        exclude=exclude,
         order_by=order_by,
         offset=offset,
         sample=sample,
         seed=seed,
         **options,
     )
-    source = _UnionscanDatasource(planned, options)
+    source = _UnionscanDatasource(planned)
     dataset: ray.data.Dataset = ray.data.read_datasource(source, **(ray_options or {}))
     return dataset
 
@@ -77,12 +79,12 @@ class _Task(NamedTuple):
 
 
 class _UnionscanDatasource(ray.data.Datasource):
-    def __init__(self, planned: Scan, options: Options) -> None:
+    def __init__(self, planned: Scan) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._scan = planned
         self._projection_map: dict[str, str] | None = None
         # A split already holds the schema.
-        self._options: Options = {**options, "schema_from": None}
+        self._options: Options = {**planned._options, "schema_from": None}
 
     @cached_property
     def _plan(self) -> _native.Plan:
