@@ -80,7 +80,7 @@ impl Assembler<'_> {
             let warnings = self.counters.warnings.grouped();
             warnings.iter().filter(|own| own.kind() == WarningKind::UnknownFormat).map(|own| own.count()).sum::<usize>()
         };
-        let is_nothing = files.is_empty() && !self.left_out.has_files() && self.left_out.folders.is_empty();
+        let is_nothing = files.is_empty() && self.left_out.is_empty();
         if is_nothing && count > 0 && foreign() == count {
             return Err(Storage::no_table_among(&self.paths[0]));
         }

@@ -16,7 +16,7 @@ use super::partitions::{PartitionKey, Partitions};
 use super::path_keys::PathValue;
 use crate::error::Result;
 use crate::runtime::lock;
-use crate::schema::{MatchBy, fold_case};
+use crate::schema::{MatchBy, comparable};
 use crate::storage::{Pruner, Rooted, Unlisted};
 
 pub(super) struct FolderPruner {
@@ -50,7 +50,7 @@ impl FolderPruner {
     }
 
     fn comparable(&self, name: &str) -> String {
-        if self.opener.options.case_sensitive { name.into() } else { fold_case(name).into() }
+        comparable(name, self.opener.options.case_sensitive).into()
     }
 
     fn deciding_values(&self, path: Rooted<'_>) -> Vec<PathValue> {

@@ -50,6 +50,10 @@ impl LeftOut {
     pub fn has_files(&self) -> bool {
         self.files().next().is_some()
     }
+
+    pub fn is_empty(&self) -> bool {
+        !self.has_files() && self.folders.is_empty()
+    }
 }
 
 pub(super) struct Lister<'a> {

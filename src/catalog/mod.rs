@@ -132,11 +132,7 @@ impl Catalog {
     /// Whether it has neither a file nor a given schema, as [`Options::allow_empty`] lets it. No name is then known to be wrong.
     pub fn is_void(&self) -> bool {
         let (options, left_out) = (&self.opener.options, &self.left_out);
-        options.allow_empty
-            && options.schema.is_none()
-            && self.files.is_empty()
-            && !left_out.has_files()
-            && left_out.folders.is_empty()
+        options.allow_empty && options.schema.is_none() && self.files.is_empty() && left_out.is_empty()
     }
 
     /// The files that `paths` have and that the filter does not rule out by their names, without a look into any.

@@ -1,6 +1,5 @@
 //! The keys of the paths as typed columns.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BinaryViewArray, Date32Array, Int64Array, NullArray, TimestampSecondArray};
@@ -14,7 +13,7 @@ use crate::runtime::check_cancelled;
 use crate::schema::keys::{Clock, Domain, Width, power_of_ten};
 use crate::schema::number::{Number, is_digits};
 use crate::schema::text::{parse_compact_time, parse_date, parse_non_finite, parse_temporal};
-use crate::schema::{Cast, FileField, Kind, cast_option};
+use crate::schema::{Cast, FileField, Kind, cast_option, comparable};
 use crate::storage::Rooted;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -113,12 +112,8 @@ impl Partitions {
     }
 
     fn push(&mut self, key: PartitionKey) {
-        self.positions.entry(self.folded(&key.name).into_owned()).or_insert(self.keys.len());
+        self.positions.entry(comparable(&key.name, self.case_sensitive).into_owned()).or_insert(self.keys.len());
         self.keys.push(key);
-    }
-
-    fn folded<'a>(&self, name: &'a str) -> Cow<'a, str> {
-        if self.case_sensitive { name.into() } else { name.to_lowercase().into() }
     }
 
     /// The keys of all `paths`, typed by all their values. Each comes with what [`PathKeys::of`] has found in it.
@@ -151,7 +146,7 @@ impl Partitions {
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
-        if self.keys.is_empty() { None } else { self.positions.get(&*self.folded(name)).copied() }
+        if self.keys.is_empty() { None } else { self.positions.get(&*comparable(name, self.case_sensitive)).copied() }
     }
 
     pub fn values_of(&self, path: Rooted<'_>) -> PartitionValues {

@@ -194,11 +194,6 @@ impl Batches {
         self.query.catalog.files.iter().chain(self.query.catalog.left_out.files()).map(|file| file.source.path())
     }
 
-    /// The directories that the filter ruled out by their names. Their files are not among [`Batches::paths`].
-    pub fn skipped_folders(&self) -> impl Iterator<Item = &str> {
-        self.query.catalog.left_out.folders.iter().map(|folder| folder.rooted().path)
-    }
-
     /// The remaining batches as a stream, for a caller that needs the schema first and then must not block.
     pub fn into_stream(self) -> BatchStream {
         self.stream
@@ -218,6 +213,11 @@ impl Batches {
 impl Batches {
     pub(crate) fn query(&self) -> &Arc<Query> {
         &self.query
+    }
+
+    /// The directories that the filter ruled out by their names. Their files are not among [`Batches::paths`].
+    pub(crate) fn skipped_folders(&self) -> impl Iterator<Item = &str> {
+        self.query.catalog.left_out.folders.iter().map(|folder| folder.rooted().path)
     }
 
     /// For work beside the scan, which stops with it.

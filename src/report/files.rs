@@ -10,7 +10,7 @@ use crate::catalog::{Catalog, FileEntry, Opener};
 use crate::error::{ErrorKind, Result, unexpected};
 use crate::format::{Footer, FooterReader, Opened, Target};
 use crate::runtime::Executor;
-use crate::schema::{FieldIndex, FileSchema, Wanted};
+use crate::schema::{FileSchema, Wanted};
 use crate::stats::Counters;
 use crate::storage::{IoCounters, Source};
 use crate::warning::{Warning, WarningKind};
@@ -141,11 +141,9 @@ impl Inventory {
         self.has_types = true;
         let Some(Catalog { unified, resolver, partitions, .. }) = catalog else { return };
         let Some(path) = unified.table.find_part(name) else { return };
-        let names: Vec<_> = unified.table.along(&path).map(|own| (own.name.as_str(), own.exact_name)).collect();
         let stored_type = |schema: &Arc<FileSchema>| {
             let schema = resolver.resolve(schema).ok()?;
-            let top = &schema.fields[FieldIndex::of(&schema.fields).find(names[0].0, names[0].1)?];
-            top.descend(names[1..].iter().copied()).get(path.len() - 1).map(|field| field.whole_type_name())
+            unified.table.field_at(&path, &schema.fields).map(|field| field.whole_type_name())
         };
         let (key, mut by_schema) = (partitions.position(name), HashMap::default());
         for (file, facts) in &mut self.files {

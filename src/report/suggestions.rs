@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::tally::Tally;
 use crate::catalog::{Catalog, FileEntry, Origin};
-use crate::schema::{Column, FieldIndex, FileField, Shape, Siblings, is_placeholder, shell_option, unify};
+use crate::schema::{Column, FileField, Shape, Siblings, is_placeholder, shell_option, unify};
 
 /// Where more columns than this end at once, or begin, the files are of different tables.
 const MOST_CHANGES: usize = 200;
@@ -158,11 +158,7 @@ impl Search<'_> {
     /// The old one ends here. Or, as each partition may go through the change, all files have just one of the two.
     fn takes_over(&self, old: &Tally, new: &Tally, paths: &[Vec<usize>; 2]) -> bool {
         let ((first, old_last), (_, new_last)) = (old.span(), new.span());
-        let has = |fields: &[FileField], path: &[usize]| {
-            let mut along = self.catalog.unified.table.along(path).map(|own| (own.name.as_str(), own.exact_name));
-            let top = along.next().and_then(|(name, exactly)| FieldIndex::of(fields).find(name, exactly));
-            top.is_some_and(|top| fields[top].descend(along).len() == path.len())
-        };
+        let has = |fields, path| self.catalog.unified.table.field_at(path, fields).is_some();
         old_last < self.at
             || old.files() + new.files() == (old_last.max(new_last) - first + 1) as u64
                 && !self.schemas.iter().any(|(_, fields)| paths.iter().all(|path| has(fields, path)))

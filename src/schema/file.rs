@@ -273,6 +273,11 @@ pub(crate) fn fold_case(name: &str) -> Cow<'_, str> {
     }
 }
 
+/// The spelling that all names which match `name` have in common.
+pub(crate) fn comparable(name: &str, case_sensitive: bool) -> Cow<'_, str> {
+    if case_sensitive { name.into() } else { fold_case(name) }
+}
+
 /// Finds sibling fields by name, in constant time however many there are.
 #[derive(Clone, Debug)]
 pub(crate) struct FieldIndex<'a> {

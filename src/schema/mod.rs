@@ -32,7 +32,9 @@ pub(crate) use convert::Conversion;
 pub(crate) use copying::{concat, nearest_floats, small_integers, widen, within};
 pub(crate) use default::DefaultValue;
 pub(crate) use dictionaries::{dictionary_layout, with_keys};
-pub(crate) use file::{Extension, FieldIndex, FileField, FileSchema, Kind, Wanted, fold_case, is_placeholder};
+pub(crate) use file::{
+    Extension, FieldIndex, FileField, FileSchema, Kind, Wanted, comparable, fold_case, is_placeholder,
+};
 pub(crate) use names::{decimal, without_layout};
 pub use names::{parse_type, type_name};
 pub(crate) use nearest::did_you_mean;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use foldhash::{HashMap, HashSet};
 
 use super::column::Shape;
-use super::file::{FieldIndex, FileField, Kind, fold_case};
+use super::file::{FieldIndex, FileField, Kind, comparable, fold_case};
 use super::table::Table;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -167,7 +167,7 @@ impl Renames {
     }
 
     fn comparable(&self, name: &str) -> String {
-        if self.case_sensitive { name.into() } else { fold_case(name).into() }
+        comparable(name, self.case_sensitive).into()
     }
 }
 

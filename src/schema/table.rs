@@ -3,6 +3,7 @@
 use arrow::datatypes::{DataType, Field, Schema};
 
 use super::column::{Column, Shape, Siblings};
+use super::file::{FieldIndex, FileField};
 use super::nearest::did_you_mean;
 
 /// The type that the user chose for a column, or for a part of one.
@@ -37,6 +38,13 @@ impl Table {
 
     pub fn at(&self, path: &[usize]) -> &Column {
         path[1..].iter().fold(&self.columns[path[0]], |column, &index| &column.children[index])
+    }
+
+    /// The one among a file's `fields`, or below them, that feeds the column at `path`.
+    pub fn field_at<'a>(&self, path: &[usize], fields: &'a [FileField]) -> Option<&'a FileField> {
+        let mut names = self.along(path).map(|column| (column.name.as_str(), column.exact_name));
+        let top = names.next().and_then(|(name, exactly)| FieldIndex::of(fields).find(name, exactly))?;
+        fields[top].descend(names).get(path.len() - 1).copied()
     }
 
     pub fn name_of(&self, path: &[usize]) -> String {
