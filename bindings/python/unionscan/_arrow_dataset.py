@@ -111,12 +111,11 @@ class ArrowScanner:
             raise UnsupportedError(f"there is no column {min(unknown)}. For a row's file, open with with_filename=True")
         scan, self._rest = push_down(whole, schema, condition)
         self._scan = scan.narrow(None, [], columns_in(schema, self._columns, self._rest), None)
-        scanned = pa.table(self._scan.empty())
+        self._no_rows = pa.table(self._scan.empty())
         # Otherwise pyarrow finishes each batch.
-        self._is_finished = self._rest is None and scanned.column_names == self._columns
-        self._no_rows = scanned
+        self._is_finished = self._rest is None and self._no_rows.column_names == self._columns
         self.projected_schema = (
-            scanned if self._is_finished else ds.InMemoryDataset(scanned).to_table(self._columns)
+            self._no_rows if self._is_finished else ds.InMemoryDataset(self._no_rows).to_table(self._columns)
         ).schema
 
     def to_reader(self) -> pa.RecordBatchReader:

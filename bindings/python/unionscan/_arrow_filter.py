@@ -17,6 +17,7 @@ from unionscan._conditions import (
     Value,
     all_of,
     any_of,
+    are_alike,
     column,
     compose,
     filtered,
@@ -64,8 +65,8 @@ def push_down(
 
 
 def push_down_tree(scan: _native.Scan, tree: Node, translator: Translator) -> tuple[_native.Scan, bool]:
-    conjuncts, named = map(translator.condition, chain(tree, "and_kleene")), set(names_in(tree))
-    return filtered(scan, pa.schema(field for field in translator.schema if field.name in named), conjuncts)
+    conjuncts = map(translator.condition, chain(tree, "and_kleene"))
+    return filtered(scan, conjuncts, translator.schema, set(names_in(tree)))
 
 
 def columns_in(
@@ -151,13 +152,10 @@ class ArrowTranslator(Translator):
                 return self.compare(self.value(left, depth), COMPARISONS[name], self.value(right, depth))
             # This is DuckDB's `IN`.
             case Call("if_else", [Call("is_valid", [tested], _), inner, pa.BooleanScalar(is_valid=False)], _):
-                is_valid = negated(operations.is_null(self.value(tested, depth)))
-                return only_where(is_valid, self.condition(inner, depth))
+                return only_where(operations.is_valid(self.value(tested, depth)), self.condition(inner, depth))
             case Call(name, [inner], options):
                 return _test_of_one(name, self.value(inner, depth), options)
-        value = self.value(tree, depth)
-        require(value.type == pa.bool_())
-        return truth_of("{0}", value)
+        return operations.is_true(self.value(tree, depth))
 
     def compare(self, left: Value, operator: str, right: Value) -> Condition:
         if left.constant is not None:
@@ -211,7 +209,7 @@ def _test_of_one(name: str, value: Value, options: Any) -> Condition:
     is_float = value.type in (pa.float32(), pa.float64())
     match name:
         case "is_valid":
-            return negated(operations.is_null(value))
+            return operations.is_valid(value)
         case "is_null" if options is not None and options["nan_is_null"].as_py() and pa.types.is_floating(value.type):
             return truth_of("{0} IS NULL OR {0} = 'NaN'", value)
         case "is_null":
@@ -239,8 +237,7 @@ def _pattern(options: pa.StructScalar) -> str:
 def _is_in(value: Value, listed: pa.Array, null_behaviour: int) -> Condition:
     """It is never NULL."""
     ours, theirs, items = value.type, plain_type(listed.type), listed.drop_null()
-    families = (pa.types.is_integer, pa.types.is_decimal)
-    require(ours == theirs or any(is_in_family(ours) and is_in_family(theirs) for is_in_family in families))
+    require(are_alike(ours, theirs, pa.types.is_integer, pa.types.is_decimal))
     require(null_behaviour in (_MATCH, _SKIP))
     # pyarrow looks floats up by their bits.
     require(not pa.types.is_floating(ours) or not any(item == 0 or math.isnan(item) for item in items.to_pylist()))

@@ -7,7 +7,7 @@ tests it again.
 import math
 import string
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -128,6 +128,11 @@ def is_comparable(kind: pa.DataType) -> bool:
     return kind in plain or any(is_in_family(kind) for is_in_family in families)
 
 
+def are_alike(ours: pa.DataType, theirs: pa.DataType, *families: Callable[[pa.DataType], bool]) -> bool:
+    """Whether they are one type, or in one of the families. An engine would convert any other pair by its own rules."""
+    return bool(ours == theirs) or any(is_in_family(ours) and is_in_family(theirs) for is_in_family in families)
+
+
 def compose(template: str, *parts: Value) -> Sql:
     """`template` has `{0}`, `{1}` and so on for the parts."""
     order = [int(field) for _, field, _, _ in string.Formatter().parse(template) if field is not None]
@@ -180,12 +185,15 @@ def _joined(connective: str, parts: Sequence[Sql]) -> Sql | None:
     return Sql(f"({text})", [param for part in parts for param in part.params])
 
 
-def filtered(scan: _native.Scan, schema: pa.Schema, conjuncts: Iterable[Condition]) -> tuple[_native.Scan, bool]:
+def filtered(
+    scan: _native.Scan, conjuncts: Iterable[Condition], schema: pa.Schema, named: set[str]
+) -> tuple[_native.Scan, bool]:
     """`scan` with those of the conjuncts that it accepts, and whether it then passes just the engine's rows.
 
-    `schema` has at least the columns that they name.
+    `named` has the columns that they name. Each conjunct is checked against those alone, as `schema` may be wide.
     """
-    serialized, is_exact = schema.serialize().to_pybytes(), True
+    serialized = pa.schema(field for field in schema if field.name in named).serialize().to_pybytes()
+    is_exact = True
     for passing, _, is_own_exact in conjuncts:
         if passing is not None and scan.accepts(passing.text, params := tagged(passing.params), serialized):
             scan = scan.narrow(passing.text, params, None, None)

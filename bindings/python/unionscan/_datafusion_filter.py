@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from unionscan import _operations as operations
 from unionscan._arrow_filter import COMPARISONS, ArrowTranslator, Call, Field, Node, chain
-from unionscan._conditions import Condition, negated, only_where, plain_type, require
+from unionscan._conditions import Condition, only_where, plain_type, require
 
 _Values: TypeAlias = pa.Array | pa.Scalar
 
@@ -27,8 +27,7 @@ class SqlTranslator(ArrowTranslator):
         match tree:
             case Call("is_in", [tested], options) if options is not None:
                 require(options["value_set"].values.null_count == 0)
-                is_valid = negated(operations.is_null(self.value(tested, depth)))
-                return only_where(is_valid, super().known_condition(tree, depth))
+                return only_where(operations.is_valid(self.value(tested, depth)), super().known_condition(tree, depth))
         return super().known_condition(tree, depth)
 
 

@@ -4,7 +4,7 @@ import math
 
 import pyarrow as pa
 
-from unionscan._conditions import Condition, Sql, Value, compose, compute, is_comparable, require, truth_of
+from unionscan._conditions import Condition, Sql, Value, compose, compute, is_comparable, negated, require, truth_of
 
 
 def text(value: str) -> Value:
@@ -35,6 +35,16 @@ def is_null(value: Value) -> Condition:
     # In Arrow, a union is also NULL where its variant is.
     require(not pa.types.is_union(value.type))
     return truth_of("{0} IS NULL", value)
+
+
+def is_valid(value: Value) -> Condition:
+    return negated(is_null(value))
+
+
+def is_true(value: Value) -> Condition:
+    """A boolean that stands as a condition by itself."""
+    require(value.type == pa.bool_())
+    return truth_of("{0}", value)
 
 
 def has_text(value: Value, shape: str, part: str) -> Condition:

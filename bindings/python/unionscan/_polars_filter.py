@@ -20,6 +20,7 @@ from unionscan._conditions import (
     Value,
     all_of,
     any_of,
+    are_alike,
     column,
     compute,
     is_comparable,
@@ -92,13 +93,10 @@ class _Translator(Translator):
                 require(closed in _BETWEEN)
                 value, *ends = (self.value(part, depth) for part in parts)
                 return all_of([_compare(value, *side) for side in zip(_BETWEEN[closed], ends, strict=True)])
-            case {"Function": {"function": function, "input": [first, *arguments]}} if is_known := _test(
-                function, self.value(first, depth), arguments
-            ):
-                return is_known
-        value = self.value(tree, depth)
-        require(value.type == pa.bool_())
-        return truth_of("{0}", value)
+            case {"Function": {"function": function, "input": [first, *arguments]}}:
+                if (condition := _test(function, self.value(first, depth), arguments)) is not None:
+                    return condition
+        return operations.is_true(self.value(tree, depth))
 
     def value(self, tree: Any, depth: int) -> Value:
         require(depth <= MAX_DEPTH)
@@ -143,14 +141,8 @@ def _text(tree: Any) -> str:
     return str(constant.as_py())
 
 
-def _is_alike(ours: pa.DataType, theirs: pa.DataType) -> bool:
-    """Polars would convert any other pair by its own rules."""
-    families = (pa.types.is_decimal, pa.types.is_time)
-    return bool(ours == theirs) or any(is_in_family(ours) and is_in_family(theirs) for is_in_family in families)
-
-
 def _compare(left: Value, operator: str, right: Value) -> Condition:
-    require(_is_alike(left.type, right.type))
+    require(are_alike(left.type, right.type, pa.types.is_decimal, pa.types.is_time))
     return operations.compare(left, operator, right)
 
 
@@ -170,7 +162,7 @@ def _test(function: Any, value: Value, arguments: list[Any]) -> Condition | None
         case {"Boolean": "IsNull"}, []:
             return operations.is_null(value)
         case {"Boolean": "IsNotNull"}, []:
-            return negated(operations.is_null(value))
+            return operations.is_valid(value)
         case {"Boolean": "IsNan" | "IsNotNan" as name}, [] if pa.types.is_floating(value.type):
             return truth_of("{0} = 'NaN'" if name == "IsNan" else "{0} != 'NaN'", value)
         case {"Boolean": {"IsIn": {"nulls_equal": False}}}, [listed]:
@@ -178,7 +170,7 @@ def _test(function: Any, value: Value, arguments: list[Any]) -> Condition | None
             require(pa.types.is_large_list(constant.type))
             # A null in the list is no match to Polars, where SQL's would make every miss UNKNOWN.
             items, theirs = constant.values.drop_null(), plain_type(constant.values.type)
-            require(_is_alike(value.type, theirs) or (pa.types.is_integer(value.type) and pa.types.is_integer(theirs)))
+            require(are_alike(value.type, theirs, pa.types.is_integer, pa.types.is_decimal, pa.types.is_time))
             return operations.is_in(value, items)
         case {"StringExpr": "StartsWith"}, [part]:
             return operations.has_text(value, "{}%", _text(part))

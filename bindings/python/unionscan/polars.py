@@ -100,8 +100,7 @@ class _Table:
         scan, rest = self._native, predicate
         # Polars counts `rows` before the predicate, and unionscan after the filter.
         if predicate is not None and rows is None:
-            types = pa.schema(self._readable.field(name) for name in set(tested) if name in self._readable.names)
-            scan, is_exact = filtered(scan, types, translate(predicate, self._readable))
+            scan, is_exact = filtered(scan, translate(predicate, self._readable), self._readable, set(tested))
             rest = None if is_exact else predicate
         for chunk in chunks(scan.narrow(None, [], needed, rows).reader(), _FRAME_ROWS):
             frame = pl.DataFrame(chunk) if self._converted.isdisjoint(needed) else to_frame(pa.table(chunk))
