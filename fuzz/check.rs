@@ -16,6 +16,9 @@ static CHECK: LazyLock<fn(&[u8]) -> bool> = LazyLock::new(|| {
         "runs" => unionscan::fuzz::runs,
         "filter" => unionscan::fuzz::filter,
         "split" => unionscan::fuzz::split,
+        "encrypted" => unionscan::fuzz::encrypted,
+        "keys" => unionscan::fuzz::keys,
+        "variant" => unionscan::fuzz::variant,
         other => panic!("there is no target '{other}'"),
     }
 });

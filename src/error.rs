@@ -58,7 +58,7 @@ pub enum ErrorKind {
     Changed,
     /// A file is truncated, damaged, or neither Parquet nor ORC.
     Corrupt,
-    /// A file's footer, or a needed column, is encrypted.
+    /// A file's footer, or a needed column, is encrypted, and its key is missing or does not fit what is stored.
     Encrypted,
     /// The files belong to a table format, or use something that this build cannot read.
     Unsupported,

@@ -26,6 +26,7 @@
 //! | Find the odd files | [`Scan::files`] |
 //! | Mend renamed columns, bad values or bare partitions | [`Options::rename`], [`Options::try_cast`], [`Options::path_pattern`] and others |
 //! | Set types, credentials, threads or memory | [`Options`] |
+//! | Read encrypted Parquet | [`Keyring`] |
 //! | Scan the same files many times, or see how they differ | [`Dataset`] |
 //! | Open only the files that matter, in any process | [`Index`] |
 //! | Stop a blocking call from another thread | [`Cancellation`] |
@@ -43,6 +44,8 @@
 //! | `orc` | ORC files |
 //! | `cloud` | `s3://`, `gs://`, `az://`, `http://` and any other `ObjectStore` |
 //! | `aws` | AWS profiles that sign in by SSO, a role or a program, and containers' tokens |
+//! | `encryption` | Encrypted Parquet files |
+//! | `variant` | Parquet's VARIANT columns, and `variant_get` |
 //! | `write` | Writing Parquet, Arrow, CSV and JSON Lines |
 //! | `cli` | The `unionscan` command |
 //!
@@ -64,6 +67,7 @@ mod functions;
 pub mod fuzz;
 mod index;
 mod indexing;
+mod keyring;
 mod limits;
 mod options;
 mod plan;
@@ -89,6 +93,7 @@ pub use dataset::{Dataset, DatasetFile};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::{Column, Comparand, Expression, Filter, Literal, call, case, col, lit};
 pub use indexing::{Index, IndexReport};
+pub use keyring::{KeyRequest, Keyring};
 pub use limits::Limits;
 pub use options::Options;
 pub use plan::{Plan, Split};

@@ -9,6 +9,8 @@ use bytes::Bytes;
 use rayon::ThreadPool;
 
 use crate::error::Result;
+use crate::format::FooterReader;
+use crate::keyring::Keyring;
 use crate::limits::Limits;
 use crate::runtime::{Cancellation, Executor};
 use crate::schema::{Cast, MatchBy, Wanted};
@@ -56,6 +58,7 @@ pub struct Options {
     pub(crate) memory_limit: usize,
     pub(crate) limits: Limits,
     pub(crate) storage: StorageOptions,
+    pub(crate) keys: Keyring,
 }
 
 impl Default for Options {
@@ -87,6 +90,7 @@ impl Default for Options {
             memory_limit: 256 << 20,
             limits: Limits::default(),
             storage: StorageOptions::default(),
+            keys: Keyring::default(),
         }
     }
 }
@@ -103,8 +107,20 @@ impl Options {
 
     /// Only those that say how files are reached and read, and not which table they make.
     pub(crate) fn for_reading(&self) -> Self {
-        let Self { raw_files, use_index, memory_limit, limits, ref storage, .. } = *self;
-        Self { raw_files, use_index, memory_limit, limits, storage: storage.clone(), ..Self::default() }
+        let Self { raw_files, use_index, memory_limit, limits, ref storage, ref keys, .. } = *self;
+        Self {
+            raw_files,
+            use_index,
+            memory_limit,
+            limits,
+            storage: storage.clone(),
+            keys: keys.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn footer_reader(&self, wanted: Wanted) -> FooterReader {
+        FooterReader::new(wanted, self.limits, self.raw_files).with_keys(self.keys.clone())
     }
 
     pub(crate) fn for_listing(&self) -> ListOptions {
@@ -148,7 +164,7 @@ impl Options {
         Self { raw_files, ..self }
     }
 
-    /// Turns a damaged or encrypted file into a warning. Network and permission errors still fail the scan, and so
+    /// Turns a file that is damaged, or that lacks a right key, into a warning. Network and permission errors still fail the scan, and so
     /// does a bug.
     pub fn skip_corrupt(self, skip_corrupt: bool) -> Self {
         Self { skip_corrupt, ..self }
@@ -279,6 +295,11 @@ impl Options {
     /// Changes the bounds on what one input may cost.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Opens encrypted Parquet files with these keys. A split holds none, so give them again where it is scanned.
+    pub fn keys(self, keys: Keyring) -> Self {
+        Self { keys, ..self }
     }
 
     /// Makes the path `name` read these bytes, which are not copied.

@@ -56,7 +56,7 @@ pub(super) fn warn_of_hidden_columns(files: &[FileEntry], partitions: &Partition
         }
         for (field, key) in hidden.1.iter().map(|&(position, key)| (&fields[position], key)) {
             let Some(value) = file.partition_value(key).filter(|_| field.kind.is_typed()) else { continue };
-            let summaries = footer.summaries(&Target { parents: Vec::new(), field: field.clone() }).row_groups;
+            let summaries = footer.summaries(&Target::new(Vec::new(), field.clone())).row_groups;
             if field.kind.is_nested() || summaries.iter().any(|summary| differs(field, summary, value)) {
                 let message = format!(
                     "its path gives {} another value than its own column has. The path wins, unless --no-partitions is given",

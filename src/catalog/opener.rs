@@ -26,7 +26,7 @@ pub(crate) struct Opener {
 
 impl Opener {
     pub fn new(options: Options, wanted: Wanted) -> Result<Arc<Self>> {
-        let reader = FooterReader::new(wanted.clone(), options.limits, options.raw_files);
+        let reader = options.footer_reader(wanted.clone());
         let renames = Arc::new(Renames::new(&options.renames, options.case_sensitive)?);
         Ok(Arc::new(Self {
             path_keys: Arc::new(PathKeys::new(&options, renames.clone())?),

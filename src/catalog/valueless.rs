@@ -114,7 +114,7 @@ fn find_misfits<'a>(
 ) {
     for (column, field) in columns.supplied_by(fields) {
         let (column, field) = (&columns[column], &fields[field]);
-        if field.kind == Kind::Struct && column.shape == Shape::Struct {
+        if field.kind == Kind::Struct && column.shape == Shape::Struct && !column.is_variant {
             let parents = [parents, &[field.id]].concat();
             find_misfits(&field.children, &column.children, &parents, found);
             continue;
@@ -122,7 +122,7 @@ fn find_misfits<'a>(
         let mut parts = Vec::new();
         misfit_parts(field, column, &mut parts);
         if !parts.is_empty() {
-            found(Target { parents: parents.to_vec(), field: field.clone() }, parts);
+            found(Target::new(parents.to_vec(), field.clone()), parts);
         }
     }
 }
@@ -145,7 +145,7 @@ fn shows_values(summary: &Summary) -> bool {
 fn states_values(footer: &dyn Footer, field: &FileField) -> bool {
     let mut any = false;
     field.walk(&mut |part| {
-        let target = Target { parents: Vec::new(), field: part.clone() };
+        let target = Target::new(Vec::new(), part.clone());
         any = any || footer.stated_summaries(&target, 0..footer.row_counts().len()).iter().any(shows_values);
     });
     any

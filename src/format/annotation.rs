@@ -10,6 +10,8 @@ pub(crate) enum Annotation {
     Json,
     Bson,
     Interval,
+    /// On the first leaf of a group that is one.
+    Variant,
     /// A time of day in UTC, and not on some wall.
     UtcTime,
     Geometry {

@@ -8,6 +8,7 @@ use super::orc::Orc;
 use super::parquet::Parquet;
 use super::tail::{Format, Settings, Tail};
 use crate::error::{Error, Result};
+use crate::keyring::Keyring;
 use crate::limits::Limits;
 use crate::runtime::catching_panics;
 use crate::schema::Wanted;
@@ -30,7 +31,12 @@ pub(crate) struct FooterReader {
 impl FooterReader {
     pub fn new(wanted: Wanted, limits: Limits, raw_files: bool) -> Self {
         let formats: Vec<Box<dyn Format>> = vec![Box::<Parquet>::default(), Box::<Orc>::default()];
-        Self { settings: Settings { wanted, limits, raw_files, keeps_metadata: false }, formats }
+        Self { settings: Settings { wanted, limits, raw_files, keeps_metadata: false, keys: Keyring::new() }, formats }
+    }
+
+    pub fn with_keys(mut self, keys: Keyring) -> Self {
+        self.settings.keys = keys;
+        self
     }
 
     #[cfg_attr(not(feature = "write"), expect(dead_code))]
@@ -56,7 +62,7 @@ impl FooterReader {
         if file.len() == 0 {
             return Ok(Opened::Empty);
         }
-        let tail = Tail { file, bytes: file.tail().await? };
+        let tail = Tail { file, path, bytes: file.tail().await? };
         let extension = path.rsplit_once('.').map_or_else(String::new, |(_, extension)| extension.to_ascii_lowercase());
         let named_as_table = self.formats.iter().any(|format| format.extensions().contains(&extension.as_str()));
         // Text may start or end with the letters of a magic number. A table that was cut short may end with text, but

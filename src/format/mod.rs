@@ -8,6 +8,7 @@ mod annotation;
 mod calendar;
 mod codec;
 mod detect;
+mod extraction;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod intern;
@@ -33,8 +34,11 @@ use crate::storage::OpenFile;
 pub(crate) use allowance::{Allowance, Meter, RETRY_DIVISOR, WholeColumn};
 pub(crate) use annotation::Annotation;
 pub(crate) use detect::{FooterReader, Opened};
+pub(crate) use extraction::{Extracting, Extraction, Source};
 #[cfg(all(any(test, fuzzing), feature = "orc"))]
 pub(crate) use orc::fuzz::check_orc_runs;
+#[cfg(all(any(test, fuzzing), feature = "encryption"))]
+pub(crate) use parquet::fuzz::check_encrypted;
 #[cfg(any(test, fuzzing))]
 pub(crate) use parquet::fuzz::{check_parquet_runs, check_thrift};
 pub(crate) use picks::Picks;
@@ -47,9 +51,15 @@ pub(crate) struct Target {
     /// The ids of the structs above it, from the top.
     pub parents: Vec<usize>,
     pub field: FileField,
+    /// Set if `field` is no column of the file, but stands for a path in a variant. Only an [`Extracting`] footer knows it.
+    pub extraction: Option<Arc<Extraction>>,
 }
 
 impl Target {
+    pub fn new(parents: Vec<usize>, field: FileField) -> Self {
+        Self { parents, field, extraction: None }
+    }
+
     /// The keys that its type can hold.
     pub fn keys(&self) -> Option<Keys> {
         Keys::of_kind(&self.field.kind)
@@ -88,7 +98,7 @@ pub(crate) trait Footer: Send + Sync {
     /// The memory that keeping this footer costs.
     fn size(&self) -> usize;
     fn weight(&self, row_group: usize, target: &Target) -> Weight;
-    /// Fails if the column is encrypted.
+    /// Fails if the column is encrypted, and no key opens it.
     fn check_readable(&self, target: &Target) -> Result<()>;
     /// What the column's writer has earned, for a column of its type.
     fn trust(&self, target: &Target) -> Trust;
@@ -193,10 +203,6 @@ impl Clone for Box<dyn ColumnReader> {
 
 fn text_pair(key: &[u8], value: &[u8]) -> Option<(String, String)> {
     Some((str::from_utf8(key).ok()?.into(), str::from_utf8(value).ok()?.into()))
-}
-
-fn encrypted_column() -> Error {
-    Error::new(ErrorKind::Encrypted, "the column is encrypted, and no keys can be given. Leave it out with --select")
 }
 
 fn no_bloom_filter() -> Error {

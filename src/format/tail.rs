@@ -8,6 +8,7 @@ use futures::future::BoxFuture;
 
 use super::Footer;
 use crate::error::{Error, Result};
+use crate::keyring::Keyring;
 use crate::limits::Limits;
 use crate::schema::Wanted;
 use crate::storage::OpenFile;
@@ -15,6 +16,7 @@ use crate::storage::OpenFile;
 /// The end of a file, as far as it has been read.
 pub(crate) struct Tail<'a> {
     pub file: &'a OpenFile,
+    pub path: &'a str,
     pub bytes: Bytes,
 }
 
@@ -44,6 +46,7 @@ pub(crate) struct Settings {
     #[cfg_attr(not(feature = "orc"), expect(dead_code))]
     pub raw_files: bool,
     pub keeps_metadata: bool,
+    pub keys: Keyring,
 }
 
 /// A file format. Its value keeps what the files of one scan can share, such as parsed schemas.

@@ -69,6 +69,7 @@ const ENTRIES: &[Entry] = &[
     entry(&["epoch_ms"], "integer or timestamp"),
     entry(&["list_contains", "array_contains"], "list, item"),
     entry(&["map_contains"], "map, key"),
+    entry(&["variant_get"], "variant, constant path[, constant type]"),
 ];
 
 impl Entry {

@@ -11,6 +11,7 @@ use arrow::datatypes::{Field, Schema};
 
 use crate::filter::Filter;
 use crate::format::{check_parquet_runs, check_thrift};
+use crate::keyring::Keyring;
 use crate::limits::Limits;
 use crate::plan::Split;
 use crate::predicate::adapt_filter_for_file_with_types;
@@ -19,6 +20,28 @@ use crate::schema::parse_type;
 /// Parquet's footers, page headers and offset indexes.
 pub fn thrift(input: &[u8]) -> bool {
     check_thrift(input)
+}
+
+/// What says how a Parquet file is encrypted, and then its footer and pages, under the key [`KEY`].
+#[cfg(feature = "encryption")]
+pub fn encrypted(input: &[u8]) -> bool {
+    crate::format::check_encrypted(input, &Keyring::new().footer_key(*KEY).column_key("secret", *KEY))
+}
+
+/// That of the seeds.
+pub const KEY: &[u8; 16] = b"sixteen byte key";
+
+/// A key file is read, or refused by a message that has nothing of [`KEY`].
+pub fn keys(input: &[u8]) -> bool {
+    let outcome = Keyring::from_json(&String::from_utf8_lossy(input));
+    assert!(!format!("{outcome:?}").contains("c2l4dGVlbiBieXRlIGtleQ"), "{outcome:?}");
+    outcome.is_ok()
+}
+
+/// A variant's metadata, and then its value.
+#[cfg(feature = "variant")]
+pub fn variant(input: &[u8]) -> bool {
+    crate::schema::variant::check_variant(input)
 }
 
 /// The run-length and delta encodings of both formats. The first three bytes say how to read the rest.

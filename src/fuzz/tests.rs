@@ -96,3 +96,35 @@ fn fuzzed_split() {
         2000,
     );
 }
+
+#[test]
+#[cfg(feature = "encryption")]
+fn fuzzed_encrypted() {
+    let file = |name| std::fs::read(format!("tests/fixtures/encrypted/{name}.parquet")).unwrap();
+    run("encrypted", super::encrypted, &["duckdb", "pyarrow_ctr", "pyarrow_signed"].map(file), 1500);
+}
+
+#[test]
+fn fuzzed_keys() {
+    let json = r#"{"keys": {"a": "KEY"}, "footer": "KEY", "columns": {"b.c": "KEY"}, "aad_prefix": "d"}"#;
+    run("keys", super::keys, &[json.replace("KEY", "c2l4dGVlbiBieXRlIGtleQ==").into()], 4000);
+}
+
+#[test]
+#[cfg(feature = "variant")]
+fn fuzzed_variant() {
+    use parquet_variant::{Variant, VariantBuilder, VariantDecimal8};
+    let mut builder = VariantBuilder::new();
+    let mut object = builder.new_object().with_field("text", "é\"").with_field("float", f64::NAN);
+    let mut items = object.new_list("items").with_value(()).with_value(&[1u8, 2][..]).with_value(1i64 << 40);
+    items
+        .new_object()
+        .with_field("price", VariantDecimal8::try_new(-1234, 2).unwrap())
+        .with_field("text", true)
+        .finish();
+    items.new_list().with_value(Variant::String("long")).finish();
+    items.finish();
+    object.finish();
+    let (metadata, value) = builder.finish();
+    run("variant", super::variant, &[[metadata, value].concat()], 20_000);
+}

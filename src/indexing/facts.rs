@@ -25,7 +25,8 @@ pub(super) struct FactReader {
 
 impl FactReader {
     pub fn new(chosen: ChosenColumns, limits: Limits, counters: Arc<Counters>, executor: Arc<Executor>) -> Self {
-        // A file that only `--raw-files` opens stays unread, so that other scans still refuse it.
+        // A file that only `--raw-files` opens stays unread, so that other scans still refuse it. So does an encrypted one,
+        // as this reader has no keys.
         Self { footers: FooterReader::new(Wanted::All, limits, false), chosen, counters, executor }
     }
 
@@ -38,7 +39,11 @@ impl FactReader {
             Err(error) => return Err(error.in_file(source.path())),
         };
         let has_changed = error.kind() == ErrorKind::Changed;
-        let cause = if has_changed { "it changed while the index was made".into() } else { error.cause() };
+        let cause = match error.kind() {
+            ErrorKind::Changed => "it changed while the index was made".into(),
+            ErrorKind::Encrypted => "it is encrypted, and an index is not. Scans read its footer instead".into(),
+            _ => error.cause(),
+        };
         self.counters.warnings.add(WarningKind::NotIndexed, source.path(), format!("the file is not indexed: {cause}"));
         Ok((!has_changed).then(|| FileFacts::without_table(Content::Unread)))
     }
@@ -61,7 +66,7 @@ impl FactReader {
         let (schema, mut columns) = (footer.schema(), Vec::with_capacity(footer.schema().fields.len()));
         let mut unweighed = Vec::new();
         for field in &schema.fields {
-            let target = Target { parents: Vec::new(), field: field.clone() };
+            let target = Target::new(Vec::new(), field.clone());
             // What a file keeps encrypted must not be stored in the clear.
             field
                 .check_readable()
@@ -111,8 +116,8 @@ fn add_believed(
         unweighed.push((columns.len(), target.clone()));
     }
     columns.push(ColumnFacts { summaries: row_groups, filters: Vec::new() });
-    let Target { parents, field: FileField { id, children, .. } } = target;
+    let Target { parents, field: FileField { id, children, .. }, .. } = target;
     for field in children {
-        add_believed(footer, Target { parents: [&parents[..], &[id]].concat(), field }, columns, unweighed);
+        add_believed(footer, Target::new([&parents[..], &[id]].concat(), field), columns, unweighed);
     }
 }

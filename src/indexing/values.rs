@@ -68,7 +68,7 @@ impl ChosenColumns {
             }
             let (target, path) = match &above.from_list {
                 Some((target, path)) => (target.clone(), [&path[..], &[part]].concat()),
-                None => (Arc::new(Target { parents: above.parents.clone(), field: field.clone() }), Vec::new()),
+                None => (Arc::new(Target::new(above.parents.clone(), field.clone())), Vec::new()),
             };
             let keys = Keys::of_kind(&field.kind);
             if is_chosen && (keys.is_some() || field.kind.flat_type().is_some_and(|flat| is_bytes(&flat))) {

@@ -1,12 +1,13 @@
 //! What a query asks of every file, arranged so that a file's own columns lead to it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
 use super::request::Selected;
 use crate::catalog::{Origin, Unified};
 use crate::predicate::{Adapter, Predicate, Slots};
+use crate::schema::variant::VariantGet;
 use crate::schema::{Parts, Siblings, Table};
 
 pub(super) struct Asked {
@@ -32,8 +33,16 @@ pub(super) struct Uses {
     pub is_computed_from: bool,
     /// What expressions need of it, if it is nested.
     pub reached: Option<Parts>,
+    /// The paths that are taken out of it, if it is a variant.
+    pub extracted: Vec<Extracted>,
     /// Those of its parts that are used by themselves, by position.
     pub parts: HashMap<usize, Uses>,
+}
+
+pub(super) struct Extracted {
+    pub slot: usize,
+    pub get: Arc<VariantGet>,
+    pub is_computed_from: bool,
 }
 
 impl Uses {
@@ -47,6 +56,10 @@ impl Asked {
         let mut uses = Uses::default();
         for column in &slots.columns {
             let own = uses.at(&column.path);
+            if let Some(get) = column.get.clone() {
+                own.extracted.push(Extracted { slot: column.slot, get, is_computed_from: false });
+                continue;
+            }
             own.slot = Some(column.slot);
             own.reached = slots.parts.remove(&column.slot);
         }
@@ -54,7 +67,13 @@ impl Asked {
             match output {
                 Selected::Column(path) => uses.at(path).output = Some(position),
                 Selected::Computed { value, .. } => {
-                    value.columns().iter().for_each(|column| uses.at(&column.path).is_computed_from = true);
+                    for column in value.columns() {
+                        let own = uses.at(&column.path);
+                        match own.extracted.binary_search_by_key(&column.slot, |extracted| extracted.slot) {
+                            Ok(place) => own.extracted[place].is_computed_from = true,
+                            Err(_) => own.is_computed_from = true,
+                        }
+                    }
                 }
             }
         }

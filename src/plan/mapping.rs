@@ -5,10 +5,10 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BinaryViewArray};
 use arrow::datatypes::DataType;
 
-use super::asked::{Asked, Uses};
+use super::asked::{Asked, Extracted, Uses};
 use crate::catalog::{Catalog, FileEntry, Origin, Partitions, warn_of_far_dates};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::Target;
+use crate::format::{Extraction, Target};
 use crate::predicate::{Bounds, BySlot, Predicate, Summary, Supplied};
 use crate::schema::{
     Conversion, FieldIndex, FileField, FileSchema, FlatConversion, Kind, Shape, Values, cast_option, type_name,
@@ -120,9 +120,10 @@ impl Search<'_> {
             };
             if !is_overridden && !field.kind.is_null() && (uses.slot.is_some() || uses.output.is_some()) {
                 let field = field.suited_to(column);
-                self.add(&path, uses, &field, &|| {
-                    Supply::Stored(Target { parents: parents.to_vec(), field: field.clone() })
-                })?;
+                self.add(&path, uses, &field, &|| Supply::Stored(Target::new(parents.to_vec(), field.clone())))?;
+            }
+            if !is_overridden && field.kind.is_typed() && !uses.extracted.is_empty() {
+                self.add_extracted(field, uses, &path, parents)?;
             }
             match (uses.parts.is_empty(), &field.kind) {
                 (true, _) => {}
@@ -137,6 +138,24 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// `field` feeds the variant at `path`.
+    fn add_extracted(&mut self, field: &FileField, uses: &Uses, path: &[usize], parents: &[usize]) -> Result<()> {
+        let table = &self.catalog.unified.table;
+        let name = table.name_of(path);
+        if !field.may_be_variant() {
+            return Conversion::plan(field, table.at(path), &name).map(drop);
+        }
+        for Extracted { slot, get, is_computed_from } in &uses.extracted {
+            let target = Extraction::target(get, field, parents).map_err(|error| error.in_column(&name))?;
+            let Some(target) = target else { continue };
+            let conversion = Conversion::plan(&target.field, &get.result, &name)?;
+            let input = Input { name: name.clone(), supply: Supply::Stored(target), conversion };
+            self.filtered.push((*slot, (input, get.kind())));
+            self.computed_from.extend(is_computed_from.then_some(*slot));
+        }
+        Ok(())
+    }
+
     /// `field` is the list or map at `path`, or a part of one.
     fn add_items(&mut self, field: &FileField, uses: &Uses, path: &[usize], parents: &[usize]) {
         let table = &self.catalog.unified.table;
@@ -146,8 +165,7 @@ impl Search<'_> {
             let child = field.children[child].suited_to(table.at(&path));
             self.add_items(&child, uses, &path, &parents);
             if let Some(slot) = uses.slot {
-                let (kind, supply) =
-                    (child.kind.clone(), Supply::Items(Target { parents: parents.clone(), field: child }));
+                let (kind, supply) = (child.kind.clone(), Supply::Items(Target::new(parents.clone(), child)));
                 let input = Input { name: table.name_of(&path), supply, conversion: Conversion::Null(DataType::Null) };
                 self.filtered.push((slot, (input, kind)));
             }
@@ -219,6 +237,7 @@ impl Mapping {
         let mut bytes = size_of::<Self>() + predicate.own_bytes();
         for input in inputs.values().chain(outputs.iter().map(|output| &output.input)) {
             match input.target() {
+                Some(Target { extraction: Some(extraction), .. }) => bytes += extraction.fields() * FIELD_BYTES,
                 Some(target) => target.field.walk(&mut |_| bytes += FIELD_BYTES),
                 None => bytes += FIELD_BYTES,
             }

@@ -11,6 +11,7 @@ mod costs;
 mod draw;
 mod fetch;
 mod files;
+mod indexed_path;
 mod ledger;
 mod lookups;
 mod mapping;

@@ -9,7 +9,7 @@ use super::fetch::Ranges;
 use super::mapping::{Input, Mapping, Supply};
 use super::query::Query;
 use crate::error::Result;
-use crate::format::{ColumnSummaries, Footer, NativePredicate, Target, Trust, Weight};
+use crate::format::{ColumnSummaries, Extracting, Footer, NativePredicate, Target, Trust, Weight};
 use crate::predicate::{BySlot, Leaf, Predicate, Summary};
 use crate::runtime::check_cancelled;
 use crate::stats::{Rule, Stats};
@@ -93,6 +93,7 @@ impl FilePlan {
     ) -> Result<Self> {
         let (entry, pushdown) = (&query.catalog.files[file], query.request.pushdown);
         let inputs = &mapping.inputs;
+        let footer = Extracting::around(footer, inputs.values().filter_map(Input::target), pushdown);
         // Before any statistics are believed: those of an encrypted column describe masked values.
         check_readable(&*footer, inputs.values())?;
         let by_path = mapping.predicate_for(entry, &query.catalog.partitions);

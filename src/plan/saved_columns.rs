@@ -26,6 +26,8 @@ pub(super) struct SavedColumn {
     or_null: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     default: Option<String>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub variant: bool,
 }
 
 const NESTED: [(&str, Shape, RangeInclusive<usize>); 4] = [
@@ -66,7 +68,8 @@ impl SavedColumn {
 }
 
 fn save(column: &Column, default: Option<String>, saved: &mut Vec<SavedColumn>) {
-    let Column { name, shape, children, extension, exact_name, cast, or_null, compares_as, has_uuids } = column.clone();
+    let Column { name, shape, children, extension, exact_name, cast, or_null, compares_as, has_uuids, is_variant } =
+        column.clone();
     // A conflict is in a part that the query does not use, and is saved as the null type.
     let nested = NESTED.iter().find(|(_, known, _)| *known == shape);
     saved.push(SavedColumn {
@@ -80,6 +83,7 @@ fn save(column: &Column, default: Option<String>, saved: &mut Vec<SavedColumn>) 
         has_uuids,
         or_null,
         default,
+        variant: is_variant,
     });
     children.iter().for_each(|child| save(child, None, saved));
 }
@@ -92,6 +96,7 @@ fn restore(saved: &mut std::slice::Iter<'_, SavedColumn>, key: Option<&Partition
         None => Shape::Flat(parse_type(&own.type_name).ok().filter(is_flat)?),
     };
     Some(Column {
+        is_variant: own.variant && shape == Shape::Struct,
         name: own.name.clone(),
         shape,
         children: (0..own.children).map(|_| restore(saved, None, depth + 1)).collect::<Option<Vec<_>>>()?.into(),

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use futures::future::join_all;
 
+use super::indexed_path::{IndexedPath, indexed_column};
 use super::lookups::{Holders, address_of};
 use super::mapping::{Input, Mapping, Supply};
 use super::query::Query;
 use crate::catalog::FileEntry;
 use crate::error::Result;
+use crate::format::Target;
 use crate::index::{IndexedColumn, Segment, warn_of_unusable};
 use crate::predicate::{BySlot, Leaf, Predicate, Summary};
 use crate::schema::FileSchema;
@@ -75,8 +77,11 @@ struct Mesh<'a> {
 
 /// A column of the filter.
 struct Slot {
-    /// `None` for the row number.
+    /// `None` for the row number. For a path in a variant it serves only to look values up.
     column: Option<Arc<IndexedColumn>>,
+    path: Option<IndexedPath>,
+    /// Whether `column` has all values of the current row group.
+    is_complete: bool,
     /// The column's rows for the current file, and the summary of the current row group.
     rows: Option<Range<usize>>,
     summary: Option<Summary>,
@@ -113,7 +118,7 @@ impl<'a> Sieve<'a> {
         }
         let (mut left, mut all_rows) = (Vec::new(), 0u64);
         for (number, &rows) in row_counts.iter().enumerate() {
-            let mut predicate = mesh.by_summaries(query, file, number, all_rows, rows);
+            let mut predicate = mesh.by_summaries(query, file, (entry.file, row_counts), number, all_rows);
             if predicate.as_constant().is_none() {
                 if mesh.holders.is_none() {
                     mesh.holders = Some(Box::pin(mesh.look_up(query, &entry.segment)).await?);
@@ -172,12 +177,26 @@ impl<'a> Mesh<'a> {
         }
     }
 
-    fn by_summaries(&mut self, query: &Query, file: &FileEntry, number: usize, first_row: u64, rows: u64) -> Predicate {
+    /// `place` is the file's in its segment.
+    fn by_summaries(
+        &mut self,
+        query: &Query,
+        file: &FileEntry,
+        (place, row_counts): (usize, &[u64]),
+        number: usize,
+        first_row: u64,
+    ) -> Predicate {
+        let rows = row_counts[number];
         if rows == 0 {
             return Predicate::Constant(false);
         }
         for (slot, input) in self.slots.iter_mut().map(|(slot, own)| (own, &self.mapping.inputs[slot])) {
             slot.summary = match &slot.column {
+                _ if let Some(path) = &slot.path => {
+                    let (summary, is_in_leaf) = path.summary(place, row_counts, number);
+                    slot.is_complete = is_in_leaf;
+                    Some(summary)
+                }
                 Some(column) => slot.rows.as_ref().map(|own| column.summary(own.start + number, rows)),
                 None => Some(Summary::of_row_numbers(first_row, rows)),
             };
@@ -215,7 +234,7 @@ impl<'a> Mesh<'a> {
         };
         let finds_nothing = |leaf: &Arc<Leaf>| {
             let (holders, slot) = (holders.get(&address_of(leaf))?, self.slots.get(leaf.column.slot)?);
-            let row = slot.rows.as_ref()?.start + number;
+            let row = slot.rows.as_ref().filter(|_| slot.is_complete)?.start + number;
             Some(slot.column.as_ref()?.has_filter(row) && holders.binary_search(&row).is_err())
         };
         predicate.reduce(self.mapping.effort(rows), |term| {
@@ -227,14 +246,17 @@ impl<'a> Mesh<'a> {
 
 /// `None` if the index knows nothing of the input's values.
 async fn load_slot(query: &Query, segment: &Segment, slot: usize, input: &Input) -> Result<Option<(usize, Slot)>> {
-    let column = match (input.summarized(), &input.supply) {
-        (None, Supply::RowNumber) => None,
+    let (column, path) = match (input.summarized(), &input.supply) {
+        (None, Supply::RowNumber) => (None, None),
         (None, _) => return Ok(None),
-        (Some(target), _) => match segment.column(&target.field, &query.counters.io).await {
-            Ok(None) => return Ok(None),
-            Ok(column) => column,
-            Err(error) => return warn_of_unusable(segment.home(), error, &query.counters.warnings).map(|()| None),
+        (Some(Target { extraction: Some(extraction), .. }), _) => {
+            let path = IndexedPath::load(extraction, segment, &query.counters).await?;
+            (path.hashed_leaf(), Some(path))
+        }
+        (Some(target), _) => match indexed_column(segment, &target.field, &query.counters).await? {
+            None => return Ok(None),
+            column => (column, None),
         },
     };
-    Ok(Some((slot, Slot { column, rows: None, summary: None })))
+    Ok(Some((slot, Slot { column, path, is_complete: true, rows: None, summary: None })))
 }

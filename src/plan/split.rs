@@ -25,12 +25,14 @@ use crate::schema::{NumberedNames, Resolver};
 use crate::storage::SavedSource;
 
 /// A split has the earliest version that can say what it does. 2 adds expressions, `now` and `lists`, 3 `choices`
-/// and `order`, 4 `renames`, `numbered`, `or_null`, `default` and `partition`, and 5 `dictionaries` and `batch_size`.
+/// and `order`, 4 `renames`, `numbered`, `or_null`, `default` and `partition`, 5 `dictionaries` and `batch_size`, and
+/// 6 `variant`.
 const BARE_VERSION: u32 = 1;
 const EXPRESSIONS_VERSION: u32 = 2;
 const CHOICES_VERSION: u32 = 3;
 const MENDED_VERSION: u32 = 4;
-const LATEST_VERSION: u32 = 5;
+const BATCHES_VERSION: u32 = 5;
+const LATEST_VERSION: u32 = 6;
 
 /// A row group that the footers could not rule out.
 #[derive(Clone)]
@@ -185,7 +187,8 @@ impl Split {
             || !catalog.partitions.path_keys.are_plain()
             || saved.columns.iter().any(SavedColumn::is_mended);
         let version = match (is_mended, query.is_bare) {
-            _ if !dictionaries.is_empty() || request.batch_size.is_some() => LATEST_VERSION,
+            _ if saved.columns.iter().any(|column| column.variant) => LATEST_VERSION,
+            _ if !dictionaries.is_empty() || request.batch_size.is_some() => BATCHES_VERSION,
             (true, _) => MENDED_VERSION,
             (false, false) => EXPRESSIONS_VERSION,
             (false, true) => BARE_VERSION,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::fetch::stored_bytes;
 use super::files::plan_file;
+use super::indexed_path::{IndexedPath, indexed_column};
 use super::ledger::Ledger;
 use super::mapping::{Mapping, Output, Supply};
 use super::query::Query;
@@ -12,7 +13,6 @@ use super::sieve::Sieve;
 use crate::catalog::FileEntry;
 use crate::error::{Error, Result};
 use crate::format::{Footer, Target};
-use crate::index::warn_of_unusable;
 use crate::predicate::{Held, Seen, Summary};
 use crate::runtime::{Executor, check_cancelled};
 use crate::schema::keys::Keys;
@@ -184,10 +184,12 @@ impl Surveyed {
         }
         let Some((entry, _)) = self.entry().indexed() else { return Ok(self.unknown()) };
         let (segment, counters) = (&entry.segment, &self.query.counters);
-        let column = segment.column(&target.field, &counters.io).await;
-        let column =
-            column.or_else(|error| warn_of_unusable(segment.home(), error, &counters.warnings).map(|()| None))?;
-        let summaries = column.and_then(|column| {
+        if let Some(extraction) = &target.extraction {
+            let (path, row_counts) =
+                (IndexedPath::load(extraction, segment, counters).await?, segment.row_counts(entry.file));
+            return Ok(self.candidates.iter().map(|own| path.summary(entry.file, row_counts, own.number).0).collect());
+        }
+        let summaries = indexed_column(segment, &target.field, counters).await?.and_then(|column| {
             let first = column.rows_of(entry.file, segment.row_counts(entry.file).len())?.start;
             Some(self.candidates.iter().map(|own| column.summary(first + own.number, own.rows)).collect())
         });

@@ -17,6 +17,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::filter::expr::{Computation, Expr, Form, Op, Operand, Term};
 use crate::filter::value::{Value, ValueList};
 use crate::runtime::check_cancelled;
+use crate::schema::variant::VariantGet;
 use crate::schema::{Column, Parts, Shape, Table, is_bytes, type_name};
 
 /// The slots of derived columns start here, far from those of the table's.
@@ -49,7 +50,8 @@ pub(crate) struct Binder<'a> {
     pub is_bare: bool,
     /// What expressions need of each nested column, by slot.
     pub(super) parts: HashMap<usize, Parts>,
-    slots: HashMap<Vec<usize>, Arc<BoundColumn>>,
+    /// By the path, and for a path in a variant by the rest of its call.
+    slots: HashMap<(Vec<usize>, Option<String>), Arc<BoundColumn>>,
     /// By the name as it was typed, which a long list repeats for each value.
     found: HashMap<String, Arc<BoundColumn>>,
     /// Each expression once, however often it was typed, so that the conditions on it merge.
@@ -329,7 +331,18 @@ impl<'a> Binder<'a> {
 
     pub(super) fn column_at(&mut self, path: Vec<usize>) -> Arc<BoundColumn> {
         let slot = self.slots.len();
-        self.slots.entry(path).or_insert_with_key(|path| Arc::new(BoundColumn::new(self.table, slot, path))).clone()
+        let new = |(path, _): &(Vec<usize>, _)| Arc::new(BoundColumn::new(self.table, slot, path));
+        self.slots.entry((path, None)).or_insert_with_key(new).clone()
+    }
+
+    /// A path in a variant is a column like any other, which each file supplies in its own way.
+    pub(super) fn column_in_variant(&mut self, variant: &BoundColumn, get: VariantGet) -> Arc<BoundColumn> {
+        let (slot, key) = (self.slots.len(), (variant.path.clone(), Some(get.to_string())));
+        let (column, within) = (get.result.clone(), BoundColumn::new(self.table, slot, &variant.path));
+        self.slots
+            .entry(key)
+            .or_insert_with(|| Arc::new(BoundColumn { column, get: Some(get.into()), ..within }))
+            .clone()
     }
 
     /// A column that stands for `value`, whose text is `sql`.
@@ -344,6 +357,7 @@ impl<'a> Binder<'a> {
                 names: vec![sql.chars().take(120).collect()],
                 exact_names: vec![true],
                 column,
+                get: None,
             })
         };
         self.derived.entry(sql).or_insert_with_key(new).clone()
@@ -365,11 +379,12 @@ impl<'a> Binder<'a> {
 }
 
 fn describe(bound: &BoundColumn) -> String {
-    format!("{}, which is {}", bound.name(), type_name(&bound.column.data_type()))
+    let name = if bound.get.is_some() { bound.sql() } else { bound.name() };
+    format!("{name}, which is {}", type_name(&bound.column.data_type()))
 }
 
 fn unsuitable(bound: &BoundColumn, literal: &Value, place: &Operand) -> Error {
-    let kind = if bound.slot < FIRST_DERIVED { "the column " } else { "" };
+    let kind = if bound.slot < FIRST_DERIVED && bound.get.is_none() { "the column " } else { "" };
     invalid(place, format!("{literal} does not suit {kind}{}", describe(bound)))
 }
 

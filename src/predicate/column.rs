@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 
 use crate::schema::keys::{Domain, Keys};
+use crate::schema::variant::VariantGet;
 use crate::schema::{Column, FlatConversion, Kind, Shape, Table};
 
 /// A column or struct field that the filter or an expression reads, or the items of a list that the filter skips by.
@@ -17,6 +18,8 @@ pub(crate) struct BoundColumn {
     pub names: Vec<String>,
     pub exact_names: Vec<bool>,
     pub column: Column,
+    /// Set if it stands for a path in the variant that `path` and `names` lead to. `column` is then its own type.
+    pub get: Option<Arc<VariantGet>>,
 }
 
 impl BoundColumn {
@@ -28,7 +31,7 @@ impl BoundColumn {
             exact_names.push(column.exact_name);
             above = &column.shape;
         }
-        Self { slot, path: path.to_vec(), names, exact_names, column: table.at(path).clone() }
+        Self { slot, path: path.to_vec(), names, exact_names, column: table.at(path).clone(), get: None }
     }
 
     pub fn name(&self) -> String {
@@ -45,6 +48,7 @@ pub(super) fn standing_for(column: &Column) -> Arc<BoundColumn> {
         names: vec![column.name.clone()],
         exact_names: vec![true],
         column,
+        get: None,
     })
 }
 

@@ -125,13 +125,14 @@ pub fn adapt_filter_for_file_with_types(
     let kind_of = |bound: &BoundColumn| -> Option<Kind> {
         let name = file_column_names[names.find(&bound.names[0], bound.exact_names[0])?].as_ref();
         let Some(position) = typed.find(name, bound.exact_names[0]) else {
-            return Some(bound.column.as_file_field().kind);
+            return Some(bound.get.as_ref().map_or_else(|| bound.column.as_file_field().kind, |get| get.kind()));
         };
         let field: FileField =
             Column::from_arrow(&Field::new(name, types[position].1.clone(), true), false).as_file_field();
         let chain =
             field.descend(bound.names.iter().map(String::as_str).zip(bound.exact_names.iter().copied()).skip(1));
-        Some(chain.get(bound.names.len() - 1)?.kind.clone())
+        let kind = &chain.get(bound.names.len() - 1)?.kind;
+        Some(bound.get.as_ref().filter(|_| !kind.is_null()).map_or_else(|| kind.clone(), |get| get.kind()))
     };
     match adapt(&Predicate::junction(true, conjuncts.iter().map(|conjunct| conjunct.0.clone())), &kind_of) {
         Predicate::Constant(false) => AdaptedFilter::NoRows,

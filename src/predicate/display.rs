@@ -41,7 +41,8 @@ pub(super) fn atom(text: String) -> Sql {
 
 impl BoundColumn {
     pub fn sql(&self) -> String {
-        self.names.iter().map(|name| quote_identifier(name)).collect::<Vec<_>>().join(".")
+        let name = self.names.iter().map(|name| quote_identifier(name)).collect::<Vec<_>>().join(".");
+        self.get.as_ref().map_or_else(|| name.clone(), |get| format!("variant_get({name}, {get})"))
     }
 }
 

@@ -89,7 +89,7 @@ impl DriftReport {
             other_spellings,
             fix,
         });
-        if column.shape == Shape::Struct {
+        if column.shape == Shape::Struct && !column.is_variant {
             for (position, field) in column.children.iter().enumerate() {
                 self.add_column(field, tally.and_then(|tally| tally.part(position)), &below, depth + 1, false);
             }

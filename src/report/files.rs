@@ -102,7 +102,7 @@ impl TableFacts {
 
 fn first_unreadable_column(footer: &dyn Footer) -> Result<()> {
     footer.schema().fields.iter().filter(|_| footer.rows() > 0).try_for_each(|field| {
-        let is_open = || footer.check_readable(&Target { parents: Vec::new(), field: field.clone() });
+        let is_open = || footer.check_readable(&Target::new(Vec::new(), field.clone()));
         field.check_readable().and_then(|()| is_open()).map_err(|error| error.in_column(&field.name))
     })
 }
@@ -120,7 +120,7 @@ impl Inventory {
         executor: &Arc<Executor>,
         counters: &Counters,
     ) -> Result<Self> {
-        let reader = FooterReader::new(Wanted::All, opener.options.limits, opener.options.raw_files);
+        let reader = opener.options.footer_reader(Wanted::All);
         let sources: Vec<_> = files.iter().map(|file| file.source.clone()).collect();
         let shared = Arc::new((sources, reader, counters.io.clone()));
         let read = move |index: usize| {

@@ -124,6 +124,7 @@ impl Search<'_> {
 
     fn descend(&mut self, fields: [&FileField; 2], column: &Column, tally: &Tally, path: &[usize]) {
         match column.shape {
+            _ if column.is_variant => {}
             _ if fields.iter().any(|field| field.children.is_empty()) || fields[0].kind != fields[1].kind => {}
             Shape::Struct => self.compare(fields.map(|field| &field.children[..]), &column.children, tally, path),
             Shape::List | Shape::Map => {

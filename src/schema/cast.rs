@@ -194,7 +194,9 @@ impl FlatConversion {
         if !is_small && dictionary.converted.get().is_none() {
             return None;
         }
-        let converted = dictionary.converted.get_or_init(|| self.convert(&dictionary.entries).ok()).as_ref()?;
+        let converted = dictionary.converted.get_or_init(|| self.convert(&dictionary.entries).ok()).as_ref();
+        // A variant's leaf may also be selected as it is stored, in another type.
+        let converted = converted.filter(|converted| *converted.data_type() == self.to)?;
         let made_null = converted.nulls().filter(|valid| self.or_null && valid.null_count() > 0).map(|valid| {
             let codes = codes.as_slice();
             BooleanBuffer::collect_bool(codes.len(), |row| valid.is_valid(codes[row] as usize)).into()

@@ -9,6 +9,7 @@ use arrow::datatypes::{DataType, Field, Fields, UnionFields, UnionMode};
 use super::file::{Extension, FieldIndex, FileField, Kind};
 use super::keys::Domain;
 use super::names::without_layout;
+use super::variant::variant_type;
 use crate::error::{Error, ErrorKind, Result};
 
 const EXTENSION_NAME: &str = "ARROW:extension:name";
@@ -31,6 +32,8 @@ pub(crate) struct Column {
     pub compares_as: Option<Domain>,
     /// For a binary column: some files call its values UUIDs, though not all do.
     pub has_uuids: bool,
+    /// For a struct: as a whole it is a variant, whatever its fields. Those are the files' own, and can still be selected.
+    pub is_variant: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +62,17 @@ impl Column {
             or_null: false,
             compares_as: None,
             has_uuids: false,
+            is_variant: false,
         }
+    }
+
+    pub fn of_type(name: &str, data_type: &DataType) -> Self {
+        Self::from_arrow(&Field::new(name, data_type.clone(), true), false)
+    }
+
+    /// The parts that come with it when it is returned.
+    pub fn returned_parts(&self) -> &[Self] {
+        if self.is_variant { &[] } else { &self.children }
     }
 
     pub fn is_uuid(&self) -> bool {
@@ -69,12 +82,12 @@ impl Column {
 
     /// 1 for a flat column.
     pub fn depth(&self) -> usize {
-        1 + self.children.iter().map(Self::depth).max().unwrap_or(0)
+        1 + self.returned_parts().iter().map(Self::depth).max().unwrap_or(self.is_variant.into())
     }
 
     /// Whether there is a conflict in or below it.
     pub fn has_conflict(&self) -> bool {
-        matches!(self.shape, Shape::Conflict { .. }) || self.children.iter().any(Self::has_conflict)
+        matches!(self.shape, Shape::Conflict { .. }) || self.returned_parts().iter().any(Self::has_conflict)
     }
 
     pub fn from_arrow(field: &Field, case_sensitive: bool) -> Self {
@@ -94,7 +107,13 @@ impl Column {
             metadata: field.metadata().get(EXTENSION_METADATA).cloned(),
             list_length: if let DataType::FixedSizeList(_, length) = field.data_type() { Some(*length) } else { None },
         });
-        Self { extension, exact_name: case_sensitive, ..Self::new(field.name(), shape, children) }
+        let column = Self { extension, exact_name: case_sensitive, ..Self::new(field.name(), shape, children) };
+        let is_marked = field.extension_type_name() == Some(Extension::VARIANT) || *field.data_type() == variant_type();
+        if is_marked && column.as_file_field().may_be_variant() {
+            Self { is_variant: true, extension: None, ..column }
+        } else {
+            column
+        }
     }
 
     pub(super) fn siblings(fields: &Fields, case_sensitive: bool) -> Vec<Self> {
@@ -116,7 +135,8 @@ impl Column {
             Shape::Union => Kind::Union,
             Shape::Conflict { .. } => Kind::Flat(DataType::Null),
         };
-        FileField::new(&self.name, 0, kind, self.children.iter().map(Self::as_file_field).collect())
+        let field = FileField::new(&self.name, 0, kind, self.children.iter().map(Self::as_file_field).collect());
+        if self.is_variant { field.marked_as_variant() } else { field }
     }
 
     /// A conflict shows as the null type: check for those first.
@@ -125,6 +145,7 @@ impl Column {
         let named = |index: usize, name: &str| Field::clone(&fields()[index]).with_name(name);
         match &self.shape {
             Shape::Flat(data_type) => data_type.clone(),
+            Shape::Struct if self.is_variant => variant_type(),
             Shape::Struct => DataType::Struct(fields()),
             Shape::List => match self.extension.as_ref().and_then(|extension| extension.list_length) {
                 Some(length) => DataType::FixedSizeList(named(0, "item").into(), length),
@@ -144,7 +165,8 @@ impl Column {
 
     pub fn field(&self) -> Field {
         let mut metadata = HashMap::new();
-        if let Some(extension) = &self.extension {
+        let variant = self.is_variant.then(|| Extension::named(Extension::VARIANT));
+        if let Some(extension) = variant.as_ref().or(self.extension.as_ref()) {
             metadata.insert(EXTENSION_NAME.to_owned(), extension.name.clone());
             metadata.insert(EXTENSION_METADATA.to_owned(), extension.metadata.clone().unwrap_or_default());
         }
@@ -156,7 +178,7 @@ impl Column {
         if matches!(self.shape, Shape::Conflict { .. }) {
             found.push((name.to_owned(), self));
         }
-        self.children.iter().for_each(|child| child.conflicts(&format!("{name}.{}", child.name), found));
+        self.returned_parts().iter().for_each(|child| child.conflicts(&format!("{name}.{}", child.name), found));
     }
 
     /// Fails with all of `found`, each once, if there are any.

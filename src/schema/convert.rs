@@ -16,7 +16,8 @@ use super::keys::keys_of;
 use super::names::type_name;
 use super::nulls::Nulls;
 use super::unify::unify;
-use super::values::{Layout, Nested, Values, slot_bytes};
+use super::values::{Layout, Nested, Values, as_bytes, slot_bytes};
+use super::variant::{as_json, unshred};
 use crate::error::{Error, ErrorKind, Result, unexpected};
 
 #[derive(Clone, Debug)]
@@ -32,6 +33,12 @@ pub(crate) enum Conversion {
     },
     /// Nested values cast to text.
     Printed(Box<Conversion>, DataType),
+    /// The fields of a variant, put together. Cast to text, that is JSON.
+    Variant {
+        name: String,
+        from: Box<FileField>,
+        text: Option<DataType>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -47,6 +54,7 @@ impl FileField {
     /// both are nested in the same way.
     pub fn parts_beside(&self, column: &Column) -> Option<Vec<(usize, usize)>> {
         match (&self.kind, &column.shape) {
+            _ if column.is_variant => None,
             (Kind::Struct, Shape::Struct) => Some(column.children.supplied_by(&self.children)),
             (Kind::List, Shape::List) | (Kind::Map, Shape::Map) | (Kind::Union, Shape::Union)
                 if self.children.len() == column.children.len() =>
@@ -81,7 +89,7 @@ impl FileField {
 }
 
 impl Conversion {
-    /// Fails only for a cast or a given schema: every file converts to the schema that it helped to make.
+    /// Its types fail only for a cast or a given schema: every file converts to the schema that it helped to make.
     pub fn plan(from: &FileField, to: &Column, name: &str) -> Result<Self> {
         if let Some(pairs) = from.parts_beside(to) {
             let part = |(position, child): (usize, usize)| {
@@ -95,6 +103,10 @@ impl Conversion {
         match (&from.kind, &to.shape) {
             // One that cannot be read is refused when it is needed.
             (Kind::Flat(DataType::Null) | Kind::Unreadable { .. }, _) => return Ok(Self::Null(to.data_type())),
+            (_, Shape::Struct) if to.is_variant && from.may_be_variant() => return Self::of_variant(from, name, None),
+            (_, Shape::Flat(text @ (DataType::Utf8View | DataType::BinaryView))) if from.is_variant() && to.cast => {
+                return Self::of_variant(from, name, Some(text.clone()));
+            }
             (kind, Shape::Flat(text @ (DataType::Utf8View | DataType::BinaryView))) if kind.is_nested() && to.cast => {
                 let mut own = unify(&[(std::slice::from_ref(from), "")], true, &mut |_, _| {})?;
                 own.iter_mut().for_each(make_printable);
@@ -113,6 +125,11 @@ impl Conversion {
             cast_option(name, "string")
         );
         Err(Error::new(ErrorKind::TypeConflict, message).in_column(name))
+    }
+
+    fn of_variant(from: &FileField, name: &str, text: Option<DataType>) -> Result<Self> {
+        from.check_shredding().map_err(|error| error.in_column(name))?;
+        Ok(Self::Variant { name: name.into(), from: from.clone().into(), text })
     }
 
     /// Whether a cast of integers makes a date past the year 9999 of one of `values`.
@@ -163,6 +180,7 @@ impl Conversion {
                 all
             }
             (Self::Null(to) | Self::Nested { to, .. }, _) => slots(to),
+            (Self::Variant { text, .. }, _) => bytes_below(values).saturating_mul(if text.is_some() { 3 } else { 1 }),
             (Self::Printed(conversion, _), _) => conversion.bytes_for(values).saturating_mul(2),
         }
     }
@@ -198,6 +216,12 @@ impl Conversion {
                 assemble(to, nested, arrays).map_err(|error| error.in_column(name))
             }
             (Self::Nested { .. }, _) => Err(Error::internal("a nested column holds flat values")),
+            (Self::Variant { name, from, text }, _) => {
+                let variants = unshred(from, values).map_err(|error| error.in_column(name))?;
+                let Some(text) = text else { return Ok(variants) };
+                let json = as_json(&variants, &|_| Ok(()))?;
+                Ok(if *text == DataType::Utf8View { json } else { Arc::new(as_bytes(&json)) })
+            }
             (Self::Printed(conversion, text), _) => {
                 let array = conversion.apply(values)?;
                 let unprintable = |error| {
@@ -221,7 +245,21 @@ impl Conversion {
     }
 }
 
+/// About what all values in and below a variant take once they are encoded.
+fn bytes_below(values: &Values) -> u64 {
+    const SLOT_BYTES: u64 = 16;
+    let below = match values {
+        Values::Nested(nested) => nested.children.iter().map(bytes_below).fold(0, u64::saturating_add),
+        _ => values.text_bytes(),
+    };
+    below.saturating_add((values.len() - values.null_count()) as u64 * SLOT_BYTES)
+}
+
 fn make_printable(column: &mut Column) {
+    if column.is_variant {
+        *column =
+            Column { cast: true, exact_name: column.exact_name, ..Column::of_type(&column.name, &DataType::Utf8View) };
+    }
     if column.is_uuid() {
         column.shape = Shape::Flat(DataType::Utf8View);
         column.extension = None;

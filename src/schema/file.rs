@@ -67,6 +67,7 @@ pub(crate) struct Extension {
 impl Extension {
     pub const UUID: &str = "arrow.uuid";
     pub const JSON: &str = "arrow.json";
+    pub const VARIANT: &str = "arrow.parquet.variant";
 
     pub fn named(name: &str) -> Self {
         Self { name: name.into(), metadata: None, list_length: None }
@@ -156,6 +157,9 @@ impl FileField {
 
     /// A struct's fields are reported one by one, so only the other nested types spell out what they hold.
     pub fn type_name(&self) -> String {
+        if self.is_variant() {
+            return "variant".into();
+        }
         if self.kind == Kind::Struct || self.children.is_empty() {
             return self.kind.name();
         }
@@ -169,7 +173,8 @@ impl FileField {
             _ => own.whole_type_name(),
         };
         let parts = || self.children.iter().map(part).collect::<Vec<_>>().join(", ");
-        if self.kind.is_nested() { format!("{}<{}>", self.kind.name(), parts()) } else { self.kind.name() }
+        let has_parts = self.kind.is_nested() && !self.is_variant();
+        if has_parts { format!("{}<{}>", self.kind.name(), parts()) } else { self.type_name() }
     }
 
     /// As little of this field as tells which of its rows are NULL.

@@ -25,6 +25,7 @@ mod table;
 pub(crate) mod text;
 mod unify;
 mod values;
+pub(crate) mod variant;
 
 pub(crate) use cast::FlatConversion;
 pub(crate) use column::{Column, Shape, Siblings, cast_option, shell_option};

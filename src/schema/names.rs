@@ -2,6 +2,7 @@
 
 use arrow::datatypes::{DataType, Field, TimeUnit};
 
+use super::variant::{is_variant_type, variant_type};
 use crate::error::{Error, ErrorKind, Result};
 
 const UNITS: [(&str, TimeUnit); 4] = [
@@ -46,6 +47,7 @@ pub fn type_name(data_type: &DataType) -> String {
         DataType::Time32(unit) | DataType::Time64(unit) => format!("time[{}]", unit_name(unit)),
         DataType::Duration(unit) => format!("duration[{}]", unit_name(unit)),
         DataType::List(item) => format!("list<{}>", type_name(item.data_type())),
+        own if is_variant_type(own) => "variant".into(),
         DataType::Struct(fields) => {
             format!(
                 "struct<{}>",
@@ -105,6 +107,7 @@ fn parse(text: &str, depth: usize) -> Option<DataType> {
         ("timestamp", _, zone) => DataType::Timestamp(unit()?, zone.map(|zone| zone.trim_start_matches("tz=").into())),
         ("timestamptz", _, None) => DataType::Timestamp(unit()?, Some("UTC".into())),
         ("time" | "time32" | "time64", _, None) => time(unit()?),
+        ("variant", None, _) if cfg!(feature = "variant") => variant_type(),
         ("duration", _, None) => DataType::Duration(unit()?),
         (name, None, _) => PLAIN.iter().find(|(names, _)| names.contains(&name))?.1.clone(),
         _ => return None,

@@ -24,7 +24,7 @@ impl Parts {
 
     /// As little of `from` as holds these parts of `to`, and its conversion. The other parts come out NULL.
     pub fn plan(&self, from: &FileField, to: &Column, name: &str) -> Result<(FileField, Conversion)> {
-        let is_leaf = matches!(to.shape, Shape::Flat(_) | Shape::Conflict { .. } | Shape::Union);
+        let is_leaf = to.is_variant || matches!(to.shape, Shape::Flat(_) | Shape::Conflict { .. } | Shape::Union);
         if is_leaf && !self.is_whole {
             return Ok((from.skeleton(), Conversion::Null(to.data_type())));
         }

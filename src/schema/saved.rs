@@ -2,6 +2,7 @@
 
 use std::iter::Peekable;
 
+use arrow::datatypes::DataType;
 use serde::Deserialize;
 
 use super::column::{Column, Shape};
@@ -72,7 +73,10 @@ impl SavedPart {
             }
         }
         let shape = match &self.type_name {
-            Some(name) => Shape::Flat(parse_type(name).map_err(|error| error.in_column(&self.name))?),
+            Some(name) => match parse_type(name).map_err(|error| error.in_column(&self.name))? {
+                variant @ DataType::Struct(_) => return Ok(Column::of_type(&self.name, &variant)),
+                flat => Shape::Flat(flat),
+            },
             None => Shape::Conflict { seen: vec![("in conflict".into(), saved_in.into())], fix: "string" },
         };
         Ok(Column::new(&self.name, shape, Vec::new()))

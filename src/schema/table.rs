@@ -104,6 +104,13 @@ impl Table {
 
     /// Says that `name` is unknown, and suggests one that is close.
     pub fn unknown(&self, name: &str) -> String {
+        let is_variant = |start: &str| self.find(start).is_some_and(|path| self.at(&path).is_variant);
+        if let Some((dot, _)) = name.match_indices('.').find(|&(dot, _)| is_variant(&name[..dot])) {
+            let (variant, path) = (&name[..dot], &name[dot + 1..]);
+            return format!(
+                "no file has a column {name}. Reach into a variant as in variant_get({variant}, '{path}', 'string')"
+            );
+        }
         format!("no file has a column {name}{}", self.suggestion(name, false))
     }
 

@@ -4,7 +4,7 @@ use arrow::datatypes::{DataType, TimeUnit};
 use foldhash::{HashMap, HashSet};
 
 use super::column::{Column, Shape};
-use super::file::{FieldIndex, FileField, Kind, fold_case};
+use super::file::{Extension, FieldIndex, FileField, Kind, fold_case};
 use super::keys::{Keys, nanos_in};
 use super::names::{decimal, time};
 use super::values::is_bytes;
@@ -68,7 +68,14 @@ impl Unifier<'_> {
         let Some(&(first, _)) = typed.first() else {
             return Ok(Column::new(name, Shape::Flat(DataType::Null), Vec::new()));
         };
-        let alike = typed.iter().all(|(field, _)| field.kind == first.kind);
+        let is_variant = typed.iter().any(|(field, _)| field.is_variant());
+        if is_variant && typed.iter().all(|(field, _)| field.may_be_variant()) {
+            // How each file shreds it is nothing to warn of.
+            let mut quiet = Unifier { case_sensitive: self.case_sensitive, assumed_utc: &mut |_, _| {} };
+            let stored: Vec<_> = typed.iter().map(|(field, path)| (&field.children[..], *path)).collect();
+            return Ok(Column { is_variant, ..Column::new(name, Shape::Struct, quiet.fields(&stored, "")?) });
+        }
+        let alike = !is_variant && typed.iter().all(|(field, _)| field.kind == first.kind);
         let below = format!("{prefix}{name}.");
         let mut parts = |names: &mut dyn Iterator<Item = &str>| -> Result<Vec<Column>> {
             let part = |(index, name)| {
@@ -98,7 +105,7 @@ impl Unifier<'_> {
         let agree = typed.iter().all(|(field, _)| field.extension == first.extension && field.kind == first.kind);
         let is_binary = matches!(shape, Shape::Flat(DataType::BinaryView | DataType::FixedSizeBinary(_)));
         Ok(Column {
-            extension: first.extension.as_deref().filter(|_| agree).cloned(),
+            extension: first.extension.as_deref().filter(|own| agree && own.name != Extension::VARIANT).cloned(),
             has_uuids: is_binary && !agree && typed.iter().any(|(field, _)| field.kind == Kind::Uuid),
             ..Column::new(name, shape, children)
         })

@@ -46,7 +46,7 @@ struct Agreed {
 
 impl Agreed {
     fn for_column(column: &Column) -> Self {
-        Self { parts: column.children.iter().map(Self::for_column).collect(), ..Self::default() }
+        Self { parts: column.returned_parts().iter().map(Self::for_column).collect(), ..Self::default() }
     }
 
     fn add(&mut self, column: &Column, field: &FileField, footer: &dyn Footer, geo: Option<Json>) {
@@ -237,7 +237,7 @@ fn is_unchanged(column: &Column, field: &FileField) -> bool {
 pub async fn described(query: &Arc<Query>, keeps_all_columns: bool, executor: &Arc<Executor>) -> Result<SchemaRef> {
     const AT_A_TIME: usize = 256;
     let options = &query.catalog.opener.options;
-    let reader = Arc::new(FooterReader::new(Wanted::All, options.limits, options.raw_files).keeping_metadata());
+    let reader = Arc::new(options.footer_reader(Wanted::All).keeping_metadata());
     let (mut agreement, mut schemas) = (Agreement::new(query, keeps_all_columns), foldhash::HashSet::default());
     for wave in waves(&query.catalog.files).flat_map(|wave| wave.chunks(AT_A_TIME)) {
         let (has_claims, has_unseen_columns) = (agreement.has_claims(), agreement.has_unseen_columns());

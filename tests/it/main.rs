@@ -15,6 +15,8 @@ mod comparing;
 mod damage;
 #[cfg(feature = "orc")]
 mod decoding;
+#[cfg(all(feature = "cli", feature = "orc", feature = "cloud", feature = "encryption"))]
+mod encrypted;
 #[cfg(all(feature = "cli", feature = "orc"))]
 mod everyday;
 #[cfg(feature = "orc")]
@@ -65,6 +67,8 @@ mod traps;
 mod uneven;
 #[cfg(feature = "orc")]
 mod unify;
+#[cfg(all(feature = "cli", feature = "orc", feature = "cloud", feature = "variant"))]
+mod variants;
 #[cfg(feature = "orc")]
 mod verify;
 #[cfg(feature = "orc")]

@@ -8,7 +8,7 @@ use datafusion::common::{plan_datafusion_err, plan_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::CreateExternalTable;
 use datafusion::prelude::SessionContext;
-use unionscan::{Options, parse_time, parse_type};
+use unionscan::{Keyring, Options, parse_time, parse_type};
 
 use crate::external;
 use crate::table::UnionscanTable;
@@ -74,6 +74,7 @@ fn set(options: Options, key: &str, value: &str) -> Result<Options> {
         ("use_index", "") => options.use_index(switch()?),
         ("exclude_files", "") => options.exclude_files(value),
         ("index", "") => options.index(value),
+        ("key_file", "") => options.keys(Keyring::from_file(value).map_err(external)?),
         ("match_by", "") => options.match_by(value.parse().map_err(external)?),
         ("modified_after", "") => options.modified_after(parse_time(value).map_err(external)?),
         ("modified_before", "") => options.modified_before(parse_time(value).map_err(external)?),

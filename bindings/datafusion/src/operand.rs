@@ -47,6 +47,8 @@ impl Columns {
                     [only] => self.path(only),
                     _ => self.path(&func.call(rest.to_vec())),
                 };
+                // The fields of a variant are those of its whole value here, and as its files store them there.
+                let parent = parent.filter(|(_, data_type)| unionscan::type_name(data_type) != "variant");
                 let (above, DataType::Struct(fields)) = parent? else { return None };
                 let name = text(last)?;
                 // It would first be taken for a column whose own name has the dots.

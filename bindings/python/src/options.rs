@@ -8,7 +8,7 @@ use arrow::error::ArrowError;
 use arrow::ipc::reader::StreamReader;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use unionscan::{Limits, Literal, Scan, parse_time, parse_type};
+use unionscan::{KeyRequest, Keyring, Limits, Literal, Scan, parse_time, parse_type};
 
 use crate::ipc::read_schema;
 use crate::report::exception;
@@ -38,6 +38,9 @@ struct Arguments {
     schema_from: Option<PathBuf>,
     with_filename: Option<String>,
     with_row_number: Option<String>,
+    key_file: Option<PathBuf>,
+    /// It takes a key's metadata and its file's path.
+    key_callback: Option<Py<PyAny>>,
     anonymous: bool,
     storage_options: BTreeMap<String, String>,
     max_requests: Option<usize>,
@@ -107,6 +110,7 @@ impl Options {
             .case_sensitive(given.case_sensitive)
             .partitions(given.partitions)
             .anonymous(given.anonymous)
+            .keys(keyring(given.key_file, given.key_callback)?)
             .limits(limits);
         for (name, data_type) in given.cast {
             files = files.cast(name, data_type.resolve()?);
@@ -136,6 +140,16 @@ impl Options {
         files = given.memory_limit.into_iter().fold(files, unionscan::Options::memory_limit);
         Ok(Self { files, limits })
     }
+}
+
+fn keyring(file: Option<PathBuf>, callback: Option<Py<PyAny>>) -> PyResult<Keyring> {
+    let keys = file.map_or_else(|| Ok(Keyring::new()), Keyring::from_file).map_err(exception)?;
+    let Some(callback) = callback else { return Ok(keys) };
+    Ok(keys.callback(move |request: &KeyRequest<'_>| {
+        let ask = |py: Python<'_>| callback.call1(py, (request.metadata(), request.path()))?.extract(py);
+        let answer = Python::try_attach(|py| ask(py).map_err(|error: PyErr| error.to_string()));
+        Ok(answer.ok_or("Python is shutting down")??)
+    }))
 }
 
 /// A parameter, as `_params.py` tags it.

@@ -56,6 +56,16 @@ def test_rows_equal_a_local_scans(flights, expected):
     assert found.drop_columns("filename") == wanted
 
 
+def test_each_node_reads_the_key_file_and_takes_variants(flights, tmp_path):
+    fixtures = flights.parents[1] / "tests/fixtures"
+    (tmp_path / "keys.json").write_text('{"footer": "c2l4dGVlbiBieXRlIGtleQ=="}')
+    paths = [fixtures / "encrypted/pyarrow_ctr.parquet", fixtures / "variant/spark_shredded.parquet"]
+    query = {"where": "id = 4", "select": ["secret", "v", "variant_get(v, 'user.id', 'int8') AS n"]}
+    found = gather(unionscan.ray.read(paths, key_file=tmp_path / "keys.json", **query))
+    assert found.drop_columns("v").to_pylist() == [{"secret": "s1", "n": None}, {"secret": None, "n": 4}]
+    assert found["v"].is_null().to_pylist() == [True, False]
+
+
 def test_counts_limits_and_empty_results(flights, expected):
     assert unionscan.ray.read(flights).count() == len(expected)
     assert gather(unionscan.ray.read(flights, select="dest", limit=5)) == expected.select(["dest"])[:5]

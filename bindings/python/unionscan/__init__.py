@@ -24,6 +24,7 @@ from unionscan._errors import (
 )
 from unionscan._index import index, index_status
 from unionscan._native import VERSION as _VERSION
+from unionscan._keys import KeyMetadata
 from unionscan._options import Options, ScanOptions
 from unionscan._scan import Scan, scan
 from unionscan._verify import verify
@@ -44,6 +45,7 @@ __all__ = [
     "InvalidArgumentError",
     "InvalidFilterError",
     "IoError",
+    "KeyMetadata",
     "LimitExceededError",
     "NotFoundError",
     "Options",

@@ -92,8 +92,11 @@ def column(schema: pa.Schema, path: Sequence[str]) -> Value:
         require(siblings is not None and siblings.get_field_index(name) >= 0)
         start = f"{name}.".casefold()
         require(depth == len(path) - 1 or not any(field.name.casefold().startswith(start) for field in siblings))
-        kind = siblings.field(name).type
-        siblings = kind if pa.types.is_struct(kind) else None
+        field = siblings.field(name)
+        kind = field.type
+        # The fields of a variant are those of its whole value here, and as its files store them there.
+        is_variant = (field.metadata or {}).get(b"ARROW:extension:name") == b"arrow.parquet.variant"
+        siblings = kind if pa.types.is_struct(kind) and not is_variant else None
     return Value(Sql(".".join('"' + name.replace('"', '""') + '"' for name in path)), plain_type(kind), path=path)
 
 

@@ -57,7 +57,7 @@ class CorruptError(Error):
 
 
 class EncryptedError(Error):
-    """A file's footer, or a needed column, is encrypted."""
+    """A file's footer, or a needed column, is encrypted, and its key is missing or does not fit."""
 
 
 class UnsupportedError(Error):

@@ -31,9 +31,10 @@ _DICTS = {
     "try-cast": "try_cast",
 }
 _OTHERS = (
-    "batch-size bloom-filter compression delimiter dictionary exclude exclude-files file-size format index limit "
-    "match-by max-[a-z-]+ memory-limit modified-after modified-before offset order-by partition-by path-pattern "
-    "row-group-rows sample schema-from select threads time-zone timestamp-digits with-filename with-row-number"
+    "batch-size bloom-filter compression delimiter dictionary exclude exclude-files file-size format index "
+    "key-file limit match-by max-[a-z-]+ memory-limit modified-after modified-before offset order-by partition-by "
+    "path-pattern row-group-rows sample schema-from select threads time-zone timestamp-digits with-filename "
+    "with-row-number"
 )
 
 # As the library writes a word for a shell: in single quotes, or of plain characters. A sentence may end after it.

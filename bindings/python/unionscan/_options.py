@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from unionscan import _native
 from unionscan._errors import InvalidArgumentError
+from unionscan._keys import KeyCallback, NamedCallback
 
 Path: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = Path | Iterable[Path]
@@ -57,6 +58,8 @@ class Options(ScanOptions, total=False):
     schema_from: Path | None
     with_filename: bool | str
     with_row_number: bool | str
+    key_file: Path | None
+    key_callback: KeyCallback | None
     anonymous: bool
     storage_options: Mapping[str, str]
     max_requests: int | None
@@ -76,6 +79,7 @@ _MEANT = {
     "read_dictionary": "dictionary",
     "filter": "where",
     "filters": "where",
+    "decryption_properties": "key_file",
     "n_rows": "limit",
     "partition_cols": "partition_by",
     "row_group_size": "row_group_rows",
@@ -118,6 +122,8 @@ def own_copy(options: Options) -> Options:
     """To be used many times, although an iterator gives its items once and the caller's dicts may change."""
     copy: dict[str, Any] = {name: dict(own) if isinstance(own, Mapping) else own for name, own in options.items()}
     copy |= {name: names(copy[name]) for name in ("dictionary", "exclude_files") if name in copy}
+    if copy.get("key_callback") is not None:
+        copy["key_callback"] = NamedCallback(copy["key_callback"])
     return cast(Options, copy)
 
 
@@ -141,7 +147,9 @@ def native_options(options: Options, keeps_schema_from: bool = False) -> _native
     """Reads a footer if there is a `schema_from` that is not to be kept as a path, and otherwise does no I/O."""
     refuse_unknown(options, _TYPES)
     given = _completed(options, _TYPES)
-    for name in ("index", "schema_from"):
+    if given["key_callback"] is not None:
+        given["key_callback"] = NamedCallback(given["key_callback"])
+    for name in ("index", "schema_from", "key_file"):
         given[name] = None if given[name] is None else expanded(given[name])
     for column in ("filename", "row_number"):
         name = f"with_{column}"

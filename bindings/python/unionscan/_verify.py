@@ -17,6 +17,6 @@ def verify(paths: Paths, **options: Unpack[Options]) -> dict[str, Any]:
 
     Args:
         paths: A file, directory, glob or URL, or several.
-        options: See `Options`. Only those for storage, threads and limits count, and `raw_files`.
+        options: See `Options`. Only those for storage, keys, threads and limits count, and `raw_files`.
     """
     return dict(json.loads(_native.verify_json(path_list(paths), native_options(options))))

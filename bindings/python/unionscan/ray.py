@@ -40,7 +40,8 @@ def read(
     """Plans a scan here and now, and reads each of its splits in a Ray task.
 
     The arguments are those of `unionscan.scan`, and `ray_options` go to `ray.data.read_datasource`. Every node must
-    reach the files by the same paths. `storage_options` travel with the tasks.
+    reach the files by the same paths. `storage_options` travel with the tasks. Keys do not: each node reads `key_file`,
+    or imports `key_callback`.
     """
     # Ray's own operators know no string views, and a task that is tried again must repeat its rows in order.
     options.update({"string_views": False, "ordered": True})

@@ -4,9 +4,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use unionscan::{Filter, Index, Limits, Options, Scan, col};
+use unionscan::{Filter, Index, Keyring, Limits, Options, Scan, col};
 
-use crate::args::{FileArgs, FilterArgs, IndexArgs, LimitArgs, PathArgs, QueryArgs, RowArgs, VerifyArgs};
+use crate::args::{FileArgs, FilterArgs, IndexArgs, KeyArgs, LimitArgs, PathArgs, QueryArgs, RowArgs, VerifyArgs};
 use crate::columns::names;
 use crate::failure::{Failure, Outcome};
 use crate::listed;
@@ -67,7 +67,8 @@ pub fn option_files<'a>(
     let filters = query.filters.iter().chain(take).filter_map(|text| text.strip_prefix('@')).map(Path::new);
     let lists = query.where_in.iter().map(|(_, file)| file.as_path());
     let table_files = files.paths.paths.iter().map(PathBuf::as_path);
-    filters.chain(lists).chain(table_files).chain(files.paths.files_from.as_deref()).chain(files.schema_from.as_deref())
+    let others = [&files.paths.files_from, &files.schema_from, &files.keys.key_file].map(Option::as_deref);
+    filters.chain(lists).chain(table_files).chain(others.into_iter().flatten())
 }
 
 fn filter(argument: &str, limits: &Limits) -> Outcome<Filter> {
@@ -106,10 +107,12 @@ pub fn read_text(file: &Path, option: &str) -> Outcome<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-fn reading_options(raw_files: bool, args: &LimitArgs) -> Options {
-    let options = Options::new().raw_files(raw_files).limits(limits(args));
+fn reading_options(raw_files: bool, keys: &KeyArgs, args: &LimitArgs) -> Outcome<Options> {
+    let keyring =
+        keys.read.get_or_init(|| keys.key_file.as_ref().map_or_else(|| Ok(Keyring::new()), Keyring::from_file));
+    let options = Options::new().raw_files(raw_files).keys(keyring.clone()?).limits(limits(args));
     let options = args.threads.into_iter().map(usize::from).fold(options, Options::threads);
-    args.memory_limit.into_iter().fold(options, Options::memory_limit)
+    Ok(args.memory_limit.into_iter().fold(options, Options::memory_limit))
 }
 
 fn among(options: Options, paths: &PathArgs) -> Options {
@@ -117,14 +120,14 @@ fn among(options: Options, paths: &PathArgs) -> Options {
 }
 
 pub fn verify_options(args: &VerifyArgs) -> Outcome<Options> {
-    let options = among(reading_options(args.paths.raw_files, &args.limits), &args.paths);
+    let options = among(reading_options(args.paths.raw_files, &args.keys, &args.limits)?, &args.paths);
     #[cfg(feature = "cloud")]
     let options = with_store(options, &args.store)?;
     Ok(options)
 }
 
 pub fn index(args: &IndexArgs) -> Outcome<Index> {
-    let options = args.index.iter().fold(reading_options(args.raw_files, &args.limits), Options::index);
+    let options = args.index.iter().fold(reading_options(args.raw_files, &args.keys, &args.limits)?, Options::index);
     #[cfg(feature = "cloud")]
     let options = with_store(options, &args.store)?;
     Ok(args.column.iter().fold(Index::with_options(&args.path, options), Index::column))
@@ -132,7 +135,8 @@ pub fn index(args: &IndexArgs) -> Outcome<Index> {
 
 /// Those that do not shape the table.
 fn options_to_reach(files: &FileArgs) -> Outcome<Options> {
-    let options = reading_options(files.paths.raw_files, &files.limits).case_sensitive(files.case_sensitive);
+    let options =
+        reading_options(files.paths.raw_files, &files.keys, &files.limits)?.case_sensitive(files.case_sensitive);
     let options = options.use_index(!files.no_index);
     #[cfg(feature = "cloud")]
     let options = with_store(options, &files.store)?;

@@ -7,8 +7,8 @@ use super::column::stripe::{Stripe, ids_of};
 use super::metadata::footer::OrcFooter;
 use super::metadata::messages;
 use super::pruning::search_argument::SearchArgument;
-use crate::error::Result;
-use crate::format::{Footer, NativePredicate, RowGroup, Target, Trust, Weight, Writer, encrypted_column};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::{Footer, NativePredicate, RowGroup, Target, Trust, Weight, Writer};
 use crate::limits::Limits;
 use crate::predicate::{BySlot, Predicate, Summary};
 use crate::schema::{FileSchema, Kind, is_bytes};
@@ -74,7 +74,8 @@ impl Footer for OrcFooter {
     /// The streams that are in the clear hold masked values, which must not pass for the real ones.
     fn check_readable(&self, target: &Target) -> Result<()> {
         if self.encrypted.iter().any(|id| *id == 0 || ids_of(target).contains(id)) {
-            Err(encrypted_column())
+            let message = "the column is encrypted, and ORC's encryption cannot be read. Leave it out with --select";
+            Err(Error::new(ErrorKind::Encrypted, message))
         } else {
             Ok(())
         }

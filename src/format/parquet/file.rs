@@ -9,7 +9,7 @@ use super::metadata::footer::{ParquetFooter, Schemas};
 use super::metadata::physical::Physical;
 use super::pruning::predicate::ParquetPredicate;
 use super::row_group::ParquetRowGroup;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::format::tail::{Format, Settings, Tail};
 use crate::format::writers::Stored;
 use crate::format::{Annotation, Footer, NativePredicate, RowGroup, Target, Trust, Weight, Writer};
@@ -27,7 +27,7 @@ const ENCRYPTED_MAGIC: &[u8] = b"PARE";
 const TRAILER: usize = 8;
 
 fn has_trailer(tail: &[u8]) -> bool {
-    tail.ends_with(MAGIC) && tail.len() >= MAGIC.len() + TRAILER
+    (tail.ends_with(MAGIC) || tail.ends_with(ENCRYPTED_MAGIC)) && tail.len() >= MAGIC.len() + TRAILER
 }
 
 impl Format for Parquet {
@@ -36,7 +36,7 @@ impl Format for Parquet {
     }
 
     fn ends_file(&self, tail: &[u8]) -> bool {
-        has_trailer(tail) || tail.ends_with(ENCRYPTED_MAGIC)
+        has_trailer(tail)
     }
 
     fn starts_file(&self, head: &[u8]) -> bool {
@@ -45,17 +45,14 @@ impl Format for Parquet {
 
     fn read_footer<'a>(&'a self, tail: &'a Tail<'_>, settings: &'a Settings) -> BoxFuture<'a, Result<Arc<dyn Footer>>> {
         Box::pin(async move {
-            if tail.bytes.ends_with(ENCRYPTED_MAGIC) {
-                let message = "the file is encrypted, and no keys can be given. Decrypt it first";
-                return Err(Error::new(ErrorKind::Encrypted, message));
-            }
             if !has_trailer(&tail.bytes) {
                 let cause = "it starts as Parquet but has no footer, so it was cut short or is still being written";
                 return Err(Error::corrupt(cause));
             }
             let length = u32::from_le_bytes(*tail.bytes[tail.bytes.len() - TRAILER..].first_chunk().expect("4 bytes"));
             let bytes = tail.before(TRAILER as u64, length.into(), &settings.limits).await?;
-            Ok(Arc::new(ParquetFooter::parse(&bytes, settings, &self.0)?) as Arc<dyn Footer>)
+            let parse = if tail.bytes.ends_with(MAGIC) { ParquetFooter::parse } else { ParquetFooter::decrypt };
+            Ok(Arc::new(parse(&bytes, tail.path, settings, &self.0)?) as Arc<dyn Footer>)
         })
     }
 }
@@ -92,7 +89,8 @@ impl Footer for ParquetFooter {
 
     fn size(&self) -> usize {
         let numbers = self.chunk_ends.capacity() + self.row_counts.capacity();
-        size_of::<Self>() + self.writer.name.len() + self.encoded_chunks.len() + self.orders.len() + numbers * 8
+        let bytes = self.writer.name.len() + self.encoded_chunks.len() + self.orders.len() + self.unlocked_size();
+        size_of::<Self>() + bytes + numbers * 8
     }
 
     fn weight(&self, row_group: usize, target: &Target) -> Weight {
@@ -113,7 +111,7 @@ impl Footer for ParquetFooter {
     fn check_readable(&self, target: &Target) -> Result<()> {
         let leaves = if self.may_be_barred { self.tree.leaves_of(&target.field) } else { Vec::new() };
         // Writers treat all row groups alike. Each is checked again before its pages are read.
-        leaves.iter().try_for_each(|(leaf, _)| self.chunk(0, *leaf).check_readable())
+        leaves.iter().try_for_each(|(leaf, _)| self.readable_chunk(0, *leaf).map(drop))
     }
 
     fn trust(&self, target: &Target) -> Trust {

@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::format::fuzz::{by_library, check_picking};
 use crate::format::tail::Settings;
 use crate::format::{Footer, Picks, Target};
+use crate::keyring::Keyring;
 use crate::limits::Limits;
 use crate::schema::Wanted;
 use crate::storage::OpenFile;
@@ -23,11 +24,11 @@ use crate::storage::OpenFile;
 /// Takes `input` as a page, an offset index and a footer.
 pub(crate) fn check_thrift(input: &[u8]) -> bool {
     let stored_as_it_is = Compression { codec: 0, is_always_compressed: false };
-    _ = page::Page::read(&OpenFile::of_bytes(input), 0..input.len() as u64, stored_as_it_is, &Limits::new());
+    _ = page::Page::read(&OpenFile::of_bytes(input), 0..input.len() as u64, stored_as_it_is, None, &Limits::new());
     _ = parse_offset_index(input, 4..1 << 20, 1000);
     let Ok(footer) = parse_footer(input) else { return false };
     for field in &footer.schema.fields {
-        footer.summaries(&Target { parents: Vec::new(), field: field.clone() });
+        footer.summaries(&Target::new(Vec::new(), field.clone()));
     }
     // The crate does not look at a field's type, so the two may read a damaged footer differently. What it writes of
     // its reading has only one meaning.
@@ -39,9 +40,32 @@ pub(crate) fn check_thrift(input: &[u8]) -> bool {
     true
 }
 
+/// Takes `input` as a whole file, and reads all that it has of each column.
+#[cfg(feature = "encryption")]
+pub(crate) fn check_encrypted(input: &[u8], keys: &Keyring) -> bool {
+    use futures::FutureExt;
+
+    use crate::format::{FooterReader, Opened, WholeColumn};
+    let (file, limits) = (OpenFile::of_bytes(input), Limits::new().max_page_size(1 << 20));
+    let reader = FooterReader::new(Wanted::All, limits, false).with_keys(keys.clone());
+    let Some(Ok(Opened::Table(footer))) = reader.read(&file, "").now_or_never() else { return false };
+    let read = |field: &crate::schema::FileField| {
+        let (target, rows) = (Target::new(Vec::new(), field.clone()), *footer.row_counts().first()?);
+        field.check_readable().and_then(|()| footer.check_readable(&target)).ok()?;
+        let row_group = footer.clone().open(&file, 0, true).ok()?;
+        _ = (row_group.stated_page_summaries(&file, &target), row_group.bloom_filters(&file, &target, 1));
+        let mut column = WholeColumn::new(row_group.reader(&target, 0..rows).ok()?, limits);
+        (rows > 0).then(|| column.read(&file, 0..rows).ok())?
+    };
+    footer.schema().fields.iter().filter_map(read).count() > 0
+}
+
 fn parse_footer(bytes: &[u8]) -> Result<ParquetFooter> {
-    let settings = Settings { wanted: Wanted::All, limits: Limits::new(), raw_files: false, keeps_metadata: true };
-    ParquetFooter::parse(bytes, &settings, &Schemas::default())
+    ParquetFooter::parse(bytes, "", &settings(Keyring::new()), &Schemas::default())
+}
+
+fn settings(keys: Keyring) -> Settings {
+    Settings { wanted: Wanted::All, limits: Limits::new(), raw_files: false, keeps_metadata: true, keys }
 }
 
 fn rewrite(footer: &[u8]) -> Option<(ParquetMetaData, Vec<u8>)> {

@@ -2,11 +2,13 @@
 
 mod column;
 mod encoding;
+mod encryption;
 mod file;
 #[cfg(any(test, fuzzing))]
 pub(super) mod fuzz;
 mod metadata;
 mod pruning;
 mod row_group;
+mod thrift;
 
 pub(super) use file::Parquet;

@@ -7,6 +7,7 @@ use super::column::dictionary::{ColumnChunk, SMALL};
 use super::column::flat::FlatReader;
 use super::column::nested::NestedReader;
 use super::column::pages::{ChunkSetting, Pages};
+use super::encryption::{ChunkCipher, Module};
 use super::metadata::chunk::Chunk;
 use super::metadata::footer::ParquetFooter;
 use super::pruning::bloom::{self, ChunkFilter};
@@ -54,8 +55,10 @@ impl ParquetRowGroup {
         self.columns.lock().unwrap_or_else(PoisonError::into_inner).entry(leaf).or_insert_with(new).clone()
     }
 
-    fn bloom_offset(&self, target: &Target) -> Option<u64> {
-        self.metadata(self.footer.tree.leaf_of(&target.field)?).bloom_offset
+    /// Its offset, and what decrypts it.
+    fn bloom_filter(&self, target: &Target) -> Option<(u64, Option<&ChunkCipher>)> {
+        let chunk = self.metadata(self.footer.tree.leaf_of(&target.field)?);
+        Some((chunk.bloom_offset?, chunk.cipher()))
     }
 
     /// Those of the leaves in or below `target`.
@@ -102,7 +105,9 @@ impl RowGroup for ParquetRowGroup {
         let Some(range) = self.metadata(leaf).column_index else { return Ok(Vec::new()) };
         let column = self.column(leaf, &target.field);
         let Some(pages) = column.pages.summarized(file)? else { return Ok(Vec::new()) };
-        self.footer.statistics(leaf, &target.field).of_pages(&column.pages.read_index(file, &range)?, pages)
+        self.footer
+            .statistics(leaf, &target.field)
+            .of_pages(&column.pages.read_index(file, &range, Module::ColumnIndex)?, pages)
     }
 
     fn index_holds_for(&self, file: &OpenFile, target: &Target, rows: &[Range<u64>]) -> Result<Option<bool>> {
@@ -124,18 +129,17 @@ impl RowGroup for ParquetRowGroup {
     }
 
     fn has_bloom_filters(&self, target: &Target) -> bool {
-        self.bloom_offset(target).is_some()
+        self.bloom_filter(target).is_some()
     }
 
     fn bloom_filters(&self, file: &OpenFile, target: &Target, lookups: usize) -> Result<Box<dyn BloomFilters>> {
-        let offset = self.bloom_offset(target).ok_or_else(no_bloom_filter)?;
-        Ok(Box::new(ChunkFilter::open(file, offset, self.rows(), lookups, &self.footer.limits)?))
+        let (offset, cipher) = self.bloom_filter(target).ok_or_else(no_bloom_filter)?;
+        Ok(Box::new(ChunkFilter::open(file, offset, cipher, self.rows(), lookups, &self.footer.limits)?))
     }
 
     fn whole_dictionary(&self, file: &OpenFile, target: &Target, rows: u64) -> Result<Option<WholeDictionary>> {
         let Some(leaf) = self.footer.tree.leaf_of(&target.field) else { return Ok(None) };
-        let (chunk, column) = (self.metadata(leaf), self.column(leaf, &target.field));
-        chunk.check_readable()?;
+        let (chunk, column) = (self.footer.readable_chunk(self.number, leaf)?, self.column(leaf, &target.field));
         let read = || {
             // A remote one has been fetched already, and may save requests.
             let is_wanted = chunk.only_dictionary
@@ -166,7 +170,9 @@ impl RowGroup for ParquetRowGroup {
 
     fn reader(self: Arc<Self>, target: &Target, rows: Range<u64>) -> Result<Box<dyn ColumnReader>> {
         let tree = &self.footer.tree;
-        tree.leaves_of(&target.field).iter().try_for_each(|(leaf, _)| self.metadata(*leaf).check_readable())?;
+        tree.leaves_of(&target.field)
+            .iter()
+            .try_for_each(|(leaf, _)| self.footer.readable_chunk(self.number, *leaf).map(drop))?;
         Ok(match tree.leaf_of(&target.field) {
             Some(leaf) => Box::new(FlatReader::new(self.column(leaf, &target.field), rows)),
             None => Box::new(NestedReader::new(tree.clone(), &target.field, self.columns(target))),

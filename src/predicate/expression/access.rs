@@ -165,7 +165,12 @@ impl Binder<'_> {
             holder = &holder.children[0];
         }
         self.refuse_conflict(value, holder)?;
-        let Some((column, position)) = find_field(&value.column, name, self.table.case_sensitive) else {
+        let stored = value.as_input().filter(|_| value.column.shape == Shape::Struct);
+        // Anywhere else, a variant has been put together by now.
+        let whole = (holder.is_variant && stored.is_none())
+            .then(|| (Column::of_type("", &value.data_type()), Column::of_type("", &holder.data_type())));
+        let (outer, holder) = whole.as_ref().map_or((&value.column, holder), |(outer, holder)| (outer, holder));
+        let Some((column, position)) = find_field(outer, name, self.table.case_sensitive) else {
             return match &holder.shape {
                 Shape::Flat(DataType::Null) => Ok(value.clone()),
                 Shape::Struct => {
@@ -179,7 +184,7 @@ impl Binder<'_> {
                 )),
             };
         };
-        let field = match value.as_input().filter(|_| value.column.shape == Shape::Struct) {
+        let field = match stored {
             Some(bound) => Scalar::input(&self.column_at([&bound.path[..], &[position]].concat())),
             None => {
                 let (result, name) = (column.data_type(), holder.children[position].name.clone());

@@ -233,6 +233,11 @@ impl Binder<'_> {
         let (function, role, wanted) = match form {
             Form::Field(name) => return self.field(&values[0], name, operand),
             Form::Subscript => return self.subscript(&values[0], &values[1], operand),
+            &Form::Cast { ref to, or_null }
+                if values[0].column.is_variant && without_layout(to) == DataType::Utf8View =>
+            {
+                (Some(super::variant::to_json()), Role::Cast { or_null }, String::new())
+            }
             Form::Cast { to, or_null } => {
                 let to = &without_layout(to);
                 let wanted = format!("a cast to {} takes a flat value that can convert", type_name(to));
@@ -302,6 +307,7 @@ impl Binder<'_> {
             ("contains", [list, item]) if list.column.shape == Shape::List => {
                 Scalar::search(list, item, Role::ListContains)
             }
+            ("variant_get", [variant, constants @ ..]) => self.variant_get(variant, constants)?,
             ("list_contains", [list, item]) => Scalar::search(list, item, Role::ListContains),
             ("map_contains", [map, key]) => Scalar::search(map, key, Role::MapContains),
             _ => {

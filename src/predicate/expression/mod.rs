@@ -12,6 +12,7 @@ mod outcome;
 mod preimage;
 mod scalar;
 mod sql;
+mod variant;
 
 pub(super) use compile::as_condition;
 pub(crate) use computed::Computed;

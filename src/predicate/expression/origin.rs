@@ -30,7 +30,10 @@ impl<'a> Origin<'a> {
             }
             Operation::Call(_, Role::Item) => of_argument(),
             Operation::Call(_, Role::Entry) => Some(of_argument()?.part(1)),
-            Operation::Call(_, Role::Field { position, .. }) => Some(of_argument()?.part(*position)),
+            Operation::Call(_, Role::Field { position, .. }) => {
+                // The parts of a variant that has been put together are not those of its file.
+                Some(of_argument().filter(|own| !own.column.is_variant)?.part(*position))
+            }
             _ => None,
         }
     }
@@ -55,7 +58,10 @@ impl Scalar {
         }
         let needs_first_whole = match &self.operation {
             Operation::Call(_, Role::Named("length") | Role::MapContains) => false,
-            Operation::Passes(_) => !matches!(self.arguments[0].column.shape, Shape::Struct | Shape::List | Shape::Map),
+            Operation::Passes(_) => {
+                let Column { shape, is_variant, .. } = &self.arguments[0].column;
+                *is_variant || !matches!(shape, Shape::Struct | Shape::List | Shape::Map)
+            }
             _ => !is_reached_into,
         };
         for (position, argument) in self.arguments.iter().enumerate() {

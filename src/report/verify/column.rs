@@ -33,7 +33,7 @@ fn add_columns(footer: &dyn Footer, field: &FileField, above: Option<(usize, usi
             [&parent.path[..], &[child]].concat(),
         ),
     };
-    let target = Target { parents, field: field.clone() };
+    let target = Target::new(parents, field.clone());
     let label = ColumnLabel { position, name, type_name: field.type_name() };
     columns.push(Checked { label, believed: footer.summaries(&target), target, path, is_in_items });
     if matches!(field.kind, Kind::Struct | Kind::List | Kind::Map) {

@@ -1,5 +1,6 @@
 //! What all Parquet files of one write share: the schema, the metadata and the settings.
 
+use std::iter::Peekable;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, TimeUnit};
@@ -12,7 +13,8 @@ use parquet::schema::types::{Type, TypePtr};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Annotation;
-use crate::schema::{Column, Table, type_name};
+use crate::schema::variant::is_variant_type;
+use crate::schema::{Column, Extension, Table, type_name};
 use crate::write::meaning::ANNOTATION_KEY;
 use crate::write::options::{Compression, WriteOptions};
 
@@ -37,7 +39,7 @@ impl Design {
         let stored = Schema::new(fields.collect::<Result<Fields>>()?).with_metadata(schema.metadata().clone());
         let failed = |error| Error::new(ErrorKind::Unsupported, format!("cannot write Parquet: {error}"));
         let plain = ArrowSchemaConverter::new().convert(&stored).map_err(failed)?;
-        let root = annotated(&plain.root_schema_ptr(), &mut annotations.into_iter()).map_err(failed)?;
+        let root = annotated(&plain.root_schema_ptr(), &mut annotations.into_iter().peekable()).map_err(failed)?;
 
         let mut metadata: Vec<_> =
             schema.metadata().iter().map(|(key, own)| KeyValue::new(key.clone(), own.clone())).collect();
@@ -82,6 +84,7 @@ fn leaves_named(names: &[String], schema: &Schema, leaves: usize) -> Result<Vec<
 /// lists and maps. Seconds would be stored as bare integers, and many readers know no views. Each leaf's annotation is moved
 /// to `annotations`.
 fn storable(field: &Field, annotations: &mut Vec<Option<Annotation>>) -> Option<FieldRef> {
+    let first_leaf = annotations.len();
     let mut part = |own: &Field, name: &str| storable(&own.clone().with_name(name), annotations);
     let data_type = match field.data_type() {
         DataType::Union(..) => return None,
@@ -103,6 +106,8 @@ fn storable(field: &Field, annotations: &mut Vec<Option<Annotation>>) -> Option<
     let agreed = metadata.remove(ANNOTATION_KEY).and_then(|json| serde_json::from_str(&json).ok());
     if !data_type.is_nested() {
         annotations.push(agreed.or_else(|| Annotation::of_extension(field.extension_type_name())));
+    } else if field.extension_type_name() == Some(Extension::VARIANT) && is_variant_type(&data_type) {
+        annotations[first_leaf] = Some(Annotation::Variant);
     }
     Some(Arc::new(field.clone().with_data_type(data_type).with_metadata(metadata)))
 }
@@ -110,11 +115,18 @@ fn storable(field: &Field, annotations: &mut Vec<Option<Annotation>>) -> Option<
 /// `node` with the next of `annotations` on each of its leaves, where that suits the physical type.
 fn annotated(
     node: &TypePtr,
-    annotations: &mut dyn Iterator<Item = Option<Annotation>>,
+    annotations: &mut Peekable<impl Iterator<Item = Option<Annotation>>>,
 ) -> Result<TypePtr, ParquetError> {
     let (info, physical, length) = match &**node {
         Type::GroupType { basic_info, fields } => {
+            let is_variant = fields.first().is_some_and(|first| first.is_primitive())
+                && annotations.peek() == Some(&Some(Annotation::Variant));
             let fields = fields.iter().map(|field| annotated(field, annotations)).collect::<Result<_, _>>()?;
+            if is_variant {
+                let group = Type::group_type_builder(basic_info.name()).with_repetition(basic_info.repetition());
+                let group = group.with_id(basic_info.has_id().then(|| basic_info.id())).with_fields(fields);
+                return group.with_logical_type(Some(LogicalType::variant(Some(1)))).build().map(Arc::new);
+            }
             return Ok(Arc::new(Type::GroupType { basic_info: basic_info.clone(), fields }));
         }
         Type::PrimitiveType { basic_info, physical_type, type_length, .. } => {

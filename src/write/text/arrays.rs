@@ -16,6 +16,7 @@ use super::{json, numbers, times};
 use crate::schema::Extension;
 use crate::schema::keys::raw_values;
 use crate::schema::text::format_uuid;
+use crate::schema::variant::{is_variant_type, write_json};
 
 pub fn cells<'a>(field: &Field, array: &'a dyn Array, style: &Style) -> io::Result<Cells<'a>> {
     let (kind, writer) = match array.data_type() {
@@ -75,6 +76,9 @@ pub fn cells<'a>(field: &Field, array: &'a dyn Array, style: &Style) -> io::Resu
             (Kind::Nested, sequences(items, move |row| row * size..(row + 1) * size))
         }
         DataType::Map(..) => (Kind::Nested, maps(array.as_map(), style)?),
+        own if field.extension_type_name() == Some(Extension::VARIANT) && is_variant_type(own) => {
+            (Kind::Nested, variants(array.as_struct(), style)?)
+        }
         DataType::Struct(_) => (Kind::Nested, structs(array.as_struct(), style)?),
         DataType::Union(fields, _) => (Kind::Nested, unions(array.as_union(), fields, style)?),
         _ => downcast_integer_array!(
@@ -172,7 +176,22 @@ fn structs<'a>(array: &'a StructArray, style: &Style) -> io::Result<Writer<'a>> 
     Ok(Box::new(move |row, out| json::object(&keys, &fields, row, out)))
 }
 
-/// An object whose one key names the variant.
+/// A scan has checked its own. Bytes from elsewhere that are not valid are written as the struct that they are.
+fn variants<'a>(array: &'a StructArray, style: &Style) -> io::Result<Writer<'a>> {
+    let bytes = |part: usize, row: usize| {
+        let column = array.column(part);
+        let of_offsets = || Some(column.as_binary_opt::<i32>()?.value(row));
+        column.as_binary_view_opt().map(|views| views.value(row)).or_else(of_offsets).unwrap_or_default()
+    };
+    let as_struct = structs(array, style)?;
+    Ok(Box::new(move |row, out| {
+        if write_json(bytes(0, row), bytes(1, row), json::string, out).is_err() {
+            as_struct(row, out);
+        }
+    }))
+}
+
+/// An object whose one key names the member.
 fn unions<'a>(array: &'a UnionArray, fields: &types::UnionFields, style: &Style) -> io::Result<Writer<'a>> {
     let mut variants = std::collections::BTreeMap::new();
     for (id, field) in fields.iter() {

@@ -19,9 +19,11 @@ pub fn keys(fields: &Fields) -> Vec<Key> {
 }
 
 pub fn key(name: &str) -> Key {
-    let text = quoted(name) + ":";
+    let mut text = Vec::new();
+    string(name, &mut text);
+    text.push(b':');
     let block = |part: &[u8]| std::array::from_fn(|at| part.get(at).copied().unwrap_or(0));
-    Key { blocks: text.as_bytes().chunks(16).map(block).collect(), len: text.len() }
+    Key { blocks: text.chunks(16).map(block).collect(), len: text.len() }
 }
 
 pub fn object(keys: &[Key], columns: &[Cells], row: usize, out: &mut Vec<u8>) {
@@ -90,9 +92,9 @@ fn escape(mut text: &str, out: &mut Vec<u8>) {
     }
 }
 
-/// A JSON string.
-fn quoted(text: &str) -> String {
-    let mut escaped = Vec::new();
-    escape(text, &mut escaped);
-    format!("\"{}\"", String::from_utf8_lossy(&escaped))
+/// With its quotes.
+pub fn string(text: &str, out: &mut Vec<u8>) {
+    out.push(b'"');
+    escape(text, out);
+    out.push(b'"');
 }

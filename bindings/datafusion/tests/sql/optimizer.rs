@@ -96,6 +96,23 @@ async fn sql_makes_a_table_with_options_or_columns() {
     assert!(error.to_string().contains("no option skip_corupt"), "{error}");
 }
 
+#[cfg(all(feature = "encryption", feature = "variant"))]
+#[tokio::test]
+async fn a_table_takes_a_key_file_and_the_fields_of_a_variant_are_those_that_come_back() {
+    let (fixtures, folder) = (format!("{FLIGHTS}/../../tests/fixtures"), tempfile::tempdir().unwrap());
+    let path = format!("{fixtures}/variant/spark_shredded.parquet");
+    let batches = Scan::new([&path]).batch_size(3000).run().unwrap().next().unwrap();
+    let context = session(&path, Options::new(), batches.unwrap()).await;
+    assert_eq!(agree(&context, "SELECT v['value'] AS x FROM files WHERE id = 1 AND v['value'] IS NOT NULL").await, 1);
+
+    UnionscanFactory::default().register(&context);
+    let keys = folder.path().join("keys.json");
+    std::fs::write(&keys, r#"{"footer": "c2l4dGVlbiBieXRlIGtleQ=="}"#).unwrap();
+    let place = format!("LOCATION '{fixtures}/encrypted/duckdb.parquet' OPTIONS ('key_file' '{}')", keys.display());
+    run(&context, &format!("CREATE EXTERNAL TABLE sealed STORED AS UNIONSCAN {place}")).await;
+    assert_eq!(run(&context, "SELECT id FROM sealed WHERE secret = 's0' AND id < 4").await[0].num_rows(), 2);
+}
+
 #[cfg(feature = "cloud")]
 #[tokio::test]
 async fn a_url_is_read_from_the_contexts_store() {

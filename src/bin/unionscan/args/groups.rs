@@ -2,12 +2,13 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ValueEnum, ValueHint};
 use unionscan::arrow::datatypes::DataType;
-use unionscan::{Compression, MatchBy};
+use unionscan::{Compression, Keyring, MatchBy};
 
 use crate::columns::{ColumnList, column_list};
 use crate::values::{Sample, cast, column_and_file, delimiter, pair, sample, size};
@@ -115,12 +116,24 @@ pub struct PathArgs {
     pub raw_files: bool,
 }
 
+#[derive(clap::Args)]
+pub struct KeyArgs {
+    /// Open encrypted Parquet with the keys in this JSON file; an index takes in no encrypted file even so
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Files")]
+    pub key_file: Option<PathBuf>,
+    /// It may be a pipe, so it is read only once.
+    #[arg(skip)]
+    pub read: OnceLock<unionscan::Result<Keyring>>,
+}
+
 // How the files make a table.
 #[derive(clap::Args)]
 pub struct FileArgs {
     #[command(flatten)]
     pub paths: PathArgs,
-    /// Warn about damaged or encrypted files instead of failing
+    #[command(flatten)]
+    pub keys: KeyArgs,
+    /// Warn about files that are damaged or lack a right key, instead of failing
     #[arg(long, help_heading = "Files")]
     pub skip_corrupt: bool,
     /// Use the index in this directory or under this URL [default: _unionscan, at or above PATH]

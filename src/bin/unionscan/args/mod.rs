@@ -13,7 +13,8 @@ use crate::values::size;
 #[cfg(feature = "cloud")]
 pub use groups::StoreArgs;
 pub use groups::{
-    FileArgs, FilterArgs, Format, LimitArgs, OutputArgs, PathArgs, QueryArgs, ReportFormat, RowArgs, SchemaFormat,
+    FileArgs, FilterArgs, Format, KeyArgs, LimitArgs, OutputArgs, PathArgs, QueryArgs, ReportFormat, RowArgs,
+    SchemaFormat,
 };
 
 const EXAMPLES: &str = "\
@@ -217,6 +218,8 @@ pub struct VerifyArgs {
     pub format: ReportFormat,
     #[command(flatten)]
     pub paths: PathArgs,
+    #[command(flatten)]
+    pub keys: KeyArgs,
     #[cfg(feature = "cloud")]
     #[command(flatten)]
     pub store: StoreArgs,
@@ -244,6 +247,8 @@ pub struct IndexArgs {
     /// Index all files of a Delta, Iceberg, Hudi, Hive or Spark streaming table, whatever its log says
     #[arg(long)]
     pub raw_files: bool,
+    #[command(flatten)]
+    pub keys: KeyArgs,
     #[cfg(feature = "cloud")]
     #[command(flatten)]
     pub store: StoreArgs,

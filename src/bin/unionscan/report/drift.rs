@@ -17,7 +17,7 @@ pub fn text(report: &DriftReport, screen: Screen) -> String {
         let name = format!("{}{}", "  ".repeat(column.depth()), column.name());
         let (unified, tone) = match column.data_type() {
             // Its fields follow.
-            Some(DataType::Struct(_)) => ("struct".to_owned(), Tone::Plain),
+            Some(own @ DataType::Struct(_)) if type_name(own) != "variant" => ("struct".to_owned(), Tone::Plain),
             Some(data_type) => (type_name(data_type), Tone::Plain),
             None => ("conflict".to_owned(), Tone::Error),
         };

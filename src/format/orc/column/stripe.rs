@@ -104,7 +104,7 @@ impl Stripe {
     /// `target` below the root struct, if that has NULLs: a row may be NULL as a whole, and its columns then store nothing.
     pub fn rooted<'a>(&self, target: &'a Target) -> Cow<'a, Target> {
         if self.has_nulls(0) && self.footer().types.columns[0].kind == OrcKind::Struct {
-            Cow::Owned(Target { parents: [&[0], &target.parents[..]].concat(), field: target.field.clone() })
+            Cow::Owned(Target::new([&[0], &target.parents[..]].concat(), target.field.clone()))
         } else {
             Cow::Borrowed(target)
         }

@@ -17,6 +17,7 @@ use crate::format::parquet::encoding::gradual::Gradual;
 use crate::format::parquet::encoding::hybrid::ends_early;
 use crate::format::parquet::encoding::page::{Header, gradual_body};
 use crate::format::parquet::encoding::values::PageValues;
+use crate::format::parquet::encryption::Module;
 use crate::format::parquet::metadata::numbers::{DICTIONARY_PAGE, PLAIN, PLAIN_DICTIONARY};
 use crate::format::parquet::metadata::physical::Physical;
 use crate::format::{Allowance, Lazy, Picks, force};
@@ -91,7 +92,7 @@ struct Begun {
 impl DictionaryPage {
     fn header(&self, chunk: &Pages, file: &OpenFile) -> Result<&Header> {
         force(&self.header, || {
-            let header = Header::read(file, chunk.range.start, chunk.range.end, &chunk.limits)?;
+            let header = chunk.first_header(file)?;
             let is_dictionary = header.kind == DICTIONARY_PAGE && matches!(header.encoding, PLAIN | PLAIN_DICTIONARY);
             if is_dictionary { Ok(header) } else { Err(Error::corrupt("a column has codes but no dictionary")) }
         })
@@ -105,7 +106,8 @@ impl DictionaryPage {
         let header = self.header(chunk, file)?;
         // Writers number entries as they meet them, so no value's code is above its own place.
         let share = values_end as f64 / header.values.max(1) as f64;
-        let bytes = gradual_body(file, chunk.range.start, header, chunk.compression, share, &chunk.limits)?;
+        let seal = chunk.seal(Module::DictionaryPage);
+        let bytes = gradual_body(file, chunk.range.start, header, chunk.compression, seal, share, &chunk.limits)?;
         self.is_read.store(true, Ordering::Relaxed);
         Ok(Begun { bytes, ends: Vec::new(), copied: (0, 0) })
     }

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 
-use crate::error::{Error, Result};
-use crate::format::parquet::encoding::page::{Compression, Header, Page};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::parquet::encoding::page::{Compression, Header, Page, Seal};
+use crate::format::parquet::encryption::{ChunkCipher, Module};
 use crate::format::parquet::metadata::chunk::Chunk;
 use crate::format::parquet::metadata::index::{PageLocation, parse_offset_index};
 use crate::format::parquet::metadata::leaf::LeafType;
@@ -28,6 +29,7 @@ pub(crate) struct Pages {
     pub range: Range<u64>,
     pub compression: Compression,
     pub values: u64,
+    cipher: Option<ChunkCipher>,
     offset_index: Option<Range<u64>>,
     /// Whether pages may be found by the offset index.
     by_index: bool,
@@ -66,6 +68,7 @@ impl Pages {
             range: chunk.range(),
             compression: Compression { codec: chunk.codec, is_always_compressed },
             values: chunk.values,
+            cipher: chunk.cipher().cloned(),
             offset_index: chunk.offset_index.clone(),
             by_index,
             held: Lazy::new(),
@@ -83,17 +86,36 @@ impl Pages {
         if is_short { force(&self.held, || file.holding(self.range.clone())) } else { Ok(file) }
     }
 
-    pub fn read_index(&self, file: &OpenFile, range: &Range<u64>) -> Result<Bytes> {
+    pub fn read_index(&self, file: &OpenFile, range: &Range<u64>, which: Module) -> Result<Bytes> {
         if range.end <= file.len() {
             self.limits.check_footer(range.end - range.start)?;
         }
-        file.read(range.clone())
+        let stored = file.read(range.clone())?;
+        self.cipher.as_ref().map_or_else(|| Ok(stored.clone()), |cipher| cipher.open(which, &stored))
+    }
+
+    pub fn seal(&self, page: Module) -> Seal<'_> {
+        self.cipher.as_ref().map(|cipher| (cipher, page))
+    }
+
+    fn header(&self, file: &OpenFile, offset: u64, page: Module) -> Result<Header> {
+        Header::read(file, offset, self.range.end, self.seal(page), &self.limits)
+    }
+
+    /// An encrypted one decrypts only as what it is, and not all writers say whether that is a dictionary's.
+    pub fn first_header(&self, file: &OpenFile) -> Result<Header> {
+        match self.header(file, self.range.start, Module::DictionaryPage) {
+            Err(error) if error.kind() == ErrorKind::Encrypted => {
+                self.header(file, self.range.start, Module::DataPage(0))
+            }
+            header => header,
+        }
     }
 
     /// What the offset index says, if there is one. Fails if it does not add up.
     fn stated(&self, file: &OpenFile) -> Result<Option<Vec<PageLocation>>> {
         let Some(range) = &self.offset_index else { return Ok(None) };
-        parse_offset_index(&self.read_index(file, range)?, self.range.clone(), self.rows).map(Some)
+        parse_offset_index(&self.read_index(file, range, Module::OffsetIndex)?, self.range.clone(), self.rows).map(Some)
     }
 
     /// What the offset index says, or nothing if there is none. Fails if any page's header says otherwise.
@@ -151,7 +173,7 @@ impl Pages {
     /// Where the chunk is damaged, the headers prove nothing, and the damage shows only if its page is needed.
     fn headers_agree<'a>(&self, file: &OpenFile, pages: impl Iterator<Item = &'a PageLocation>) -> Result<bool> {
         for page in pages {
-            let header = unless_damaged(Header::read(file, page.bytes.start, self.range.end, &self.limits))?;
+            let header = unless_damaged(self.header(file, page.bytes.start, Module::DataPage(page.number)))?;
             if !header.is_some_and(|header| self.is_at(&header, page)) {
                 return Ok(unless_damaged(self.walked(file))?.is_none());
             }
@@ -196,12 +218,15 @@ impl Pages {
             false => values < self.values,
         };
         while has_more(offset, values, rows) {
-            let header = Header::read(file, offset, self.range.end, &self.limits)?;
+            let header = match offset == self.range.start {
+                true => self.first_header(file)?,
+                false => self.header(file, offset, Module::DataPage(pages.len()))?,
+            };
             let end = offset + header.page_len();
             if header.is_data() {
                 let count = self.rows_in(&header);
                 let next_row = rows.saturating_add(count.unwrap_or(0));
-                pages.push(PageLocation { bytes: offset..end, rows: rows..next_row });
+                pages.push(PageLocation { number: pages.len(), bytes: offset..end, rows: rows..next_row });
                 values += header.values as u64;
                 rows = next_row;
                 knows_rows &= count.is_some();
@@ -215,7 +240,8 @@ impl Pages {
     }
 
     pub fn page(&self, file: &OpenFile, location: &PageLocation) -> Result<Page> {
-        let page = Page::read(file, location.bytes.clone(), self.compression, &self.limits)?;
+        let seal = self.seal(Module::DataPage(location.number));
+        let page = Page::read(file, location.bytes.clone(), self.compression, seal, &self.limits)?;
         if !page.header.is_data() {
             return Err(Error::corrupt("a data page is of another kind"));
         }

@@ -8,11 +8,12 @@ use unionscan_kernels::recycle;
 use super::gradual::{Compressed, Gradual};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::codec::{Codec, read_all};
+use crate::format::parquet::encryption::{ChunkCipher, Module, module_len};
 use crate::format::parquet::metadata::numbers::{
     DATA_PAGE, DATA_PAGE_V2, compression_codec, data_page_header, data_page_header_v2, dictionary_page_header,
     page_header,
 };
-use crate::format::parquet::metadata::thrift::{Reader, Value};
+use crate::format::parquet::thrift::{Reader, Value};
 use crate::limits::Limits;
 use crate::storage::OpenFile;
 
@@ -46,6 +47,9 @@ pub(crate) struct Page {
     pub levels: Buffer,
     pub body: Buffer,
 }
+
+/// If a page is encrypted: what decrypts it, and which page it is.
+pub(crate) type Seal<'a> = Option<(&'a ChunkCipher, Module)>;
 
 /// One that is not valid becomes `u32::MAX`, which no valid one is.
 fn size(value: Value<'_, '_>) -> u64 {
@@ -105,7 +109,11 @@ impl Header {
     }
 
     /// Reads the header at `offset`. It is usually short, but its statistics can be long.
-    pub fn read(file: &OpenFile, offset: u64, chunk_end: u64, limits: &Limits) -> Result<Self> {
+    pub fn read(file: &OpenFile, offset: u64, chunk_end: u64, seal: Seal<'_>, limits: &Limits) -> Result<Self> {
+        if let Some((cipher, page)) = seal {
+            let (bytes, len) = cipher.read(page.header(), file, offset, chunk_end, limits)?;
+            return Self::of_decrypted(&bytes, len as usize, cipher);
+        }
         // Early parquet-mr left the dictionary's header out of the chunk's length.
         let (end, mut len) = (if offset < chunk_end { chunk_end } else { u64::MAX }.min(file.len()), 256);
         loop {
@@ -114,6 +122,11 @@ impl Header {
                 header => return header,
             }
         }
+    }
+
+    /// `len` is what it takes in the file.
+    fn of_decrypted(bytes: &[u8], len: usize, cipher: &ChunkCipher) -> Result<Self> {
+        Self::parse(bytes).map(|header| Self { len, stored: header.stored + cipher.unstated_page_bytes(), ..header })
     }
 
     /// The length of the whole page in the file.
@@ -143,19 +156,29 @@ struct StoredPage {
 }
 
 impl StoredPage {
-    fn read(file: &OpenFile, range: Range<u64>, limits: &Limits) -> Result<Self> {
+    fn read(file: &OpenFile, range: Range<u64>, seal: Seal<'_>, limits: &Limits) -> Result<Self> {
         let bytes = Buffer::from(file.read(range)?);
-        let header = Header::parse(&bytes)?;
-        let levels = header.level_bytes[0] + header.level_bytes[1];
-        if header.page_len() > bytes.len() as u64 || levels as u64 > header.stored.min(header.uncompressed) {
+        let header = match seal {
+            Some((cipher, page)) => {
+                let module = module_len(&bytes).and_then(|len| bytes.get(..len as usize)).unwrap_or_default();
+                Header::of_decrypted(&cipher.open(page.header(), module)?, module.len(), cipher)?
+            }
+            None => Header::parse(&bytes)?,
+        };
+        let level_bytes = header.level_bytes[0] + header.level_bytes[1];
+        if header.page_len() > bytes.len() as u64 || level_bytes as u64 > header.stored.min(header.uncompressed) {
             return Err(Error::corrupt("a page is shorter than its header says"));
         }
         let stored = bytes.slice_with_length(header.len, header.stored as usize);
         if header.checksum.is_some_and(|checksum| checksum != crc32fast::hash(&stored)) {
             return Err(Error::corrupt("a page does not match its checksum"));
         }
-        let len = limits.check_page(header.uncompressed)? - levels;
-        Ok(Self { page: Page { levels: stored.slice_with_length(0, levels), body: stored.slice(levels), header }, len })
+        let len = limits.check_page(header.uncompressed)? - level_bytes;
+        let (levels, body) = match seal {
+            Some((cipher, page)) => decrypt(&stored, level_bytes, cipher, page)?,
+            None => split_levels(&stored, level_bytes),
+        };
+        Ok(Self { page: Page { levels, body, header }, len })
     }
 
     fn is_compressed(&self, compression: Compression) -> bool {
@@ -176,16 +199,37 @@ impl StoredPage {
     }
 }
 
+fn split_levels(page: &Buffer, level_bytes: usize) -> (Buffer, Buffer) {
+    (page.slice_with_length(0, level_bytes), page.slice(level_bytes))
+}
+
+/// A page's levels and its body. Arrow's writers encrypt both, and parquet-mr leaves the levels of version 2 in the clear.
+fn decrypt(stored: &Buffer, level_bytes: usize, cipher: &ChunkCipher, page: Module) -> Result<(Buffer, Buffer)> {
+    if module_len(stored) != Some(stored.len() as u64) {
+        let (levels, body) = split_levels(stored, level_bytes);
+        return Ok((levels, cipher.open(page, &body)?.into()));
+    }
+    let whole = Some(Buffer::from(cipher.open(page, stored)?)).filter(|whole| whole.len() >= level_bytes);
+    whole.map(|whole| split_levels(&whole, level_bytes)).ok_or_else(|| page.changed())
+}
+
 impl Page {
-    pub fn read(file: &OpenFile, range: Range<u64>, compression: Compression, limits: &Limits) -> Result<Self> {
+    pub fn read(
+        file: &OpenFile,
+        range: Range<u64>,
+        compression: Compression,
+        seal: Seal<'_>,
+        limits: &Limits,
+    ) -> Result<Self> {
         /// The compressed bytes of a longer page are not held all at once.
         const READ_AT_ONCE: u64 = 4 << 20;
         if range.end - range.start > READ_AT_ONCE
+            && seal.is_none()
             && let Some(page) = Self::read_in_parts(file, range.clone(), compression, limits)?
         {
             return Ok(page);
         }
-        StoredPage::read(file, range, limits)?.decompress(compression)
+        StoredPage::read(file, range, seal, limits)?.decompress(compression)
     }
 
     /// `None` for any page that is out of the ordinary.
@@ -195,7 +239,7 @@ impl Page {
         compression: Compression,
         limits: &Limits,
     ) -> Result<Option<Self>> {
-        let header = Header::read(file, range.start, range.end, limits)?;
+        let header = Header::read(file, range.start, range.end, None, limits)?;
         let (start, levels) = (range.start + header.len as u64, header.level_bytes.iter().sum::<usize>() as u64);
         let is_ordinary = header.checksum.is_none()
             && !header.values_are_raw
@@ -220,6 +264,7 @@ pub(crate) fn gradual_body(
     start: u64,
     header: &Header,
     compression: Compression,
+    seal: Seal<'_>,
     share: f64,
     limits: &Limits,
 ) -> Result<Gradual> {
@@ -232,6 +277,7 @@ pub(crate) fn gradual_body(
     let begin =
         |input| codec.map_or(Ok(None), |codec| Gradual::start(codec, input, len, (len as f64 * share) as usize));
     if header.checksum.is_none()
+        && seal.is_none()
         && !file.is_remote()
         && header.stored > READ_AT_ONCE
         && range.end <= file.len()
@@ -239,9 +285,9 @@ pub(crate) fn gradual_body(
     {
         return Ok(gradual);
     }
-    let stored = StoredPage::read(file, range, limits)?;
+    let stored = StoredPage::read(file, range, seal, limits)?;
     // A copy lets go of the bytes that were fetched with it.
-    let is_copied = file.is_remote() && codec.is_some();
+    let is_copied = file.is_remote() && codec.is_some() && seal.is_none();
     let body = if is_copied { Buffer::from(stored.page.body.as_slice()) } else { stored.page.body.clone() };
     begin(Compressed::Held(body))?.map_or_else(|| Ok(Gradual::Done(stored.decompress(compression)?.body)), Ok)
 }

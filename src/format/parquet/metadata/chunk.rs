@@ -6,11 +6,11 @@ use super::numbers::{
     BIT_PACKED, DATA_PAGE, DATA_PAGE_V2, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY, column_chunk, column_metadata,
     page_encoding_stats, statistics,
 };
-use super::thrift::{Reader, Value};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::encrypted_column;
+use crate::format::parquet::encryption::{ChunkCipher, Unlocked};
+use crate::format::parquet::thrift::{Reader, Value};
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Chunk<'a> {
     pub codec: i64,
     /// Levels, NULLs and empty lists included.
@@ -28,7 +28,10 @@ pub(crate) struct Chunk<'a> {
     pub bloom_length: Option<u64>,
     pub offset_index: Option<Range<u64>>,
     pub column_index: Option<Range<u64>>,
-    encrypted: bool,
+    /// If it is encrypted: which key it has, and its true metadata.
+    pub crypto: Option<&'a [u8]>,
+    pub encrypted_metadata: Option<&'a [u8]>,
+    pub unlocked: Option<&'a Unlocked>,
     /// The pages are in another file.
     external: bool,
 }
@@ -82,13 +85,33 @@ impl<'a> Chunk<'a> {
             column_chunk::OFFSET_INDEX_LENGTH => offset_index.length = value.unsigned(),
             column_chunk::COLUMN_INDEX_OFFSET => column_index.offset = value.unsigned(),
             column_chunk::COLUMN_INDEX_LENGTH => column_index.length = value.unsigned(),
-            column_chunk::CRYPTO_METADATA | column_chunk::ENCRYPTED_COLUMN_METADATA => {
-                chunk.encrypted = true;
-                value.skip();
-            }
+            column_chunk::CRYPTO_METADATA => chunk.crypto = Some(value.raw()),
+            column_chunk::ENCRYPTED_COLUMN_METADATA => chunk.encrypted_metadata = value.bytes(),
             _ => value.skip(),
         });
         Self { offset_index: offset_index.range(), column_index: column_index.range(), ..chunk }
+    }
+
+    /// With the metadata that was encrypted, in place of what a plain footer shows of it.
+    pub fn with_key(self, unlocked: &'a Unlocked) -> Self {
+        let Some(metadata) = &unlocked.metadata else { return Self { unlocked: Some(unlocked), ..self } };
+        let Self { offset_index, column_index, external, .. } = self;
+        let mut chunk = Self { offset_index, column_index, external, unlocked: Some(unlocked), ..Self::default() };
+        chunk.parse_metadata(Reader::new(metadata).as_struct());
+        chunk
+    }
+
+    /// Only what it takes in the file.
+    pub fn without_key(self) -> Self {
+        Self { stored: self.stored, crypto: Some(&[]), ..Self::default() }
+    }
+
+    pub fn is_encrypted(&self) -> bool {
+        self.crypto.is_some() || self.encrypted_metadata.is_some()
+    }
+
+    pub fn cipher(&self) -> Option<&'a ChunkCipher> {
+        Some(&self.unlocked?.cipher)
     }
 
     fn parse_metadata(&mut self, metadata: Value<'_, 'a>) {
@@ -126,8 +149,11 @@ impl<'a> Chunk<'a> {
     }
 
     pub fn check_readable(&self) -> Result<()> {
-        match (self.encrypted, self.external) {
-            (true, _) => Err(encrypted_column()),
+        match (self.is_encrypted() && self.unlocked.is_none(), self.external) {
+            (true, _) => {
+                let message = "the column is encrypted, and the footer does not say how. Leave it out with --select";
+                Err(Error::new(ErrorKind::Encrypted, message))
+            }
             (_, true) => {
                 Err(Error::new(ErrorKind::Unsupported, "its pages are in another file. Scan the data files themselves"))
             }

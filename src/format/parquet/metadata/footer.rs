@@ -1,6 +1,6 @@
 //! The footer. Only the wanted columns' chunks are kept, still encoded.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
@@ -10,11 +10,12 @@ use super::leaf::{LeafType, int96_nanos};
 use super::numbers::{file_metadata, row_group};
 use super::physical::Physical;
 use super::schema::Tree;
-use super::thrift::{self, Reader, Shape};
-use crate::error::{Error, Result};
-use crate::format::Writer;
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::intern::{Interner, RefinedSchemas};
+use crate::format::parquet::encryption::{FileKeys, Unlocked};
+use crate::format::parquet::thrift::{self, Reader, Shape};
 use crate::format::tail::Settings;
+use crate::format::{Lazy, Writer};
 use crate::limits::Limits;
 use crate::schema::{FileField, FileSchema};
 
@@ -46,6 +47,13 @@ pub(crate) struct ParquetFooter {
     pub chunk_ends: Vec<usize>,
     /// False if no chunk is encrypted or in another file, which spares parsing them to find out.
     pub may_be_barred: bool,
+    encryption: Option<Box<Encryption>>,
+}
+
+struct Encryption {
+    keys: FileKeys,
+    /// For each leaf, once it is needed: its chunks, where they are encrypted.
+    leaves: Vec<Lazy<Vec<Option<Unlocked>>>>,
 }
 
 #[derive(Default)]
@@ -91,7 +99,24 @@ impl Chunks {
 }
 
 impl ParquetFooter {
-    pub fn parse(bytes: &[u8], settings: &Settings, schemas: &Schemas) -> Result<Self> {
+    /// A footer that is stored in the clear, and perhaps signed, in the file at `path`.
+    pub fn parse(bytes: &[u8], path: &str, settings: &Settings, schemas: &Schemas) -> Result<Self> {
+        Self::parse_with(bytes, None, path, settings, schemas)
+    }
+
+    pub fn decrypt(stored: &[u8], path: &str, settings: &Settings, schemas: &Schemas) -> Result<Self> {
+        let (keys, bytes) = FileKeys::of_encrypted_footer(stored, &settings.keys, path)?;
+        Self::parse_with(&bytes, Some(keys), path, settings, schemas)
+    }
+
+    fn parse_with(
+        bytes: &[u8],
+        mut keys: Option<FileKeys>,
+        path: &str,
+        settings: &Settings,
+        schemas: &Schemas,
+    ) -> Result<Self> {
+        let (mut algorithm, mut signing_key) = (None, &[][..]);
         let (mut tree, mut chunks, mut outcome) = (None, Chunks::default(), Ok(()));
         let [mut early_row_groups, mut key_values, mut created_by, mut orders]: [&[u8]; 4] = Default::default();
         let (mut shape, mut total) = (Shape::default(), None);
@@ -114,9 +139,14 @@ impl ParquetFooter {
             (file_metadata::KEY_VALUE_METADATA, _) => key_values = value.raw(),
             (file_metadata::CREATED_BY, _) => created_by = value.bytes().unwrap_or_default(),
             (file_metadata::COLUMN_ORDERS, _) => orders = value.raw(),
+            (file_metadata::ENCRYPTION_ALGORITHM, _) => algorithm = Some(value.raw()),
+            (file_metadata::FOOTER_SIGNING_KEY_METADATA, _) => signing_key = value.bytes().unwrap_or_default(),
             _ => value.skip(),
         });
         let ends_early = footer.finish("its footer")? < bytes.len();
+        if let (None, Some(algorithm)) = (&keys, algorithm) {
+            keys = Some(FileKeys::of_signed_footer(bytes, algorithm, signing_key, &settings.keys, path)?);
+        }
         let tree = tree.ok_or_else(|| Error::corrupt("its footer has no schema"))??;
         thrift::items(early_row_groups, |row_group| add(row_group, &tree));
         outcome?;
@@ -132,6 +162,9 @@ impl ParquetFooter {
         let hints = Hints::parse(key_values, &writer);
         let mut footer = Self {
             orders: parse_orders(orders, &tree),
+            encryption: keys.map(|keys| {
+                Box::new(Encryption { keys, leaves: tree.leaves.iter().map(|_| OnceLock::new()).collect() })
+            }),
             tree,
             conventions: hints.conventions.clone(),
             limits: settings.limits,
@@ -171,7 +204,57 @@ impl ParquetFooter {
             })
     }
 
+    /// Of one that no key opens, nothing is known.
     pub fn chunk(&self, row_group: usize, leaf: usize) -> Chunk<'_> {
+        if self.encryption.is_none() {
+            return self.stored_chunk(row_group, leaf);
+        }
+        self.unlocked_chunk(row_group, leaf).unwrap_or_else(|_| self.stored_chunk(row_group, leaf).without_key())
+    }
+
+    /// Fails if its pages cannot be read.
+    pub fn readable_chunk(&self, row_group: usize, leaf: usize) -> Result<Chunk<'_>> {
+        let chunk = self.unlocked_chunk(row_group, leaf)?;
+        chunk.check_readable().map(|()| chunk)
+    }
+
+    fn unlocked_chunk(&self, row_group: usize, leaf: usize) -> Result<Chunk<'_>> {
+        let chunk = self.stored_chunk(row_group, leaf);
+        let Some(Encryption { keys, leaves }) = self.encryption.as_deref() else { return Ok(chunk) };
+        let chunks = match leaves[leaf].get() {
+            Some(known) => known,
+            None => match self.unlock(keys, leaf) {
+                // The callback may do better next time.
+                Err(error) if error.kind() == ErrorKind::Io => return Err(error),
+                outcome => leaves[leaf].get_or_init(|| outcome),
+            },
+        };
+        Ok(match &chunks.as_ref().map_err(Error::clone)?[row_group] {
+            Some(unlocked) => chunk.with_key(unlocked),
+            None => chunk,
+        })
+    }
+
+    fn unlock(&self, keys: &FileKeys, leaf: usize) -> Result<Vec<Option<Unlocked>>> {
+        let mut chunks: Vec<Option<Unlocked>> = Vec::with_capacity(self.row_counts.len());
+        for row_group in 0..self.row_counts.len() {
+            let (chunk, place) = (self.stored_chunk(row_group, leaf), (row_group, self.tree.leaves[leaf].column));
+            let before = chunks.last().and_then(Option::as_ref);
+            let unlock = || keys.unlock(place, chunk.crypto.unwrap_or_default(), chunk.encrypted_metadata, before);
+            let unlocked = (chunk.is_encrypted() || keys.covers_all_columns()).then(unlock).transpose()?;
+            chunks.push(unlocked);
+        }
+        Ok(chunks)
+    }
+
+    /// About what its columns take once they are unlocked.
+    pub fn unlocked_size(&self) -> usize {
+        const CIPHER_BYTES: usize = 1500;
+        let of_chunks = self.encoded_chunks.len() + self.chunk_ends.len() * size_of::<Unlocked>();
+        self.encryption.as_ref().map_or(0, |own| of_chunks + own.leaves.len() * CIPHER_BYTES)
+    }
+
+    fn stored_chunk(&self, row_group: usize, leaf: usize) -> Chunk<'_> {
         let index = row_group * self.tree.leaves.len() + leaf;
         let start = index.checked_sub(1).map_or(0, |before| self.chunk_ends[before]);
         Chunk::parse(&self.encoded_chunks[start..self.chunk_ends[index]])

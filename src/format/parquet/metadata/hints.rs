@@ -7,7 +7,7 @@ use base64::Engine;
 use serde_json::Value as Json;
 
 use super::schema::Tree;
-use super::thrift;
+use crate::format::parquet::thrift;
 use crate::format::spark::type_of_long;
 use crate::format::writers::{ARROW_CPP, FASTPARQUET, Version, parse_version};
 use crate::format::{Writer, text_pair};
@@ -82,7 +82,8 @@ impl<'a> Hints<'a> {
                 }
                 b"org.apache.spark.sql.parquet.row.metadata" => {
                     conventions.spark = true;
-                    if memchr::memmem::find(value, b"\"interval ").is_some() {
+                    let has = |name: &str| memchr::memmem::find(value, name.as_bytes()).is_some();
+                    if has("\"interval ") || has("\"variant\"") {
                         hints.spark_schema = value;
                     }
                 }
@@ -177,6 +178,8 @@ fn apply_spark_struct(fields: &mut [FileField], spark_type: &Json) {
 
 fn apply_spark_type(field: &mut FileField, spark_type: &Json) {
     let parts: &[&str] = match field.kind {
+        // Spark 4.0 does not annotate them.
+        Kind::Struct if spark_type == "variant" => return *field = field.clone().marked_as_variant(),
         Kind::Struct => return apply_spark_struct(&mut field.children, spark_type),
         Kind::List => &["elementType"],
         Kind::Map => &["keyType", "valueType"],

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use super::thrift::{Reader, Value};
 use crate::error::{Error, Result};
+use crate::format::parquet::thrift::{Reader, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PageLocation {
+    /// Among its chunk's data pages.
+    pub number: usize,
     /// With its header.
     pub bytes: Range<u64>,
     pub rows: Range<u64>,
@@ -14,7 +16,7 @@ pub(crate) struct PageLocation {
 
 impl PageLocation {
     /// As if it were the last page of a chunk of `rows`.
-    fn parse(location: Value<'_, '_>, rows: u64) -> Self {
+    fn parse(location: Value<'_, '_>, number: usize, rows: u64) -> Self {
         const OFFSET: i16 = 1;
         const COMPRESSED_PAGE_SIZE: i16 = 2;
         const FIRST_ROW_INDEX: i16 = 3;
@@ -26,7 +28,7 @@ impl PageLocation {
             FIRST_ROW_INDEX => first_row = value.unsigned().unwrap_or(0),
             _ => value.skip(),
         });
-        Self { bytes: offset..offset + size, rows: first_row..rows }
+        Self { number, bytes: offset..offset + size, rows: first_row..rows }
     }
 }
 
@@ -38,7 +40,7 @@ pub(crate) fn parse_offset_index(bytes: &[u8], chunk: Range<u64>, rows: u64) -> 
     let mut reader = Reader::new(bytes);
     reader.fields(|id, value| match id {
         PAGE_LOCATIONS => value.items(|location| {
-            let page = PageLocation::parse(location, rows);
+            let page = PageLocation::parse(location, pages.len(), rows);
             // Such a page may take one byte of the index, and far more in memory.
             has_empty_page |= page.bytes.is_empty();
             if has_empty_page {

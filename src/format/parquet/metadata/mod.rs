@@ -8,4 +8,3 @@ pub(super) mod leaf;
 pub(super) mod numbers;
 pub(super) mod physical;
 pub(super) mod schema;
-pub(super) mod thrift;

@@ -24,6 +24,8 @@ pub(crate) mod file_metadata {
     pub const KEY_VALUE_METADATA: i16 = 5;
     pub const CREATED_BY: i16 = 6;
     pub const COLUMN_ORDERS: i16 = 7;
+    pub const ENCRYPTION_ALGORITHM: i16 = 8;
+    pub const FOOTER_SIGNING_KEY_METADATA: i16 = 9;
 }
 
 pub(crate) mod row_group {
@@ -132,6 +134,7 @@ pub(crate) mod logical_type {
     pub const BSON: i16 = 13;
     pub const UUID: i16 = 14;
     pub const FLOAT16: i16 = 15;
+    pub const VARIANT: i16 = 16;
     pub const GEOMETRY: i16 = 17;
     pub const GEOGRAPHY: i16 = 18;
 }

@@ -9,9 +9,9 @@ use super::numbers::{
     converted_type, decimal_type, geography_type, int_type, logical_type, schema_element, time_type, time_unit,
 };
 use super::physical::Physical;
-use super::thrift::{self, Value};
 use crate::error::{Error, Result};
 use crate::format::Annotation;
+use crate::format::parquet::thrift::{self, Value};
 use crate::limits::Limits;
 use crate::schema::{Extension, FileField, FileSchema, Kind, Wanted};
 
@@ -78,6 +78,7 @@ enum Meaning {
     Integer(i64, bool),
     Null,
     Float16,
+    Variant,
     /// One that is read as its physical type, but may sort in another way or in none, as `INTERVAL` does.
     Other,
 }
@@ -168,6 +169,7 @@ impl<'a> Element<'a> {
             (BSON, _) => Meaning::None,
             (UUID, _) => Meaning::Uuid,
             (FLOAT16, _) => Meaning::Float16,
+            (VARIANT, _) => Meaning::Variant,
             _ => Meaning::Other,
         };
     }
@@ -391,7 +393,8 @@ impl<'a> Builder<'a> {
                 first_leaf,
             ));
         }
-        Ok(self.node(element, kind, children, levels.definition, items, first_leaf))
+        let field = self.node(element, kind, children, levels.definition, items, first_leaf);
+        Ok(if element.meaning == Meaning::Variant { field.marked_as_variant() } else { field })
     }
 
     fn fields(&mut self, count: usize, levels: Levels, depth: usize) -> Result<Vec<FileField>> {
@@ -404,7 +407,7 @@ impl<'a> Builder<'a> {
             known.map_or_else(|| Kind::damaged("its physical type is not valid"), |known| element.leaf_kind(known));
         let physical = known.unwrap_or(Physical::Bytes);
         let has_known_order = match element.meaning {
-            Meaning::Other => false,
+            Meaning::Other | Meaning::Variant => false,
             Meaning::Date | Meaning::Time(_) | Meaning::Timestamp(..) | Meaning::Integer(..) => {
                 matches!(physical, Physical::Int32 | Physical::Int64)
             }

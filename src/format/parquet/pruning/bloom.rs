@@ -5,7 +5,8 @@ use twox_hash::XxHash64;
 
 use crate::error::{Error, Result};
 use crate::format::BloomFilters;
-use crate::format::parquet::metadata::thrift::Reader;
+use crate::format::parquet::encryption::{ChunkCipher, Module};
+use crate::format::parquet::thrift::Reader;
 use crate::limits::Limits;
 use crate::storage::OpenFile;
 
@@ -31,7 +32,14 @@ pub(crate) struct ChunkFilter {
 }
 
 impl ChunkFilter {
-    pub fn open(file: &OpenFile, offset: u64, rows: u64, lookups: usize, limits: &Limits) -> Result<Self> {
+    pub fn open(
+        file: &OpenFile,
+        offset: u64,
+        cipher: Option<&ChunkCipher>,
+        rows: u64,
+        lookups: usize,
+        limits: &Limits,
+    ) -> Result<Self> {
         // Fields of `BloomFilterHeader`.
         const NUM_BYTES: i16 = 1;
         const ALGORITHM: i16 = 2;
@@ -42,7 +50,11 @@ impl ChunkFilter {
         /// One more read costs about as much as reading this many more bytes.
         const BYTES_PER_READ: u64 = 4096;
 
-        let header = file.read(offset..(offset + HEADER).min(file.len()).max(offset))?;
+        let decrypt = |which, at| cipher.map(|cipher| cipher.read(which, file, at, u64::MAX, limits)).transpose();
+        let (header, stored_len) = match decrypt(Module::BloomFilterHeader, offset)? {
+            Some((header, len)) => (header, Some(len)),
+            None => (file.read(offset..(offset + HEADER).min(file.len()).max(offset))?, None),
+        };
         let mut reader = Reader::new(&header);
         let (mut size, mut known) = (0, 0);
         reader.fields(|id, value| match id {
@@ -50,11 +62,16 @@ impl ChunkFilter {
             ALGORITHM | HASH | COMPRESSION => known += usize::from(value.variant() == DEFINED),
             _ => value.skip(),
         });
-        let start = offset + reader.finish("a bloom filter's header")? as u64;
+        let start = offset + stored_len.unwrap_or(reader.finish("a bloom filter's header")? as u64);
         if known != 3 || size == 0 || size % BLOCK != 0 || size > u32::MAX.into() || start + size > file.len() {
             return Err(Error::corrupt("a bloom filter is of an unknown kind"));
         }
-        let blocks = if (lookups as u64).saturating_mul(BYTES_PER_READ) > size {
+        let blocks = if let Some((blocks, _)) = decrypt(Module::BloomFilterBits, start)? {
+            if blocks.len() as u64 != size {
+                return Err(Error::corrupt("a bloom filter does not have its stated size"));
+            }
+            Some(blocks)
+        } else if (lookups as u64).saturating_mul(BYTES_PER_READ) > size {
             Some(file.read(start..start + limits.check_footer(size)? as u64)?)
         } else {
             None

@@ -7,7 +7,7 @@ use crate::format::parquet::metadata::chunk::Chunk;
 use crate::format::parquet::metadata::footer::{Order, ParquetFooter};
 use crate::format::parquet::metadata::index::PageLocation;
 use crate::format::parquet::metadata::leaf::LeafType;
-use crate::format::parquet::metadata::thrift::Reader;
+use crate::format::parquet::thrift::Reader;
 use crate::predicate::{Bounds, Held, Summary};
 use crate::schema::FileField;
 
@@ -30,8 +30,9 @@ impl ParquetFooter {
 }
 
 impl LeafStatistics {
-    /// `footer` holds the bytes that `chunk` refers to.
+    /// `footer` holds the bytes that `chunk` refers to, unless they were encrypted.
     pub fn of_chunk(&self, chunk: &Chunk<'_>, footer: &Bytes, rows: u64) -> Summary {
+        let footer = chunk.unlocked.and_then(|own| own.metadata.as_ref()).unwrap_or(footer);
         let statistics = &chunk.statistics;
         let bounds = match (statistics.bounds, statistics.deprecated_bounds) {
             ([Some(min), Some(max)], _) if self.has_usable_order() => self.leaf_type.bounds(footer, min, max),

@@ -47,6 +47,11 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// For bytes that start with a struct.
+    pub fn as_struct(&mut self) -> Value<'_, 'a> {
+        Value { reader: self, kind: STRUCT }
+    }
+
     #[inline]
     pub fn fields(&mut self, mut visit: impl FnMut(i16, Value<'_, 'a>)) {
         let mut id = 0i16;

@@ -1,0 +1,72 @@
+//! Parquet's VARIANT: a value of any shape in each row.
+//!
+//! A file stores one as a struct. Its `metadata` has the names of the fields, and its `value` the encoded bytes. What
+//! is *shredded* has been moved from there to `typed_value`: a plain column, or a struct or list of further such groups.
+
+mod get;
+mod groups;
+#[cfg_attr(not(feature = "variant"), path = "no_values.rs")]
+mod values;
+
+use arrow::datatypes::{DataType, Field};
+
+use super::file::{Extension, FileField, Kind};
+use super::names::without_layout;
+
+pub(crate) use get::{Route, VariantGet};
+#[cfg(all(any(test, fuzzing), feature = "variant"))]
+pub(crate) use values::check_variant;
+#[cfg(feature = "write")]
+pub(crate) use values::write_json;
+pub(crate) use values::{as_json, unshred};
+
+pub(crate) const METADATA: &str = "metadata";
+pub(crate) const VALUE: &str = "value";
+const TYPED_VALUE: &str = "typed_value";
+
+/// How a scan returns a variant: with nothing shredded.
+pub(crate) fn variant_type() -> DataType {
+    DataType::Struct([METADATA, VALUE].map(|name| Field::new(name, DataType::BinaryView, false)).to_vec().into())
+}
+
+/// In any layout. No other struct of a scan has fields that cannot be NULL.
+pub(crate) fn is_variant_type(data_type: &DataType) -> bool {
+    let is_part = |(field, name): (&std::sync::Arc<Field>, &str)| {
+        field.name() == name && !field.is_nullable() && without_layout(field.data_type()) == DataType::BinaryView
+    };
+    cfg!(feature = "variant")
+        && matches!(data_type, DataType::Struct(fields) if fields.len() == 2 && fields.iter().zip([METADATA, VALUE]).all(is_part))
+}
+
+impl FileField {
+    pub fn marked_as_variant(self) -> Self {
+        Self { extension: Some(Extension::named(Extension::VARIANT).into()), ..self }
+    }
+
+    /// Whether its file says that it is one.
+    pub fn is_variant(&self) -> bool {
+        self.extension.as_ref().is_some_and(|own| own.name == Extension::VARIANT) && self.has_variant_metadata()
+    }
+
+    /// Whether it is one, or a struct with just the fields of one.
+    pub fn may_be_variant(&self) -> bool {
+        let is_known = |child: &Self| [METADATA, VALUE, TYPED_VALUE].contains(&child.name.as_str());
+        self.is_variant() || self.has_variant_metadata() && self.children.iter().all(is_known)
+    }
+
+    fn has_variant_metadata(&self) -> bool {
+        cfg!(feature = "variant")
+            && self.kind == Kind::Struct
+            && self.child(METADATA).is_some_and(|own| own.kind == Kind::Flat(DataType::BinaryView))
+    }
+
+    /// `None` too for one that has only NULLs.
+    fn child(&self, name: &str) -> Option<&Self> {
+        self.children.iter().find(|child| child.name == name && !child.kind.is_null())
+    }
+
+    /// Checks how a variant is shredded, before any of its rows is read.
+    pub fn check_shredding(&self) -> crate::error::Result<()> {
+        groups::check(self)
+    }
+}

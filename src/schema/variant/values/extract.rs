@@ -1,0 +1,190 @@
+//! Taking the value at a path out of each row. Only the bytes on the way to it are looked at.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BinaryViewArray, FixedSizeBinaryArray, Float32Array, Float64Array};
+use arrow::datatypes::{DataType, i256};
+use parquet_variant::{ParentState, ValueBuilder, Variant, VariantPath, VariantPathElement};
+
+use super::encoded::{Encoded, LatestNames, check};
+use super::names::Names;
+use super::primitive::{float_of, key_of};
+use super::shredded::{Shredded, Typed, items_of};
+use super::unshred::{cut_at, variants_of};
+use crate::error::{Error, ErrorKind, Result, unexpected};
+use crate::schema::file::FileField;
+use crate::schema::keys::{Domain, Keys, Width, array_of, key};
+use crate::schema::text::quoted;
+use crate::schema::values::Values;
+use crate::schema::variant::get::{Sort, Step, VariantGet};
+
+/// As in `user.tags[0]` or `$['odd.name']`.
+pub fn parse_path(path: &str) -> Result<Vec<Step>> {
+    let wrong = || {
+        let message = format!("{} is no path. Write one like user.tags[0] or [\"odd.name\"]", quoted(path.as_bytes()));
+        Error::new(ErrorKind::InvalidFilter, message)
+    };
+    let below_root = match path.strip_prefix('$') {
+        Some(rest) if rest.is_empty() || rest.starts_with('[') => rest,
+        Some(rest) => rest.strip_prefix('.').filter(|rest| !rest.is_empty()).unwrap_or(path),
+        None => path,
+    };
+    let step = |element: &VariantPathElement<'_>| match element {
+        VariantPathElement::Field { name } => Ok(Step::Field(name.to_string())),
+        VariantPathElement::Index { index } => Ok(Step::Item(*index)),
+        _ => Err(wrong()),
+    };
+    VariantPath::try_from(below_root).map_err(|_| wrong())?.iter().map(step).collect()
+}
+
+enum Found<'a> {
+    Shredded(Variant<'static, 'a>),
+    Encoded(&'a [u8]),
+}
+
+struct Finder<'a> {
+    shredded: &'a Shredded<'a>,
+    steps: &'a [Step],
+    names: LatestNames<'a>,
+}
+
+impl<'a> Finder<'a> {
+    /// `None` too for an object or an array that is shredded.
+    fn find(&mut self, row: usize) -> Result<Option<Found<'a>>> {
+        if self.shredded.is_null(row) {
+            return Ok(None);
+        }
+        let (mut group, mut place, mut steps) = (&self.shredded.root, row, self.steps);
+        loop {
+            let (typed, remainder) = group.at(place)?;
+            (group, place) = match (typed, steps.first()) {
+                (Some(Typed::Primitive(values)), None) => return Ok(Some(Found::Shredded(values.get(place)?))),
+                (Some(Typed::Object(fields)), Some(Step::Field(name))) if let Some(field) = fields.get(name) => {
+                    (field, place)
+                }
+                (Some(Typed::Array(starts, items)), Some(&Step::Item(index))) => {
+                    let Some(item) = items_of(starts, place).nth(index) else { return Ok(None) };
+                    (&**items, item)
+                }
+                _ => return remainder.map_or(Ok(None), |bytes| self.find_in(bytes, steps, row)),
+            };
+            steps = &steps[1..];
+        }
+    }
+
+    fn find_in(&mut self, mut bytes: &'a [u8], steps: &[Step], row: usize) -> Result<Option<Found<'a>>> {
+        for step in steps {
+            let inside = match (Encoded::parse(bytes)?, step) {
+                (Encoded::Object(fields), Step::Field(name)) => {
+                    fields.field(name, self.names.of(self.shredded.metadata_at(row)?)?.0)?
+                }
+                (Encoded::Array(items), &Step::Item(index)) if index < items.len => Some(items.child(index)?),
+                _ => None,
+            };
+            let Some(inside) = inside else { return Ok(None) };
+            bytes = inside;
+        }
+        Ok(Some(Found::Encoded(bytes)))
+    }
+
+    fn primitive(&mut self, row: usize) -> Result<Option<Variant<'static, 'a>>> {
+        Ok(match self.find(row)? {
+            Some(Found::Shredded(value)) => Some(value),
+            Some(Found::Encoded(bytes)) if let Encoded::Primitive(value) = Encoded::parse(bytes)? => Some(value),
+            _ => None,
+        })
+    }
+
+    /// What `take` makes of each row's primitive.
+    fn each<T, A: FromIterator<Option<T>>>(mut self, take: impl Fn(Variant<'static, 'a>) -> Option<T>) -> Result<A> {
+        let rows: Vec<_> =
+            (0..self.shredded.rows).map(|row| Ok(self.primitive(row)?.and_then(&take))).collect::<Result<_>>()?;
+        Ok(rows.into_iter().collect())
+    }
+}
+
+fn finder<'a>(get: &'a VariantGet, shredded: &'a Shredded<'a>) -> Finder<'a> {
+    Finder { shredded, steps: &get.steps, names: LatestNames::default() }
+}
+
+pub fn extract(get: &VariantGet, variant: &FileField, values: &Values) -> Result<ArrayRef> {
+    primitives(get, &Shredded::new(variant, values)?)
+}
+
+pub fn extract_from_whole(get: &VariantGet, variants: &ArrayRef) -> Result<ArrayRef> {
+    let shredded = Shredded::of_whole(variants);
+    match get.result.data_type() {
+        _ if get.result.is_variant => parts(get, &shredded, variants.as_struct().column(0).as_binary_view()),
+        DataType::Utf8View => {
+            let bytes = primitives(get, &shredded)?.as_binary_view().clone();
+            Ok(Arc::new(bytes.to_string_view().map_err(unexpected)?))
+        }
+        _ => primitives(get, &shredded),
+    }
+}
+
+/// Variants of their own, with the same metadata.
+fn parts(get: &VariantGet, shredded: &Shredded<'_>, metadata: &BinaryViewArray) -> Result<ArrayRef> {
+    let (mut finder, mut encoded, mut ends, mut valid) =
+        (finder(get, shredded), ValueBuilder::new(), Vec::new(), Vec::new());
+    for row in 0..shredded.rows {
+        let found = finder.find(row)?;
+        if let Some(Found::Encoded(bytes)) = found {
+            let (names, _) = finder.names.of(shredded.metadata_at(row)?)?;
+            check(bytes, names, 0)?;
+            let value = Variant::new_with_metadata(names.clone(), bytes);
+            ValueBuilder::append_variant_bytes(ParentState::variant(&mut encoded, &mut Names::default()), value);
+        }
+        valid.push(found.is_some());
+        ends.push(encoded.offset());
+    }
+    variants_of(metadata.clone(), cut_at(encoded, &ends)?, Some(valid.into()))
+}
+
+fn primitives(get: &VariantGet, shredded: &Shredded<'_>) -> Result<ArrayRef> {
+    let (finder, to) = (finder(get, shredded), get.result.data_type());
+    let sort = Sort::of(&get.kind()).ok_or_else(|| Error::internal("variant_get has no such result"))?;
+    Ok(match (&to, Keys::of(&to)) {
+        // As keys, the two zeros would be one.
+        (DataType::Float64, _) => Arc::new(finder.each::<_, Float64Array>(|value| nearest(&value, Width::Double))?),
+        (DataType::Float32, _) => {
+            Arc::new(finder.each::<_, Float32Array>(|value| Some(nearest(&value, Width::Single)? as f32))?)
+        }
+        (_, Some(keys)) => {
+            let found: Vec<_> = finder.each(|value| key_in(&value, sort, keys))?;
+            let own: Vec<_> = found.iter().map(|own| own.unwrap_or_default()).collect();
+            array_of(&own, &to, Some(found.iter().map(Option::is_some).collect()))?
+        }
+        (DataType::FixedSizeBinary(width), _) => {
+            let found: Vec<_> = finder.each(|value| value.as_uuid())?;
+            Arc::new(
+                FixedSizeBinaryArray::try_from_sparse_iter_with_size(found.into_iter(), *width).map_err(unexpected)?,
+            )
+        }
+        _ => Arc::new(finder.each::<_, BinaryViewArray>(|value| match (value, sort) {
+            (Variant::String(text), Sort::Text) => Some(text.as_bytes()),
+            (Variant::ShortString(text), Sort::Text) => Some(text.as_str().as_bytes()),
+            (Variant::Binary(bytes), Sort::Binary) => Some(bytes),
+            _ => None,
+        })?),
+    })
+}
+
+/// The nearest float of a width to any number, unless that would overflow.
+fn nearest(value: &Variant<'_, '_>, width: Width) -> Option<f64> {
+    let Some(float) = float_of(value) else {
+        let (_, digits, domain) = key_of(value).filter(|(sort, ..)| *sort == Sort::Exact)?;
+        let nearest = domain.convert(key(digits), Domain::Float(width)).key.to_i128()?;
+        return (nearest.abs() < width.infinity().into()).then(|| width.value_of(nearest as i64));
+    };
+    (!float.is_finite() || width.key_of(float).abs() < width.infinity()).then_some(float)
+}
+
+fn key_in(value: &Variant<'_, '_>, sort: Sort, keys: Keys) -> Option<i256> {
+    if let Domain::Float(width) = keys.domain {
+        return Some(key(width.key_of(nearest(value, width)?)));
+    }
+    let (_, own, domain) = key_of(value).filter(|(own, ..)| sort.takes(*own))?;
+    let converted = domain.convert(key(own), keys.domain);
+    (keys.contains(converted.key) && (converted.exact || sort != Sort::Exact)).then_some(converted.key)
+}
