@@ -29,7 +29,7 @@ def key_callback(ask_kms: Callable[[str, str], bytes | None]) -> Callable[[union
     ask_kms = functools.lru_cache(maxsize=10_000)(ask_kms)
 
     def unwrap(metadata: unionscan.KeyMetadata) -> bytes | None:
-        if b"PKMT1" not in metadata:
+        if metadata.find(b"PKMT1") < 0:
             return None
         material = material_of(metadata)
         if not material["doubleWrapping"]:

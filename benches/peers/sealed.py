@@ -70,9 +70,8 @@ def encrypted(events: Path, scratch: Path, runs: int) -> None:
 def shredded(events: Path, scratch: Path, runs: int) -> None:
     rows = f"read_parquet('{events}/*', union_by_name = true)"
     duckdb.execute(f"COPY (SELECT {FIELDS} FROM {rows}) TO '{scratch}/flat.parquet'")
-    types = ", ".join(
-        f"{name} {kind}" for name, kind, *_ in duckdb.sql(f"DESCRIBE '{scratch}/flat.parquet'").fetchall()
-    )
+    columns = duckdb.execute(f"DESCRIBE '{scratch}/flat.parquet'").fetchall()
+    types = ", ".join(f"{name} {kind}" for name, kind, *_ in columns)
     variants = f"SELECT struct_pack({FIELDS})::VARIANT AS v FROM '{scratch}/flat.parquet'"
     duckdb.execute(f"COPY ({variants}) TO '{scratch}/variant.parquet' (SHREDDING {{'v': 'STRUCT({types})'}})")
     for name, (column, kind, condition) in FILTERS.items():

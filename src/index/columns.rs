@@ -9,7 +9,7 @@ use arrow::datatypes::{UInt8Type, UInt32Type, UInt64Type};
 
 use super::ipc::{Extent, batch, invalid, items_of, lists, structs};
 use super::members::Block;
-use super::saved_type::{may_have_children, restore_field};
+use super::saved_type::{is_in_doubt, may_have_children, restore_field};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::schema::{FileField, Kind, Wanted};
@@ -64,7 +64,8 @@ struct Place {
 }
 
 impl Columns {
-    /// With the wanted fields of each of so many `schemas`. Those that nest too deeply have none.
+    /// With the wanted fields of each of so many `schemas`. Those that nest too deeply, or that are [in doubt](is_in_doubt),
+    /// have none.
     pub fn new(
         batch: RecordBatch,
         schemas: usize,
@@ -119,7 +120,10 @@ impl Columns {
         let child = |place: &Place| {
             let field = &self.fields[&(place.column as usize)];
             let children = self.children_of(Some(place.column), places, levels.checked_sub(1)?)?;
-            may_have_children(&field.kind, children.len()).then(|| FileField { children, ..field.clone() })
+            let whole =
+                may_have_children(&field.kind, children.len()).then(|| FileField { children, ..field.clone() })?;
+            let saved = || self.batch["type"].as_string::<i32>().value(place.column as usize);
+            (whole.kind != Kind::Struct || !is_in_doubt(&whole, saved())).then_some(whole)
         };
         from_first.iter().take_while(|place| place.parent == parent).map(child).collect()
     }
@@ -141,5 +145,29 @@ impl Columns {
             extent: Extent::at(&parts[2], item),
         };
         items_of(lists, column).map(block).collect()
+    }
+}
+
+#[cfg(all(test, feature = "variant"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_struct_that_may_be_a_variant_is_left_to_its_footer_unless_the_index_tells() {
+        let is_variant = |saved_type: &str| {
+            let row = |parent, name: &str, saved_type: &str| ColumnRow {
+                parent,
+                name: name.into(),
+                saved_type: saved_type.into(),
+                schemas: vec![(0, 0)],
+                ..Default::default()
+            };
+            let rows = [row(None, "v", saved_type), row(Some(0), "metadata", r#"{"kind":{"flat":"binary"}}"#)];
+            let (_, schemas) = Columns::new(columns_batch(&rows), 1, &Wanted::All, Limits::new()).unwrap();
+            schemas[0].as_ref().map(|fields| fields[0].is_variant())
+        };
+        assert_eq!(is_variant(r#"{"kind":"struct"}"#), None);
+        assert_eq!(is_variant(r#"{"kind":"struct","not_variant":true}"#), Some(false));
+        assert_eq!(is_variant(r#"{"kind":"struct","extension":{"name":"arrow.parquet.variant"}}"#), Some(true));
     }
 }

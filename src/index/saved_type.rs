@@ -2,6 +2,8 @@
 //!
 //! Later releases must read these names, so they may be added to but never changed.
 
+use std::ops::Not;
+
 use arrow::datatypes::DataType;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +18,9 @@ struct SavedType {
     stored_as: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     field_id: Option<u32>,
+    /// It has the fields of a variant, and its file does not call it one.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    not_variant: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,8 +51,15 @@ pub(super) fn save_type(field: &FileField) -> Option<String> {
         Kind::Unreadable { .. } => return None,
     };
     let stored_as = field.stored_type.as_deref().map_or(Some(None), |stored| name_of(stored).map(Some))?;
-    serde_json::to_string(&SavedType { kind, extension: field.extension.clone(), stored_as, field_id: field.field_id })
-        .ok()
+    let (extension, not_variant) = (field.extension.clone(), field.may_be_variant() && !field.is_variant());
+    serde_json::to_string(&SavedType { kind, extension, stored_as, field_id: field.field_id, not_variant }).ok()
+}
+
+/// Whether only its file can tell if `field` is a variant, as the index was made without regard to them.
+pub(super) fn is_in_doubt(field: &FileField, saved: &str) -> bool {
+    field.may_be_variant()
+        && !field.is_variant()
+        && !serde_json::from_str(saved).is_ok_and(|own: SavedType| own.not_variant)
 }
 
 fn flat_type(name: &str) -> Option<DataType> {
@@ -56,7 +68,7 @@ fn flat_type(name: &str) -> Option<DataType> {
 
 /// It has no children yet.
 pub(super) fn restore_field(name: &str, id: usize, saved: &str) -> Option<FileField> {
-    let SavedType { kind, extension, stored_as, field_id } = serde_json::from_str(saved).ok()?;
+    let SavedType { kind, extension, stored_as, field_id, .. } = serde_json::from_str(saved).ok()?;
     let kind = match kind {
         SavedKind::Flat(name) => Kind::Flat(flat_type(&name)?),
         SavedKind::WideTimestamp { zoned, by_spark, beyond_nanos } => Kind::Wide { zoned, by_spark, beyond_nanos },

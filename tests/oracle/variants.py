@@ -40,7 +40,7 @@ def primitive(rng, kind, near):
 
 def shape(rng, depth=0):
     """Which type lies at each path."""
-    if depth == 0 and rng.random() < 0.9 or depth < 3 and rng.random() < 0.25:
+    if (depth == 0 and rng.random() < 0.9) or (depth < 3 and rng.random() < 0.25):
         return {name: shape(rng, depth + 1) for name in rng.sample(NAMES, rng.randint(1, 4))}
     return [shape(rng, depth + 1)] if depth < 3 and rng.random() < 0.15 else rng.choice(list(model.SHREDDED))
 

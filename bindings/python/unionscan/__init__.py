@@ -23,8 +23,8 @@ from unionscan._errors import (
     UnsupportedError,
 )
 from unionscan._index import index, index_status
-from unionscan._native import VERSION as _VERSION
 from unionscan._keys import KeyMetadata
+from unionscan._native import VERSION as _VERSION
 from unionscan._options import Options, ScanOptions
 from unionscan._scan import Scan, scan
 from unionscan._verify import verify

@@ -274,7 +274,7 @@ pub(super) static ORC_TRINO: Software = Software {
 };
 
 /// Raise it with every change, outside the table above, to the schema or the summaries that some footer gives.
-const READING_REVISION: u32 = 3;
+const READING_REVISION: u32 = 2;
 
 /// Equal in two releases that believe the same of every file.
 pub(crate) fn rules_of_trust() -> u32 {

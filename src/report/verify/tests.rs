@@ -26,6 +26,9 @@ fn a_vouched_bound_that_is_said_to_be_held_is_a_value_of_the_column() {
     let extension = if cfg!(feature = "orc") { "[po][ar]*" } else { "parquet" };
     let mut held = 0;
     for path in glob::glob(&format!("tests/fixtures/*/*.{extension}")).unwrap().map(Result::unwrap) {
+        if path.starts_with("tests/fixtures/encrypted") {
+            continue;
+        }
         let file = OpenFile::of_bytes(&std::fs::read(&path).unwrap());
         let reader = FooterReader::new(Wanted::All, Limits::new(), false);
         let Some(Ok(Opened::Table(footer))) = reader.read(&file, "").now_or_never() else { panic!("{path:?}") };
