@@ -45,6 +45,8 @@ pub(crate) fn field_of(array: &ArrayRef, position: usize, result: &DataType) -> 
         (None, DataType::List(item)) => {
             with_items(array, Field::clone(item), field_of(&items_of(array).1, position, item.data_type())?)
         }
+        // A variant's fields are not NULL where it is.
+        (Some(whole), _) if !whole.fields()[position].is_nullable() => Ok(whole.flatten().1.swap_remove(position)),
         _ => Ok(array.as_struct().column(position).clone()),
     }
 }

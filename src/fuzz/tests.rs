@@ -122,6 +122,8 @@ fn fuzzed_variant() {
         .with_field("price", VariantDecimal8::try_new(-1234, 2).unwrap())
         .with_field("text", true)
         .finish();
+    items.append_value(Variant::Date(Default::default()));
+    items.append_value(Variant::TimestampNanos(Default::default()));
     items.new_list().with_value(Variant::String("long")).finish();
     items.finish();
     object.finish();

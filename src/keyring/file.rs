@@ -21,8 +21,9 @@ impl Keyring {
         let (name, mut text) = (path.as_ref().to_string_lossy(), Zeroizing::new(String::new()));
         let read = File::open(&path).and_then(|file| file.take(LARGEST + 1).read_to_string(&mut text));
         let keys = match read {
-            Err(_) if name.trim_start().starts_with('{') || may_be_a_key(&name) => {
-                return Err(invalid("cannot be read. Give its path, and not what it holds"));
+            Err(error) if name.contains('{') || name.split(is_outside_base64).any(may_be_a_key) => {
+                let fix = "What was given may be a key, so it is not shown. Give its path, and not what it holds";
+                return Err(invalid(format_args!("cannot be read: {error}")).with_fix(fix));
             }
             Err(error) => Err(invalid(format_args!("cannot be read: {error}")).caused_by(&error)),
             Ok(bytes) if bytes as u64 > LARGEST => Err(invalid("takes more than 64 MiB. Name the right file")),
@@ -65,6 +66,10 @@ fn key_in(value: &Json, name: &str) -> Result<Vec<u8>> {
 
 fn decode(text: &str) -> Option<Vec<u8>> {
     STANDARD_NO_PAD.decode(text.trim().trim_end_matches('=')).ok()
+}
+
+fn is_outside_base64(character: char) -> bool {
+    !character.is_ascii_alphanumeric() && !"+/".contains(character)
 }
 
 pub(super) fn may_be_a_key(text: &str) -> bool {

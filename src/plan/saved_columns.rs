@@ -26,6 +26,7 @@ pub(super) struct SavedColumn {
     or_null: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     default: Option<String>,
+    /// It is one, or if it is flat was one before its cast.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub variant: bool,
 }
@@ -68,8 +69,19 @@ impl SavedColumn {
 }
 
 fn save(column: &Column, default: Option<String>, saved: &mut Vec<SavedColumn>) {
-    let Column { name, shape, children, extension, exact_name, cast, or_null, compares_as, has_uuids, is_variant } =
-        column.clone();
+    let Column {
+        name,
+        shape,
+        children,
+        extension,
+        exact_name,
+        cast,
+        or_null,
+        compares_as,
+        has_uuids,
+        is_variant,
+        was_variant,
+    } = column.clone();
     // A conflict is in a part that the query does not use, and is saved as the null type.
     let nested = NESTED.iter().find(|(_, known, _)| *known == shape);
     saved.push(SavedColumn {
@@ -83,7 +95,7 @@ fn save(column: &Column, default: Option<String>, saved: &mut Vec<SavedColumn>) 
         has_uuids,
         or_null,
         default,
-        variant: is_variant,
+        variant: is_variant || was_variant && matches!(shape, Shape::Flat(_)),
     });
     children.iter().for_each(|child| save(child, None, saved));
 }
@@ -97,6 +109,7 @@ fn restore(saved: &mut std::slice::Iter<'_, SavedColumn>, key: Option<&Partition
     };
     Some(Column {
         is_variant: own.variant && shape == Shape::Struct,
+        was_variant: own.variant,
         name: own.name.clone(),
         shape,
         children: (0..own.children).map(|_| restore(saved, None, depth + 1)).collect::<Option<Vec<_>>>()?.into(),

@@ -34,6 +34,8 @@ pub(crate) struct Column {
     pub has_uuids: bool,
     /// For a struct: as a whole it is a variant, whatever its fields. Those are the files' own, and can still be selected.
     pub is_variant: bool,
+    /// It was one before its cast, so also in the files that do not call it one.
+    pub was_variant: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +65,7 @@ impl Column {
             compares_as: None,
             has_uuids: false,
             is_variant: false,
+            was_variant: false,
         }
     }
 

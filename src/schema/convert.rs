@@ -104,7 +104,9 @@ impl Conversion {
             // One that cannot be read is refused when it is needed.
             (Kind::Flat(DataType::Null) | Kind::Unreadable { .. }, _) => return Ok(Self::Null(to.data_type())),
             (_, Shape::Struct) if to.is_variant && from.may_be_variant() => return Self::of_variant(from, name, None),
-            (_, Shape::Flat(text @ (DataType::Utf8View | DataType::BinaryView))) if from.is_variant() && to.cast => {
+            (_, Shape::Flat(text @ (DataType::Utf8View | DataType::BinaryView)))
+                if to.cast && (from.is_variant() || to.was_variant && from.may_be_variant()) =>
+            {
                 return Self::of_variant(from, name, Some(text.clone()));
             }
             (kind, Shape::Flat(text @ (DataType::Utf8View | DataType::BinaryView))) if kind.is_nested() && to.cast => {

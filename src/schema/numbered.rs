@@ -86,7 +86,7 @@ impl NumberedNames {
 
     /// Whether a match goes on to the parts of `field`.
     fn descends_into(&self, field: &FileField) -> bool {
-        self.by == MatchBy::Id && field.kind.is_nested()
+        self.by == MatchBy::Id && field.kind.is_nested() && !field.is_variant()
     }
 
     /// Takes the names that later files have not given. Those that they did give stay as they are.

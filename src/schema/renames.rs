@@ -134,6 +134,7 @@ impl Renames {
 
     fn apply_below(&self, field: &mut FileField, prefix: &str) -> Result<()> {
         let parts: &[&str] = match field.kind {
+            Kind::Struct if field.is_variant() => return self.refuse_to_rename_in(field, prefix),
             Kind::Struct => return self.apply(&mut field.children, prefix),
             Kind::List => &["item"],
             Kind::Map => &["key", "value"],
@@ -141,6 +142,17 @@ impl Renames {
         };
         let mut children = field.children.iter_mut().zip(parts);
         children.try_for_each(|(child, part)| self.apply_below(child, &format!("{prefix}{part}.")))
+    }
+
+    /// It would change the values, and only in the files that shred them.
+    fn refuse_to_rename_in(&self, variant: &FileField, prefix: &str) -> Result<()> {
+        let mut renamed = variant.children.clone();
+        self.apply(&mut renamed, prefix)?;
+        if renamed == variant.children {
+            return Ok(());
+        }
+        let message = "the parts of a variant cannot be renamed. Select them with AS instead";
+        Err(Error::new(ErrorKind::InvalidArgument, message).in_column(prefix.trim_end_matches('.')))
     }
 
     fn last_part<'a>(&self, old: &str, new: &'a str, prefix: &str) -> Result<&'a str> {

@@ -61,7 +61,8 @@ impl Table {
             .iter()
             .fold(self.columns.keeping_name(path[0]), |column, &index| column.children.keeping_name(index));
         let cast = Column::from_arrow(&Field::new(&column.name, to.clone(), true), self.case_sensitive);
-        *column = Column { exact_name: column.exact_name, ..cast };
+        *column =
+            Column { exact_name: column.exact_name, was_variant: column.is_variant || column.was_variant, ..cast };
         mark(column, *or_null);
     }
 

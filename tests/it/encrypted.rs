@@ -212,7 +212,7 @@ fn a_bad_key_file_is_refused_without_quoting_a_key() {
         (r#"{"columns": {"a": "AAAA"}}"#, "\"a\" that has 3 bytes"),
     ];
     let of_json = cases.map(|(json, words)| (Keyring::from_json(&json.replace("KEY", IN_BASE64)), words));
-    let of_paths = [IN_BASE64.into(), format!(r#"{{"footer": "{IN_BASE64}"}}"#)]
+    let of_paths = [IN_BASE64.into(), format!("footer={IN_BASE64}"), format!(r#"'{{"footer": "{IN_BASE64}"}}'"#)]
         .map(|path| (Keyring::from_file(path), "its path"));
     for (outcome, words) in of_json.into_iter().chain(of_paths) {
         let error = outcome.unwrap_err();

@@ -4,9 +4,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use unionscan::arrow::array::{Array, ArrayRef, BinaryArray, Int64Array, RecordBatch, StructArray, UInt32Array};
+use unionscan::arrow::array::{
+    Array, ArrayRef, BinaryArray, Date32Array, Int64Array, RecordBatch, StructArray, UInt32Array,
+};
 use unionscan::arrow::datatypes::{Field, Schema};
-use unionscan::{ErrorKind, Index, Options, Rule, Scan, Split, ValueText, WriteOptions};
+use unionscan::{ErrorKind, Index, MatchBy, Options, Rule, Scan, Split, ValueText, Verification, WriteOptions};
 
 use crate::cli::Folder;
 use crate::remote::mock::Mock;
@@ -68,6 +70,7 @@ fn shredded_or_not_it_is_one_column() {
     assert_eq!(rows(&files.filter("variant_get(v, 'user.id', 'int64') = 2").select(["id"])), "2, 2");
     assert_eq!(rows(&files.filter("id IS NULL").select(["variant_get(v, '$', 'int8')"])), "7, 8");
     assert_eq!(files.filter("v IS NULL").count().unwrap(), 20);
+    assert_eq!(rows(&files.cast("v", "string").filter("id IS NULL").select(["v"])), "7, 8");
 }
 
 #[test]
@@ -99,7 +102,7 @@ fn it_casts_to_json_and_conflicts_with_other_types() {
         rows(&in_list.clone().select(["variant_get(items[1], '[0]', 'float64')", "items[2] IS NULL"])),
         "1.5|true"
     );
-    assert_eq!(rows(&in_list.select(["items[1].metadata"])), "010000");
+    assert_eq!(rows(&in_list.select(["items[1].metadata", "items.metadata"])), "010000|[010000, NULL]");
     assert_eq!(
         rows(&Files::one("bare", BARE).cast("items", "string").scan().select(["items"]).limit(1)),
         "[[1.50,null], NULL]"
@@ -232,6 +235,42 @@ fn a_name_that_only_the_schema_has_is_added() {
 }
 
 #[test]
+fn its_keys_are_no_fields_to_rename() {
+    for (old, new) in [("v.value", "v.other"), ("v.typed_value.even", "v.typed_value.odd")] {
+        let scan = shredded().with(|options| options.rename(old, new)).scan();
+        assert_fails(&scan, ErrorKind::InvalidArgument, &["cannot be renamed"]);
+    }
+    let renamed = shredded().with(|options| options.rename("v", "event"));
+    assert_eq!(rows(&renamed.filter("variant_get(event, 'even', 'int64') = 382").select(["id"])), "1500");
+
+    // Writers number the fields of their shredding as they come.
+    let with_id = |field: Field, id: u8| {
+        let metadata = field.metadata().clone().into_iter().chain([("PARQUET:field_id".into(), id.to_string())]);
+        field.with_metadata(metadata.collect::<HashMap<_, _>>())
+    };
+    let shredding = |name: &str| {
+        let own = group(vec![("typed_value", seven())]);
+        let typed =
+            StructArray::from(vec![(Arc::new(with_id(Field::new(name, own.data_type().clone(), true), 2)), own)]);
+        let batch = one_row(NO_NAMES, None, Some(Arc::new(typed)));
+        let schema = Schema::new(vec![with_id(batch.schema().field(0).clone(), 1)]);
+        RecordBatch::try_new(Arc::new(schema), batch.columns().into()).unwrap()
+    };
+    let files = Files::default().and_batch("a.parquet", &shredding("a")).and_batch("b.parquet", &shredding("b"));
+    assert_eq!(json(&files.with(|options| options.match_by(MatchBy::Id)).scan()), [r#"{"a":7}"#, r#"{"b":7}"#]);
+}
+
+#[test]
+fn a_date_may_have_any_year() {
+    let unshredded = one_row(NO_NAMES, Some(&[0x2c, 0xff, 0xff, 0xff, 0x7f]), None);
+    let files =
+        file_of(NO_NAMES, None, Some(Arc::new(Date32Array::from(vec![i32::MAX])))).and_batch("b.parquet", &unshredded);
+    assert_eq!(json(&files.scan()), [r#""+5881580-07-11""#; 2]);
+    assert_eq!(rows(&files.scan().select(["variant_get(v, '', 'date')::int32"])), "2147483647, 2147483647");
+    assert_eq!(files.filter("variant_get(v, '', 'int64') IS NULL").count().unwrap(), 2);
+}
+
+#[test]
 fn bytes_that_are_not_valid_are_an_error() {
     let object = || Some(group(vec![("a", group(vec![("value", bytes(None))]))]));
     let cases = [
@@ -246,6 +285,7 @@ fn bytes_that_are_not_valid_are_an_error() {
     ];
     for (files, kind, words) in cases {
         assert_fails(&files.scan(), kind, &["a.parquet", "column v", words]);
+        assert_eq!(Verification::run(&files.paths, files.options).unwrap().failed(), 1);
     }
 }
 

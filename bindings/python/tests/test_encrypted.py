@@ -38,7 +38,7 @@ def only_key(_metadata):
 def test_the_example_unwraps_pyarrows_keys(tmp_path, is_internal, is_wrapped_twice, is_signed):
     settings = encryption.EncryptionConfiguration(
         "all",
-        {"staff": ["name"], "payroll": ["pay"]},
+        column_keys={"staff": ["name"], "payroll": ["pay"]},
         double_wrapping=is_wrapped_twice,
         internal_key_material=is_internal,
         plaintext_footer=is_signed,

@@ -19,12 +19,14 @@ def events():
 
 
 def test_duckdb_finds_what_it_finds_in_the_file(events):
+    connection = duckdb.connect()
+    connection.register("lake", events)
     for query in (
         "SELECT v::JSON FROM {} ORDER BY id",
         "SELECT id::JSON FROM {} WHERE v IS NULL ORDER BY id",
         "SELECT v.user.name::JSON FROM {} WHERE v.even::BIGINT = 382",
     ):
-        found, expected = (duckdb.sql(query.format(table)).fetchall() for table in ("events", f"'{SHREDDED}'"))
+        found, expected = (connection.sql(query.format(table)).fetchall() for table in ("lake", f"'{SHREDDED}'"))
         assert expected
         assert [text and json.loads(text) for (text,) in found] == [text and json.loads(text) for (text,) in expected]
 

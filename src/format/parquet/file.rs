@@ -109,7 +109,8 @@ impl Footer for ParquetFooter {
     }
 
     fn check_readable(&self, target: &Target) -> Result<()> {
-        let leaves = if self.may_be_barred { self.tree.leaves_of(&target.field) } else { Vec::new() };
+        let leaves =
+            if self.may_be_barred && self.rows() > 0 { self.tree.leaves_of(&target.field) } else { Vec::new() };
         // Writers treat all row groups alike. Each is checked again before its pages are read.
         leaves.iter().try_for_each(|(leaf, _)| self.readable_chunk(0, *leaf).map(drop))
     }

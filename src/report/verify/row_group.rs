@@ -91,6 +91,7 @@ impl<'a> RowGroupCheck<'a> {
         let mut start = 0;
         while let Some(&cut) = cuts.range(start + 1..).next().filter(|_| start < self.rows) {
             let values = reader.read(file, start..cut)?;
+            top.target.field.check_variants(&values)?;
             let end = start + values.len() as u64;
             if start > 0 && positions.contains(&start) {
                 self.probe(file, &mut probe, top, (start, &values), findings)?;

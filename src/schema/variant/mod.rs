@@ -8,10 +8,12 @@ mod groups;
 #[cfg_attr(not(feature = "variant"), path = "no_values.rs")]
 mod values;
 
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::{DataType, Field, FieldRef};
 
 use super::file::{Extension, FileField, Kind};
 use super::names::without_layout;
+use super::values::Values;
+use crate::error::Result;
 
 pub(crate) use get::{Route, VariantGet};
 #[cfg(all(any(test, fuzzing), feature = "variant"))]
@@ -31,7 +33,7 @@ pub(crate) fn variant_type() -> DataType {
 
 /// In any layout. No other struct of a scan has fields that cannot be NULL.
 pub(crate) fn is_variant_type(data_type: &DataType) -> bool {
-    let is_part = |(field, name): (&std::sync::Arc<Field>, &str)| {
+    let is_part = |(field, name): (&FieldRef, &str)| {
         field.name() == name && !field.is_nullable() && without_layout(field.data_type()) == DataType::BinaryView
     };
     cfg!(feature = "variant")
@@ -66,7 +68,18 @@ impl FileField {
     }
 
     /// Checks how a variant is shredded, before any of its rows is read.
-    pub fn check_shredding(&self) -> crate::error::Result<()> {
+    pub fn check_shredding(&self) -> Result<()> {
         groups::check(self)
+    }
+
+    /// Fails unless all variants in and below it are valid in these rows.
+    pub fn check_variants(&self, rows: &Values) -> Result<()> {
+        match rows {
+            _ if self.is_variant() => self.check_shredding().and_then(|()| unshred(self, rows)).map(drop),
+            Values::Nested(nested) => {
+                self.children.iter().zip(&nested.children).try_for_each(|(own, rows)| own.check_variants(rows))
+            }
+            _ => Ok(()),
+        }
     }
 }

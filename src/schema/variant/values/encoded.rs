@@ -5,8 +5,9 @@
 
 use std::fmt::Display;
 
-use parquet_variant::{EMPTY_VARIANT_METADATA, MAX_NESTING_DEPTH, Variant, VariantMetadata};
+use parquet_variant::{MAX_NESTING_DEPTH, Variant, VariantMetadata};
 
+use super::primitive::Primitive;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A value names its fields by number. Spelled out, they may take this many times its bytes.
@@ -39,7 +40,7 @@ impl<'a> LatestNames<'a> {
 }
 
 pub enum Encoded<'a> {
-    Primitive(Variant<'static, 'a>),
+    Primitive(Primitive<'a>),
     Object(Container<'a>),
     Array(Container<'a>),
 }
@@ -84,7 +85,7 @@ impl<'a> Encoded<'a> {
                 items if items.offsets.get(0) == 0 => Ok(Self::Array(items)),
                 _ => Err(invalid("an array does not start with its first item")),
             },
-            _ => Variant::try_new_with_metadata(EMPTY_VARIANT_METADATA, bytes).map(Self::Primitive).map_err(invalid),
+            _ => Primitive::parse(bytes).map(Self::Primitive).map_err(invalid),
         }
     }
 
@@ -92,9 +93,7 @@ impl<'a> Encoded<'a> {
     fn least_size(&self) -> usize {
         match self {
             Self::Object(container) | Self::Array(container) => container.size,
-            Self::Primitive(value) => {
-                1 + value.as_u8_slice().or(value.as_string().map(str::as_bytes)).map_or(0, <[u8]>::len)
-            }
+            Self::Primitive(value) => 1 + value.binary().or(value.text().map(str::as_bytes)).map_or(0, <[u8]>::len),
         }
     }
 }
@@ -141,6 +140,15 @@ pub fn check_depth(depth: usize) -> Result<()> {
 
 fn over_a_limit(what: impl Display) -> Error {
     Error::new(ErrorKind::LimitExceeded, format!("a variant {what}. Take the parts that you need with variant_get"))
+}
+
+/// Shows `add` what a builder must copy of `bytes`, which have passed [`check`]. The library panics on any others.
+pub fn build(bytes: &[u8], names: &VariantMetadata<'_>, add: impl FnOnce(Variant<'_, '_>)) -> Result<()> {
+    match Encoded::parse(bytes)? {
+        Encoded::Primitive(value) => value.build(add),
+        _ => add(Variant::new_with_metadata(names.clone(), bytes)),
+    }
+    Ok(())
 }
 
 /// Checks all of a value that lies within so many objects and arrays, in a time that is linear in its bytes.

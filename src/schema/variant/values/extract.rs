@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BinaryViewArray, FixedSizeBinaryArray, Float32Array, Float64Array};
 use arrow::datatypes::{DataType, i256};
-use parquet_variant::{ParentState, ValueBuilder, Variant, VariantPath, VariantPathElement};
+use parquet_variant::{ParentState, ValueBuilder, VariantPath, VariantPathElement};
 
-use super::encoded::{Encoded, LatestNames, check};
+use super::encoded::{Encoded, LatestNames, build, check};
 use super::names::Names;
-use super::primitive::{float_of, key_of};
+use super::primitive::Primitive;
 use super::shredded::{Shredded, Typed, items_of};
 use super::unshred::{cut_at, variants_of};
 use crate::error::{Error, ErrorKind, Result, unexpected};
@@ -38,7 +38,7 @@ pub fn parse_path(path: &str) -> Result<Vec<Step>> {
 }
 
 enum Found<'a> {
-    Shredded(Variant<'static, 'a>),
+    Shredded(Primitive<'a>),
     Encoded(&'a [u8]),
 }
 
@@ -87,7 +87,7 @@ impl<'a> Finder<'a> {
         Ok(Some(Found::Encoded(bytes)))
     }
 
-    fn primitive(&mut self, row: usize) -> Result<Option<Variant<'static, 'a>>> {
+    fn primitive(&mut self, row: usize) -> Result<Option<Primitive<'a>>> {
         Ok(match self.find(row)? {
             Some(Found::Shredded(value)) => Some(value),
             Some(Found::Encoded(bytes)) if let Encoded::Primitive(value) = Encoded::parse(bytes)? => Some(value),
@@ -96,7 +96,7 @@ impl<'a> Finder<'a> {
     }
 
     /// What `take` makes of each row's primitive.
-    fn each<T, A: FromIterator<Option<T>>>(mut self, take: impl Fn(Variant<'static, 'a>) -> Option<T>) -> Result<A> {
+    fn each<T, A: FromIterator<Option<T>>>(mut self, take: impl Fn(Primitive<'a>) -> Option<T>) -> Result<A> {
         let rows: Vec<_> =
             (0..self.shredded.rows).map(|row| Ok(self.primitive(row)?.and_then(&take))).collect::<Result<_>>()?;
         Ok(rows.into_iter().collect())
@@ -132,8 +132,10 @@ fn parts(get: &VariantGet, shredded: &Shredded<'_>, metadata: &BinaryViewArray) 
         if let Some(Found::Encoded(bytes)) = found {
             let (names, _) = finder.names.of(shredded.metadata_at(row)?)?;
             check(bytes, names, 0)?;
-            let value = Variant::new_with_metadata(names.clone(), bytes);
-            ValueBuilder::append_variant_bytes(ParentState::variant(&mut encoded, &mut Names::default()), value);
+            let mut unchanged = Names::default();
+            build(bytes, names, |value| {
+                ValueBuilder::append_variant_bytes(ParentState::variant(&mut encoded, &mut unchanged), value)
+            })?;
         }
         valid.push(found.is_some());
         ends.push(encoded.offset());
@@ -156,35 +158,33 @@ fn primitives(get: &VariantGet, shredded: &Shredded<'_>) -> Result<ArrayRef> {
             array_of(&own, &to, Some(found.iter().map(Option::is_some).collect()))?
         }
         (DataType::FixedSizeBinary(width), _) => {
-            let found: Vec<_> = finder.each(|value| value.as_uuid())?;
+            let found: Vec<_> = finder.each(|value| value.uuid())?;
             Arc::new(
                 FixedSizeBinaryArray::try_from_sparse_iter_with_size(found.into_iter(), *width).map_err(unexpected)?,
             )
         }
-        _ => Arc::new(finder.each::<_, BinaryViewArray>(|value| match (value, sort) {
-            (Variant::String(text), Sort::Text) => Some(text.as_bytes()),
-            (Variant::ShortString(text), Sort::Text) => Some(text.as_str().as_bytes()),
-            (Variant::Binary(bytes), Sort::Binary) => Some(bytes),
-            _ => None,
-        })?),
+        (DataType::Utf8View, _) => {
+            Arc::new(finder.each::<_, BinaryViewArray>(|value| value.text().map(str::as_bytes))?)
+        }
+        _ => Arc::new(finder.each::<_, BinaryViewArray>(|value| value.binary())?),
     })
 }
 
 /// The nearest float of a width to any number, unless that would overflow.
-fn nearest(value: &Variant<'_, '_>, width: Width) -> Option<f64> {
-    let Some(float) = float_of(value) else {
-        let (_, digits, domain) = key_of(value).filter(|(sort, ..)| *sort == Sort::Exact)?;
+fn nearest(value: &Primitive<'_>, width: Width) -> Option<f64> {
+    let Some(float) = value.float() else {
+        let (_, digits, domain) = value.key().filter(|(sort, ..)| *sort == Sort::Exact)?;
         let nearest = domain.convert(key(digits), Domain::Float(width)).key.to_i128()?;
         return (nearest.abs() < width.infinity().into()).then(|| width.value_of(nearest as i64));
     };
     (!float.is_finite() || width.key_of(float).abs() < width.infinity()).then_some(float)
 }
 
-fn key_in(value: &Variant<'_, '_>, sort: Sort, keys: Keys) -> Option<i256> {
+fn key_in(value: &Primitive<'_>, sort: Sort, keys: Keys) -> Option<i256> {
     if let Domain::Float(width) = keys.domain {
         return Some(key(width.key_of(nearest(value, width)?)));
     }
-    let (_, own, domain) = key_of(value).filter(|(own, ..)| sort.takes(*own))?;
+    let (_, own, domain) = value.key().filter(|(own, ..)| sort.takes(*own))?;
     let converted = domain.convert(key(own), keys.domain);
     (keys.contains(converted.key) && (converted.exact || sort != Sort::Exact)).then_some(converted.key)
 }

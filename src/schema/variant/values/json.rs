@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, BinaryViewBuilder};
 use parquet_variant::{Variant, VariantMetadata};
 
 use super::encoded::{Encoded, LatestNames};
-use super::primitive::{float_of, key_of};
+use super::primitive::{Primitive, TimeType};
 use super::shredded::Shredded;
 use crate::error::{Result, unexpected};
 use crate::schema::keys::{Domain, Width, key};
@@ -68,28 +68,33 @@ fn write(bytes: &[u8], names: &VariantMetadata<'_>, quote: Quote, out: &mut Vec<
     Ok(())
 }
 
-fn write_primitive(value: &Variant<'_, '_>, quote: Quote, out: &mut Vec<u8>) {
-    if let Some(float) = float_of(value) {
-        let text = format_float(float, if matches!(value, Variant::Float(_)) { Width::Single } else { Width::Double });
-        return if float.is_finite() { out.extend(text.bytes()) } else { quote(&text, out) };
-    }
-    match (value, key_of(value)) {
-        (_, Some((_, integer, Domain::Decimal { scale: 0 }))) => {
-            out.extend(itoa::Buffer::new().format(integer).bytes())
+fn write_primitive(value: &Primitive<'_>, quote: Quote, out: &mut Vec<u8>) {
+    match value.key() {
+        Some((_, integer, Domain::Decimal { scale: 0 })) => out.extend(itoa::Buffer::new().format(integer).bytes()),
+        Some((Sort::Boolean | Sort::Exact, own, domain)) => out.extend(format_key(key(own), domain).bytes()),
+        Some((_, own, domain)) => {
+            let zone = if matches!(value, Primitive::Time(TimeType::ZonedMicros | TimeType::ZonedNanos, _)) {
+                "Z"
+            } else {
+                ""
+            };
+            let text = format_key(key(own), domain).replace(' ', "T");
+            let sign = if text.find('-').is_some_and(|year_digits| year_digits > 4) { "+" } else { "" };
+            quote(&format!("{sign}{text}{zone}"), out);
         }
-        (_, Some((Sort::Boolean | Sort::Exact, own, domain))) => out.extend(format_key(key(own), domain).bytes()),
-        (_, Some((_, own, domain))) => {
-            let zone = if matches!(value, Variant::TimestampMicros(_) | Variant::TimestampNanos(_)) { "Z" } else { "" };
-            quote(&(format_key(key(own), domain).replace(' ', "T") + zone), out);
+        None if let Some(text) = value.text() => quote(text, out),
+        None if let Some(float) = value.float() => {
+            let width =
+                if matches!(value, Primitive::Other(Variant::Float(_))) { Width::Single } else { Width::Double };
+            let text = format_float(float, width);
+            if float.is_finite() { out.extend(text.bytes()) } else { quote(&text, out) }
         }
-        (Variant::String(text), _) => quote(text, out),
-        (Variant::ShortString(text), _) => quote(text, out),
-        (Variant::Uuid(uuid), _) => quote(&format_uuid(uuid.as_bytes()), out),
-        (Variant::Binary(bytes), _) => {
+        None if let Some(uuid) = value.uuid() => quote(&format_uuid(&uuid), out),
+        None if let Some(bytes) = value.binary() => {
             out.push(b'"');
             bytes.iter().for_each(|byte| _ = write!(out, "{byte:02x}"));
             out.push(b'"');
         }
-        _ => out.extend(b"null"),
+        None => out.extend(b"null"),
     }
 }

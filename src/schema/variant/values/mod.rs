@@ -5,6 +5,7 @@ mod extract;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod json;
+mod leaf;
 mod names;
 mod primitive;
 mod shredded;

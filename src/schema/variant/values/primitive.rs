@@ -1,137 +1,115 @@
-//! From the values of a plain column to the primitives of a variant, and back.
+//! A value that is neither an object nor an array.
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
-use arrow::buffer::{BooleanBuffer, ScalarBuffer};
-use arrow::datatypes::{DataType, Date32Type, TimeUnit};
-use arrow::temporal_conversions::{
-    date32_to_datetime, time_to_time64us, time64us_to_time, timestamp_ns_to_datetime, timestamp_us_to_datetime,
-};
-use parquet_variant::{Uuid, Variant, VariantDecimal4, VariantDecimal8, VariantDecimal16};
+use std::sync::LazyLock;
 
-use super::encoded::invalid;
-use crate::error::{Error, Result};
-use crate::schema::file::Kind;
-use crate::schema::keys::{Clock, Domain, NANOS_PER_DAY, raw_values};
-use crate::schema::values::as_bytes;
+use arrow::error::ArrowError;
+use parquet_variant::{EMPTY_VARIANT_METADATA, Variant, VariantList};
+
+use crate::schema::keys::{Clock, Domain, NANOS_PER_DAY};
 use crate::schema::variant::get::Sort;
 
-/// A `typed_value` that is neither an object nor an array.
-pub struct Primitives {
-    kind: Kind,
-    stored: Stored,
+pub enum Primitive<'a> {
+    /// The library has fewer years than the format, and so not those that DuckDB writes for infinity.
+    Time(TimeType, i64),
+    Other(Variant<'static, 'a>),
 }
 
-/// By their width. Floats are their bits.
-enum Stored {
-    Bits(BooleanBuffer),
-    One(ScalarBuffer<i8>),
-    Two(ScalarBuffer<i16>),
-    Four(ScalarBuffer<i32>),
-    Eight(ScalarBuffer<i64>),
-    Sixteen(ScalarBuffer<i128>),
-    Bytes(BinaryViewArray),
+/// With their numbers in the format.
+#[derive(Clone, Copy)]
+pub enum TimeType {
+    Date = 11,
+    ZonedMicros = 12,
+    Micros = 13,
+    TimeOfDay = 17,
+    ZonedNanos = 18,
+    Nanos = 19,
 }
 
-impl Primitives {
-    /// `array` is as a decoder gives it for a kind that a variant may be shredded as.
-    pub fn new(kind: &Kind, array: &ArrayRef) -> Self {
-        let stored = match array.data_type().primitive_width() {
-            Some(1) => Stored::One(raw_values(array)),
-            Some(2) => Stored::Two(raw_values(array)),
-            Some(4) => Stored::Four(raw_values(array)),
-            Some(8) => Stored::Eight(raw_values(array)),
-            Some(_) => Stored::Sixteen(raw_values(array)),
-            None => array
-                .as_boolean_opt()
-                .map_or_else(|| Stored::Bytes(as_bytes(array)), |own| Stored::Bits(own.values().clone())),
-        };
-        Self { kind: kind.clone(), stored }
+impl TimeType {
+    const ALL: [Self; 6] =
+        [Self::Date, Self::ZonedMicros, Self::Micros, Self::TimeOfDay, Self::ZonedNanos, Self::Nanos];
+
+    fn header(self) -> u8 {
+        (self as u8) << 2
+    }
+}
+
+impl<'a> Primitive<'a> {
+    /// The one that `bytes` start with.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, ArrowError> {
+        let time = bytes.split_first().and_then(|(&header, rest)| {
+            let own = TimeType::ALL.into_iter().find(|own| own.header() == header)?;
+            let count = match own {
+                TimeType::Date => i32::from_le_bytes(*rest.first_chunk()?).into(),
+                _ => i64::from_le_bytes(*rest.first_chunk()?),
+            };
+            Some(Self::Time(own, count))
+        });
+        time.map_or_else(|| Variant::try_new_with_metadata(EMPTY_VARIANT_METADATA, bytes).map(Self::Other), Ok)
     }
 
-    /// Of a row that is not NULL.
-    pub fn get(&self, row: usize) -> Result<Variant<'static, '_>> {
-        let number: i128 = match &self.stored {
-            Stored::Bits(bits) => return Ok(bits.value(row).into()),
-            Stored::Bytes(array) => return self.of_bytes(array.value(row)),
-            Stored::One(values) => values[row].into(),
-            Stored::Two(values) => values[row].into(),
-            Stored::Four(values) => values[row].into(),
-            Stored::Eight(values) => values[row].into(),
-            Stored::Sixteen(values) => values[row],
-        };
-        self.of_number(number).ok_or_else(|| invalid(format_args!("a shredded {} is out of range", self.kind.name())))
-    }
-
-    fn of_bytes<'a>(&self, bytes: &'a [u8]) -> Result<Variant<'static, 'a>> {
-        match self.kind {
-            Kind::Uuid => Uuid::from_slice(bytes).map(Variant::Uuid).map_err(Error::internal),
-            Kind::Flat(DataType::Utf8View) => str::from_utf8(bytes).map(Variant::from).map_err(invalid),
-            _ => Ok(Variant::Binary(bytes)),
+    /// Shows `add` what a builder must copy as bytes.
+    pub fn build(self, add: impl FnOnce(Variant<'_, '_>)) {
+        // A builder takes no bytes as they are, but for those of an array or an object.
+        static CARRIER: LazyLock<VariantList> = LazyLock::new(|| VariantList::new(EMPTY_VARIANT_METADATA, &[3, 0, 0]));
+        match self {
+            Self::Other(value) => add(value),
+            Self::Time(own, count) => {
+                let (mut bytes, mut carrier) = ([own.header(); 9], CARRIER.clone());
+                bytes[1..].copy_from_slice(&count.to_le_bytes());
+                carrier.value = &bytes[..if matches!(own, TimeType::Date) { 5 } else { 9 }];
+                add(Variant::List(carrier));
+            }
         }
     }
 
-    fn of_number(&self, number: i128) -> Option<Variant<'static, 'static>> {
-        let Kind::Flat(data_type) = &self.kind else { return None };
-        let (int, long) = (number as i32, number as i64);
-        Some(match data_type {
-            DataType::Int8 => Variant::Int8(number as i8),
-            DataType::Int16 => Variant::Int16(number as i16),
-            DataType::Int32 => Variant::Int32(int),
-            DataType::Int64 => Variant::Int64(long),
-            DataType::Float32 => Variant::Float(f32::from_bits(int as u32)),
-            DataType::Float64 => Variant::Double(f64::from_bits(long as u64)),
-            &DataType::Decimal128(..=9, scale) => {
-                VariantDecimal4::try_new(number.try_into().ok()?, scale as u8).ok()?.into()
+    /// Its [key](crate::schema::keys), if it has one and is no float.
+    pub fn key(&self) -> Option<(Sort, i128, Domain)> {
+        let exact = |digits: i128, scale: u8| (Sort::Exact, digits, Domain::Decimal { scale: scale as i8 });
+        Some(match *self {
+            Self::Time(own, count) => {
+                let (sort, clock, unit) = match own {
+                    TimeType::Date => (Sort::Date, Clock::Instant, NANOS_PER_DAY),
+                    TimeType::TimeOfDay => (Sort::Time, Clock::TimeOfDay, 1000),
+                    TimeType::Micros | TimeType::ZonedMicros => (Sort::Timestamp, Clock::Instant, 1000),
+                    TimeType::Nanos | TimeType::ZonedNanos => (Sort::Timestamp, Clock::Instant, 1),
+                };
+                (sort, count.into(), Domain::Temporal(clock, unit))
             }
-            &DataType::Decimal128(..=18, scale) => {
-                VariantDecimal8::try_new(number.try_into().ok()?, scale as u8).ok()?.into()
-            }
-            &DataType::Decimal128(_, scale) => VariantDecimal16::try_new(number, scale as u8).ok()?.into(),
-            DataType::Date32 => Variant::Date(date32_to_datetime(int)?.date()),
-            DataType::Time64(_) => Variant::Time(time64us_to_time(long)?),
-            DataType::Timestamp(TimeUnit::Microsecond, None) => {
-                Variant::TimestampNtzMicros(timestamp_us_to_datetime(long)?)
-            }
-            DataType::Timestamp(TimeUnit::Microsecond, _) => {
-                Variant::TimestampMicros(timestamp_us_to_datetime(long)?.and_utc())
-            }
-            DataType::Timestamp(_, None) => Variant::TimestampNtzNanos(timestamp_ns_to_datetime(long)?),
-            DataType::Timestamp(..) => Variant::TimestampNanos(timestamp_ns_to_datetime(long)?.and_utc()),
-            _ => return None,
+            Self::Other(Variant::BooleanTrue) => (Sort::Boolean, 1, Domain::Boolean),
+            Self::Other(Variant::BooleanFalse) => (Sort::Boolean, 0, Domain::Boolean),
+            Self::Other(Variant::Int8(own)) => exact(own.into(), 0),
+            Self::Other(Variant::Int16(own)) => exact(own.into(), 0),
+            Self::Other(Variant::Int32(own)) => exact(own.into(), 0),
+            Self::Other(Variant::Int64(own)) => exact(own.into(), 0),
+            Self::Other(Variant::Decimal4(own)) => exact(own.integer().into(), own.scale()),
+            Self::Other(Variant::Decimal8(own)) => exact(own.integer().into(), own.scale()),
+            Self::Other(Variant::Decimal16(own)) => exact(own.integer(), own.scale()),
+            Self::Other(_) => return None,
         })
     }
-}
 
-/// The [key](crate::schema::keys) of a primitive that is no float and has one.
-pub fn key_of(value: &Variant<'_, '_>) -> Option<(Sort, i128, Domain)> {
-    let exact = |digits: i128, scale: u8| (Sort::Exact, digits, Domain::Decimal { scale: scale as i8 });
-    let instant = |count: i64, unit| (Sort::Timestamp, count.into(), Domain::Temporal(Clock::Instant, unit));
-    Some(match value {
-        Variant::BooleanTrue => (Sort::Boolean, 1, Domain::Boolean),
-        Variant::BooleanFalse => (Sort::Boolean, 0, Domain::Boolean),
-        &Variant::Int8(own) => exact(own.into(), 0),
-        &Variant::Int16(own) => exact(own.into(), 0),
-        &Variant::Int32(own) => exact(own.into(), 0),
-        &Variant::Int64(own) => exact(own.into(), 0),
-        Variant::Decimal4(own) => exact(own.integer().into(), own.scale()),
-        Variant::Decimal8(own) => exact(own.integer().into(), own.scale()),
-        Variant::Decimal16(own) => exact(own.integer(), own.scale()),
-        &Variant::Date(own) => {
-            (Sort::Date, Date32Type::from_naive_date(own).into(), Domain::Temporal(Clock::Instant, NANOS_PER_DAY))
+    pub fn float(&self) -> Option<f64> {
+        match *self {
+            Self::Other(Variant::Float(own)) => Some(own.into()),
+            Self::Other(Variant::Double(own)) => Some(own),
+            _ => None,
         }
-        &Variant::Time(own) => (Sort::Time, time_to_time64us(own).into(), Domain::Temporal(Clock::TimeOfDay, 1000)),
-        Variant::TimestampMicros(own) => instant(own.timestamp_micros(), 1000),
-        Variant::TimestampNtzMicros(own) => instant(own.and_utc().timestamp_micros(), 1000),
-        Variant::TimestampNanos(own) => instant(own.timestamp_nanos_opt()?, 1),
-        Variant::TimestampNtzNanos(own) => instant(own.and_utc().timestamp_nanos_opt()?, 1),
-        _ => return None,
-    })
-}
+    }
 
-pub fn float_of(value: &Variant<'_, '_>) -> Option<f64> {
-    match *value {
-        Variant::Float(own) => Some(own.into()),
-        Variant::Double(own) => Some(own),
-        _ => None,
+    pub fn text(&self) -> Option<&'a str> {
+        match *self {
+            Self::Other(Variant::String(text)) => Some(text),
+            Self::Other(Variant::ShortString(text)) => Some(text.as_str()),
+            _ => None,
+        }
+    }
+
+    pub fn binary(&self) -> Option<&'a [u8]> {
+        if let Self::Other(Variant::Binary(bytes)) = *self { Some(bytes) } else { None }
+    }
+
+    pub fn uuid(&self) -> Option<[u8; 16]> {
+        if let Self::Other(Variant::Uuid(uuid)) = self { Some(uuid.into_bytes()) } else { None }
     }
 }

@@ -7,7 +7,7 @@ use arrow::buffer::NullBuffer;
 use foldhash::HashMap;
 
 use super::encoded::invalid;
-use super::primitive::Primitives;
+use super::leaf::Leaf;
 use crate::error::{Error, Result};
 use crate::schema::file::{FileField, Kind};
 use crate::schema::values::{Layout, Nested, Values};
@@ -28,7 +28,7 @@ pub struct Group<'a> {
 }
 
 pub enum Typed<'a> {
-    Primitive(Primitives),
+    Primitive(Leaf),
     Object(Fields<'a>),
     /// Where each row's items start, and lastly where they all end.
     Array(Vec<usize>, Box<Group<'a>>),
@@ -121,7 +121,7 @@ impl<'a> Typed<'a> {
                 Self::Array(starts, Group::new(&field.children[0], &children[0])?.into())
             }
             (_, Values::Nested(_)) => return Err(Error::internal("a variant's columns do not have their types")),
-            (kind, _) => Self::Primitive(Primitives::new(kind, &values.flatten()?)),
+            (kind, _) => Self::Primitive(Leaf::new(kind, &values.flatten()?)),
         })
     }
 }

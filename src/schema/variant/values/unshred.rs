@@ -10,7 +10,7 @@ use parquet_variant::{
     VariantMetadata,
 };
 
-use super::encoded::{Encoded, LatestNames, check, check_depth, invalid};
+use super::encoded::{Encoded, LatestNames, build, check, check_depth, invalid};
 use super::names::Names;
 use super::shredded::{Fields, Group, Shredded, Typed, items_of};
 use crate::error::{Error, Result, unexpected};
@@ -186,8 +186,8 @@ impl Builder<'_> {
         remainder.map_or(Ok(()), |bytes| check(bytes, self.metadata, self.depth))?;
         match (typed, remainder) {
             (None, None) => return Ok(false),
-            (None, Some(bytes)) => place.put(self.checked(bytes)),
-            (Some(Typed::Primitive(values)), _) => place.put(values.get(row)?),
+            (None, Some(bytes)) => build(bytes, self.metadata, |value| place.put(value))?,
+            (Some(Typed::Primitive(values)), _) => values.get(row)?.build(|value| place.put(value)),
             (Some(Typed::Object(fields)), _) => self.add_object(fields, remainder, row, place.object())?,
             (Some(Typed::Array(starts, items)), _) => {
                 let (inner, mut array) = (self.deeper()?, place.array());
@@ -216,7 +216,7 @@ impl Builder<'_> {
             for index in 0..others.len {
                 let name = others.name(index, self.metadata)?;
                 match fields.get(name).map(|group| group.at(row)).transpose()? {
-                    None => object.insert_bytes(name, self.checked(others.child(index)?)),
+                    None => build(others.child(index)?, self.metadata, |value| object.insert_bytes(name, value))?,
                     // A path to it would find nothing.
                     Some((None, None)) => {
                         return Err(invalid("a field that is shredded lies among those that are not"));
@@ -231,10 +231,5 @@ impl Builder<'_> {
 
     fn deeper(self) -> Result<Self> {
         check_depth(self.depth).map(|()| Self { depth: self.depth + 1, ..self })
-    }
-
-    /// The library panics on bytes that have not passed [`check`].
-    fn checked<'v>(&self, bytes: &'v [u8]) -> Variant<'_, 'v> {
-        Variant::new_with_metadata(self.metadata.clone(), bytes)
     }
 }
