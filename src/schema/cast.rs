@@ -290,11 +290,13 @@ impl FlatConversion {
                 }
             };
         }
-        if array.data_type().is_floating() && self.to.is_floating() && refused.is_empty() {
+        let nulls = with_null_rows(array, &refused);
+        if array.data_type().is_floating() && self.to.is_floating() {
             // Keys have only one zero.
-            return arrow::compute::cast(array, &self.to).map_err(unexpected);
+            let floats = arrow::compute::cast(array, &self.to).map_err(unexpected)?;
+            return typed_array(&self.to, floats.to_data().buffers()[0].clone(), array.len(), nulls);
         }
-        array_of(&keys, &self.to, with_null_rows(array, &refused))
+        array_of(&keys, &self.to, nulls)
     }
 
     fn format(&self, array: &ArrayRef, from: Keys) -> Result<ArrayRef> {

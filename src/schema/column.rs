@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, Field, Fields, UnionFields, UnionMode};
 
 use super::file::{Extension, FieldIndex, FileField, Kind};
 use super::keys::Domain;
-use super::names::without_layout;
+use super::layouts::without_layout;
 use super::variant::variant_type;
 use crate::error::{Error, ErrorKind, Result};
 

@@ -11,6 +11,7 @@ mod domains;
 mod file;
 pub(crate) mod interval;
 pub(crate) mod keys;
+mod layouts;
 mod names;
 mod nearest;
 mod nulls;
@@ -36,7 +37,8 @@ pub(crate) use dictionaries::{dictionary_layout, with_keys};
 pub(crate) use file::{
     Extension, FieldIndex, FileField, FileSchema, Kind, Wanted, comparable, fold_case, is_placeholder,
 };
-pub(crate) use names::{decimal, without_layout};
+pub(crate) use layouts::without_layout;
+pub(crate) use names::decimal;
 pub use names::{parse_type, type_name};
 pub(crate) use nearest::did_you_mean;
 pub(crate) use nulls::Nulls;

@@ -1,8 +1,8 @@
 //! Types as users write them.
 
-use arrow::datatypes::{DataType, Field, TimeUnit};
+use arrow::datatypes::{DataType, TimeUnit};
 
-use super::variant::{is_variant_type, variant_type};
+use super::layouts::{is_variant_type, variant_type, without_layout};
 use crate::error::{Error, ErrorKind, Result};
 
 const UNITS: [(&str, TimeUnit); 4] = [
@@ -128,22 +128,5 @@ pub(super) fn time(unit: TimeUnit) -> DataType {
     match unit {
         TimeUnit::Second | TimeUnit::Millisecond => DataType::Time32(unit),
         TimeUnit::Microsecond | TimeUnit::Nanosecond => DataType::Time64(unit),
-    }
-}
-
-/// The one layout that stands for all layouts of this type, at its top level.
-pub(crate) fn without_layout(data_type: &DataType) -> DataType {
-    use DataType::*;
-    match data_type {
-        Utf8 | LargeUtf8 => Utf8View,
-        Binary | LargeBinary => BinaryView,
-        Dictionary(_, values) => without_layout(values),
-        RunEndEncoded(_, values) => without_layout(values.data_type()),
-        Decimal32(precision, scale) | Decimal64(precision, scale) => Decimal128(*precision, *scale),
-        Decimal256(precision @ ..=38, scale) => Decimal128(*precision, *scale),
-        LargeList(item) | FixedSizeList(item, _) | ListView(item) | LargeListView(item) => {
-            List(Field::clone(item).into())
-        }
-        other => other.clone(),
     }
 }

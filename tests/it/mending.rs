@@ -252,6 +252,13 @@ fn a_try_cast_makes_nulls_that_filters_see() {
 }
 
 #[test]
+fn a_float_that_overflows_leaves_the_sign_of_a_zero_beside_it() {
+    let files = Files::of(["a.parquet x: float64 = [-0.0, 1e300]"]);
+    let files = files.with(|options| options.try_cast("x", DataType::Float32));
+    assert_eq!(rows(&files.scan()), "-0.0, NULL");
+}
+
+#[test]
 fn expressions_see_the_nulls_of_a_try_cast() {
     let files = Files::of(["k=1/a.parquet n: string = ['10', 'n/a']", "k=x/b.orc n: string = ['n/a']"]);
     let files = files.with(|options| options.try_cast("n", DataType::Int32).try_cast("k", DataType::Int32));

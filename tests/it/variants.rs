@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use unionscan::arrow::array::{
-    Array, ArrayRef, BinaryArray, Date32Array, Int64Array, RecordBatch, StructArray, UInt32Array,
+    Array, ArrayRef, BinaryArray, Date32Array, Float64Array, Int64Array, RecordBatch, StructArray, UInt32Array,
 };
 use unionscan::arrow::datatypes::{Field, Schema};
 use unionscan::{ErrorKind, Index, MatchBy, Options, Rule, Scan, Split, ValueText, Verification, WriteOptions};
@@ -145,6 +145,17 @@ fn a_path_gives_only_values_of_its_own_kind() {
             ErrorKind::InvalidFilter,
             &[words],
         );
+    }
+}
+
+#[test]
+fn a_narrowed_zero_keeps_its_sign_shredded_or_not() {
+    let encoded = [&[0x1c][..], &(-0f64).to_le_bytes()].concat();
+    let typed = one_row(NO_NAMES, None, Some(Arc::new(Float64Array::from(vec![-0.0]))));
+    let files = file_of(NO_NAMES, Some(&encoded), None).and_batch("b.parquet", &typed);
+    for to in ["float16", "float32", "float64"] {
+        let as_text = format!("CAST(variant_get(v, '$', '{to}') AS string)");
+        assert_eq!(rows(&files.scan().select([as_text])), "-0.0, -0.0", "{to}");
     }
 }
 

@@ -1,13 +1,10 @@
 //! A footer that also answers for paths in variants.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
+use super::findings::Findings;
 use super::row_group::ExtractingRowGroup;
-use super::{Extraction, Source};
 use crate::error::Result;
 use crate::format::{Annotation, Footer, NativePredicate, RowGroup, Target, Trust, Weight, Writer};
 use crate::limits::Limits;
@@ -16,54 +13,8 @@ use crate::schema::{FileField, FileSchema};
 use crate::storage::OpenFile;
 
 pub(crate) struct Extracting {
-    pub(super) inner: Arc<dyn Footer>,
-    /// By the address of the extraction, which each keeps from being reused.
-    found: HashMap<usize, Found>,
-}
-
-/// What a footer shows of one extraction.
-pub(super) struct Found {
-    pub extraction: Arc<Extraction>,
-    /// For each row group.
-    pub sources: Vec<Source>,
-    summaries: Vec<Summary>,
-    pub trust: Trust,
-}
-
-impl Found {
-    fn new(extraction: &Arc<Extraction>, footer: &dyn Footer, believes: bool) -> Self {
-        let evidence: HashMap<_, _> =
-            extraction.evidence.iter().map(|own| (own.field.id, (own, OnceCell::new()))).collect();
-        let source = |number: usize| {
-            extraction.source(&|id| {
-                let (target, summaries) = evidence.get(&id).filter(|_| believes)?;
-                Some(summaries.get_or_init(|| footer.summaries(target)).row_groups[number].clone())
-            })
-        };
-        let sources: Vec<_> = (0..footer.row_counts().len()).map(source).collect();
-        let of_leaf = extraction.leaf.as_ref().map(|leaf| footer.summaries(leaf));
-        let mut trust = of_leaf.as_ref().map_or(Trust::new(true), |own| own.trust);
-        trust.is_vouched &= evidence.values().filter_map(|(_, own)| own.get()).all(|own| own.trust.is_vouched);
-        let summary = |(number, source): (usize, &Source)| {
-            extraction
-                .summary(source, footer.row_counts()[number], || Some(of_leaf.as_ref()?.row_groups[number].clone()))
-        };
-        Self {
-            extraction: extraction.clone(),
-            summaries: sources.iter().enumerate().map(summary).collect(),
-            sources,
-            trust,
-        }
-    }
-
-    /// The file's own column that is read in a row group.
-    pub fn stored(&self, row_group: usize) -> Option<&Target> {
-        match &self.sources[row_group] {
-            Source::Nowhere => None,
-            Source::Leaf => self.extraction.leaf.as_ref(),
-            Source::Parts(parts) => Some(parts),
-        }
-    }
+    inner: Arc<dyn Footer>,
+    found: Arc<Findings>,
 }
 
 impl Extracting {
@@ -73,20 +24,8 @@ impl Extracting {
         targets: impl Iterator<Item = &'a Target>,
         believes: bool,
     ) -> Arc<dyn Footer> {
-        let extractions = targets.filter_map(|target| target.extraction.as_ref());
-        let found: HashMap<_, _> =
-            extractions.map(|own| (Arc::as_ptr(own).addr(), Found::new(own, &*footer, believes))).collect();
-        if found.is_empty() { footer } else { Arc::new(Self { inner: footer, found }) }
-    }
-
-    /// `None` for a column of the file's own.
-    pub(super) fn found(&self, target: &Target) -> Option<&Found> {
-        Some(&self.found[&Arc::as_ptr(target.extraction.as_ref()?).addr()])
-    }
-
-    /// What is read for `target` in a row group, if anything is.
-    pub(super) fn stored<'a>(&'a self, row_group: usize, target: &'a Target) -> Option<&'a Target> {
-        self.found(target).map_or(Some(target), |found| found.stored(row_group))
+        let found = Findings::new(&*footer, targets, believes);
+        if found.is_empty() { footer } else { Arc::new(Self { inner: footer, found: found.into() }) }
     }
 }
 
@@ -120,11 +59,11 @@ impl Footer for Extracting {
     }
 
     fn size(&self) -> usize {
-        self.inner.size() + self.found.len() * self.row_counts().len() * size_of::<(Source, Summary)>()
+        self.inner.size() + self.found.size()
     }
 
     fn weight(&self, row_group: usize, target: &Target) -> Weight {
-        self.stored(row_group, target).map(|stored| self.inner.weight(row_group, stored)).unwrap_or_default()
+        self.found.stored(row_group, target).map(|stored| self.inner.weight(row_group, stored)).unwrap_or_default()
     }
 
     fn check_readable(&self, target: &Target) -> Result<()> {
@@ -132,15 +71,15 @@ impl Footer for Extracting {
     }
 
     fn trust(&self, target: &Target) -> Trust {
-        self.found(target).map_or_else(|| self.inner.trust(target), |found| found.trust)
+        self.found.of(target).map_or_else(|| self.inner.trust(target), |found| found.trust)
     }
 
     fn stated_file_summary(&self, target: &Target) -> Summary {
-        self.found(target).map_or_else(|| self.inner.stated_file_summary(target), |_| Summary::unknown(self.rows()))
+        self.found.of(target).map_or_else(|| self.inner.stated_file_summary(target), |_| Summary::unknown(self.rows()))
     }
 
     fn stated_summaries(&self, target: &Target, row_groups: Range<usize>) -> Vec<Summary> {
-        match self.found(target) {
+        match self.found.of(target) {
             Some(found) => found.summaries[row_groups].to_vec(),
             None => self.inner.stated_summaries(target, row_groups),
         }
@@ -158,6 +97,11 @@ impl Footer for Extracting {
 
     fn open(self: Arc<Self>, file: &OpenFile, row_group: usize, by_index: bool) -> Result<Arc<dyn RowGroup>> {
         let inner = self.inner.clone().open(file, row_group, by_index)?;
-        Ok(Arc::new(ExtractingRowGroup { footer: self, inner, number: row_group }))
+        Ok(Arc::new(ExtractingRowGroup {
+            footer: self.inner.clone(),
+            found: self.found.clone(),
+            inner,
+            number: row_group,
+        }))
     }
 }

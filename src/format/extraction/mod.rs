@@ -3,6 +3,7 @@
 //! Where the file shreds the path, and statistics show that no row keeps it in a *remainder* instead, it is that shredded
 //! leaf, with its statistics, indexes, bloom filter and dictionary. Elsewhere nothing is known of it until it is read.
 
+mod findings;
 mod footer;
 mod reader;
 mod row_group;

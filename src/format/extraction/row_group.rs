@@ -4,22 +4,23 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Source;
-use super::footer::{Extracting, Found};
+use super::findings::{Findings, Found};
 use super::reader::ExtractingReader;
 use crate::error::Result;
-use crate::format::{BloomFilters, ColumnReader, Part, RowGroup, Target, WholeDictionary, no_bloom_filter};
+use crate::format::{BloomFilters, ColumnReader, Footer, Part, RowGroup, Target, WholeDictionary, no_bloom_filter};
 use crate::predicate::Summary;
 use crate::storage::OpenFile;
 
 pub(super) struct ExtractingRowGroup {
-    pub footer: Arc<Extracting>,
+    pub footer: Arc<dyn Footer>,
+    pub found: Arc<Findings>,
     pub inner: Arc<dyn RowGroup>,
     pub number: usize,
 }
 
 impl ExtractingRowGroup {
     fn stored<'a>(&'a self, target: &'a Target) -> Option<&'a Target> {
-        self.footer.stored(self.number, target)
+        self.found.stored(self.number, target)
     }
 
     /// The leaf, if all values are there.
@@ -29,9 +30,7 @@ impl ExtractingRowGroup {
 
     /// The column whose bloom filters speak for `target`.
     fn hashed<'a>(&'a self, target: &'a Target) -> Option<&'a Target> {
-        self.footer
-            .found(target)
-            .map_or(Some(target), |found| self.leaf(found).filter(|_| found.extraction.keeps_keys()))
+        self.found.of(target).map_or(Some(target), |found| self.leaf(found).filter(|_| found.extraction.keeps_keys()))
     }
 }
 
@@ -41,11 +40,11 @@ impl RowGroup for ExtractingRowGroup {
     }
 
     fn stated_page_summaries(&self, file: &OpenFile, target: &Target) -> Result<Vec<Summary>> {
-        let Some(found) = self.footer.found(target) else { return self.inner.stated_page_summaries(file, target) };
+        let Some(found) = self.found.of(target) else { return self.inner.stated_page_summaries(file, target) };
         let Some(leaf) = self.leaf(found) else { return Ok(Vec::new()) };
         // A contradiction would not survive the conversion.
         let (whole, pages) =
-            (self.footer.inner.stated_summary(leaf, self.number), self.inner.stated_page_summaries(file, leaf)?);
+            (self.footer.stated_summary(leaf, self.number), self.inner.stated_page_summaries(file, leaf)?);
         let pages = found.trust.sift_pages(whole, pages, leaf.keys());
         Ok(pages.into_iter().map(|page| found.extraction.converted(page)).collect())
     }
@@ -67,7 +66,7 @@ impl RowGroup for ExtractingRowGroup {
     }
 
     fn whole_dictionary(&self, file: &OpenFile, target: &Target, rows: u64) -> Result<Option<WholeDictionary>> {
-        let Some(found) = self.footer.found(target) else { return self.inner.whole_dictionary(file, target, rows) };
+        let Some(found) = self.found.of(target) else { return self.inner.whole_dictionary(file, target, rows) };
         let Some(leaf) = self.leaf(found) else { return Ok(None) };
         let converted = |whole: WholeDictionary| {
             Some(WholeDictionary { dictionary: found.extraction.converted_dictionary(&whole.dictionary)?, ..whole })
@@ -80,7 +79,7 @@ impl RowGroup for ExtractingRowGroup {
     }
 
     fn reader(self: Arc<Self>, target: &Target, share: Range<u64>) -> Result<Box<dyn ColumnReader>> {
-        let Some(found) = self.footer.found(target) else { return self.inner.clone().reader(target, share) };
+        let Some(found) = self.found.of(target) else { return self.inner.clone().reader(target, share) };
         let source = found.extraction.source_to_read(&found.sources[self.number]);
         let stored = if let Source::Parts(parts) = &source { Some(&**parts) } else { self.leaf(found) };
         let inner = stored.map(|stored| self.inner.clone().reader(stored, share)).transpose()?;

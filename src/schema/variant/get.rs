@@ -5,12 +5,14 @@ use std::fmt;
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 
+use super::sort::Sort;
+use super::step::Step;
 use super::{METADATA, TYPED_VALUE, VALUE, groups, values, variant_type};
 use crate::error::{Error, ErrorKind, Result};
 use crate::schema::cast::FlatConversion;
 use crate::schema::column::{Column, Shape};
 use crate::schema::file::{Extension, FileField, Kind};
-use crate::schema::keys::{Clock, Domain, Keys};
+use crate::schema::keys::{Domain, Keys};
 use crate::schema::names::{parse_type, type_name};
 use crate::schema::values::Values;
 
@@ -19,52 +21,8 @@ use crate::schema::values::Values;
 pub(crate) struct VariantGet {
     /// As it was typed.
     path: String,
-    pub(super) steps: Vec<Step>,
+    steps: Vec<Step>,
     pub result: Column,
-}
-
-#[derive(Debug)]
-#[cfg_attr(not(feature = "variant"), expect(dead_code))]
-pub(super) enum Step {
-    Field(String),
-    Item(usize),
-}
-
-/// The kinds of value that `variant_get` tells apart.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Sort {
-    Boolean,
-    /// An integer or a decimal. Writers may store either for the other.
-    Exact,
-    Float,
-    Date,
-    Time,
-    Timestamp,
-    Text,
-    Binary,
-    Uuid,
-}
-
-impl Sort {
-    pub fn of(kind: &Kind) -> Option<Self> {
-        Some(match (kind, Keys::of_kind(kind).map(|keys| keys.domain)) {
-            (Kind::Uuid, _) => Self::Uuid,
-            (Kind::Flat(DataType::Utf8View), _) => Self::Text,
-            (Kind::Flat(DataType::BinaryView), _) => Self::Binary,
-            (Kind::Flat(DataType::Date32 | DataType::Date64), _) => Self::Date,
-            (_, Some(Domain::Boolean)) => Self::Boolean,
-            (_, Some(Domain::Decimal { .. })) => Self::Exact,
-            (_, Some(Domain::Float(_))) => Self::Float,
-            (_, Some(Domain::Temporal(Clock::Instant, _))) => Self::Timestamp,
-            (_, Some(Domain::Temporal(Clock::TimeOfDay, _))) => Self::Time,
-            _ => return None,
-        })
-    }
-
-    /// Whether a result of this sort can come from a value of that.
-    pub fn takes(self, value: Self) -> bool {
-        self == value || (self, value) == (Self::Float, Self::Exact)
-    }
 }
 
 /// The groups of one file that a path leads through, from the variant itself as far as it is shredded.
@@ -132,12 +90,12 @@ impl VariantGet {
 
     /// From the `values` of `variant`, which has all that [`Route::field`] gave. The result is as a decoder would give it.
     pub fn extract(&self, variant: &FileField, values: &Values) -> Result<ArrayRef> {
-        values::extract(self, variant, values)
+        values::extract(&self.steps, &self.result.data_type(), variant, values)
     }
 
     /// From variants as a scan returns them, and in the type of its result.
     pub fn apply(&self, variants: &ArrayRef) -> Result<ArrayRef> {
-        values::extract_from_whole(self, variants)
+        values::extract_from_whole(&self.steps, &self.result.data_type(), variants)
     }
 }
 

@@ -5,16 +5,18 @@
 
 mod get;
 mod groups;
+mod sort;
+mod step;
 #[cfg_attr(not(feature = "variant"), path = "no_values.rs")]
 mod values;
 
-use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::datatypes::DataType;
 
 use super::file::{Extension, FileField, Kind};
-use super::names::without_layout;
 use super::values::Values;
 use crate::error::Result;
 
+pub(crate) use super::layouts::{METADATA, VALUE, is_variant_type, variant_type};
 pub(crate) use get::{Route, VariantGet};
 #[cfg(all(any(test, fuzzing), feature = "variant"))]
 pub(crate) use values::check_variant;
@@ -22,23 +24,7 @@ pub(crate) use values::check_variant;
 pub(crate) use values::write_json;
 pub(crate) use values::{as_json, unshred};
 
-pub(crate) const METADATA: &str = "metadata";
-pub(crate) const VALUE: &str = "value";
 const TYPED_VALUE: &str = "typed_value";
-
-/// How a scan returns a variant: with nothing shredded.
-pub(crate) fn variant_type() -> DataType {
-    DataType::Struct([METADATA, VALUE].map(|name| Field::new(name, DataType::BinaryView, false)).to_vec().into())
-}
-
-/// In any layout. No other struct of a scan has fields that cannot be NULL.
-pub(crate) fn is_variant_type(data_type: &DataType) -> bool {
-    let is_part = |(field, name): (&FieldRef, &str)| {
-        field.name() == name && !field.is_nullable() && without_layout(field.data_type()) == DataType::BinaryView
-    };
-    cfg!(feature = "variant")
-        && matches!(data_type, DataType::Struct(fields) if fields.len() == 2 && fields.iter().zip([METADATA, VALUE]).all(is_part))
-}
 
 impl FileField {
     pub fn marked_as_variant(self) -> Self {

@@ -1,8 +1,9 @@
 //! A build without the feature `variant` reads a variant as a struct. Only a split from another build leads here.
 
 use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
 
-use super::get::{Step, VariantGet};
+use super::step::Step;
 use crate::error::{Error, ErrorKind, Result};
 use crate::schema::file::FileField;
 use crate::schema::values::Values;
@@ -15,11 +16,11 @@ pub(super) fn parse_path(_: &str) -> Result<Vec<Step>> {
     missing()
 }
 
-pub(super) fn extract(_: &VariantGet, _: &FileField, _: &Values) -> Result<ArrayRef> {
+pub(super) fn extract(_: &[Step], _: &DataType, _: &FileField, _: &Values) -> Result<ArrayRef> {
     missing()
 }
 
-pub(super) fn extract_from_whole(_: &VariantGet, _: &ArrayRef) -> Result<ArrayRef> {
+pub(super) fn extract_from_whole(_: &[Step], _: &DataType, _: &ArrayRef) -> Result<ArrayRef> {
     missing()
 }
 

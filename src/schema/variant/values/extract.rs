@@ -12,11 +12,13 @@ use super::primitive::Primitive;
 use super::shredded::{Shredded, Typed, items_of};
 use super::unshred::{cut_at, variants_of};
 use crate::error::{Error, ErrorKind, Result, unexpected};
-use crate::schema::file::FileField;
+use crate::schema::file::{FileField, Kind};
 use crate::schema::keys::{Domain, Keys, Width, array_of, key};
 use crate::schema::text::quoted;
 use crate::schema::values::Values;
-use crate::schema::variant::get::{Sort, Step, VariantGet};
+use crate::schema::variant::is_variant_type;
+use crate::schema::variant::sort::Sort;
+use crate::schema::variant::step::Step;
 
 /// As in `user.tags[0]` or `$['odd.name']`.
 pub fn parse_path(path: &str) -> Result<Vec<Step>> {
@@ -49,6 +51,10 @@ struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
+    fn new(shredded: &'a Shredded<'a>, steps: &'a [Step]) -> Self {
+        Self { shredded, steps, names: LatestNames::default() }
+    }
+
     /// `None` too for an object or an array that is shredded.
     fn find(&mut self, row: usize) -> Result<Option<Found<'a>>> {
         if self.shredded.is_null(row) {
@@ -103,30 +109,27 @@ impl<'a> Finder<'a> {
     }
 }
 
-fn finder<'a>(get: &'a VariantGet, shredded: &'a Shredded<'a>) -> Finder<'a> {
-    Finder { shredded, steps: &get.steps, names: LatestNames::default() }
+/// The result is of the type `to`, but text comes as bytes.
+pub fn extract(steps: &[Step], to: &DataType, variant: &FileField, values: &Values) -> Result<ArrayRef> {
+    primitives(Finder::new(&Shredded::new(variant, values)?, steps), to)
 }
 
-pub fn extract(get: &VariantGet, variant: &FileField, values: &Values) -> Result<ArrayRef> {
-    primitives(get, &Shredded::new(variant, values)?)
-}
-
-pub fn extract_from_whole(get: &VariantGet, variants: &ArrayRef) -> Result<ArrayRef> {
+pub fn extract_from_whole(steps: &[Step], to: &DataType, variants: &ArrayRef) -> Result<ArrayRef> {
     let shredded = Shredded::of_whole(variants);
-    match get.result.data_type() {
-        _ if get.result.is_variant => parts(get, &shredded, variants.as_struct().column(0).as_binary_view()),
+    let finder = Finder::new(&shredded, steps);
+    match to {
+        _ if is_variant_type(to) => parts(finder, variants.as_struct().column(0).as_binary_view()),
         DataType::Utf8View => {
-            let bytes = primitives(get, &shredded)?.as_binary_view().clone();
+            let bytes = primitives(finder, to)?.as_binary_view().clone();
             Ok(Arc::new(bytes.to_string_view().map_err(unexpected)?))
         }
-        _ => primitives(get, &shredded),
+        _ => primitives(finder, to),
     }
 }
 
 /// Variants of their own, with the same metadata.
-fn parts(get: &VariantGet, shredded: &Shredded<'_>, metadata: &BinaryViewArray) -> Result<ArrayRef> {
-    let (mut finder, mut encoded, mut ends, mut valid) =
-        (finder(get, shredded), ValueBuilder::new(), Vec::new(), Vec::new());
+fn parts(mut finder: Finder<'_>, metadata: &BinaryViewArray) -> Result<ArrayRef> {
+    let (shredded, mut encoded, mut ends, mut valid) = (finder.shredded, ValueBuilder::new(), Vec::new(), Vec::new());
     for row in 0..shredded.rows {
         let found = finder.find(row)?;
         if let Some(Found::Encoded(bytes)) = found {
@@ -143,19 +146,23 @@ fn parts(get: &VariantGet, shredded: &Shredded<'_>, metadata: &BinaryViewArray) 
     variants_of(metadata.clone(), cut_at(encoded, &ends)?, Some(valid.into()))
 }
 
-fn primitives(get: &VariantGet, shredded: &Shredded<'_>) -> Result<ArrayRef> {
-    let (finder, to) = (finder(get, shredded), get.result.data_type());
-    let sort = Sort::of(&get.kind()).ok_or_else(|| Error::internal("variant_get has no such result"))?;
-    Ok(match (&to, Keys::of(&to)) {
+fn primitives(finder: Finder<'_>, to: &DataType) -> Result<ArrayRef> {
+    Ok(match (to, Keys::of(to)) {
         // As keys, the two zeros would be one.
         (DataType::Float64, _) => Arc::new(finder.each::<_, Float64Array>(|value| nearest(&value, Width::Double))?),
         (DataType::Float32, _) => {
             Arc::new(finder.each::<_, Float32Array>(|value| Some(nearest(&value, Width::Single)? as f32))?)
         }
+        (DataType::Float16, _) => {
+            let doubles: Float64Array = finder.each(|value| nearest(&value, Width::Half))?;
+            arrow::compute::cast(&doubles, to).map_err(unexpected)?
+        }
         (_, Some(keys)) => {
+            let sort =
+                Sort::of(&Kind::Flat(to.clone())).ok_or_else(|| Error::internal("variant_get has no such result"))?;
             let found: Vec<_> = finder.each(|value| key_in(&value, sort, keys))?;
             let own: Vec<_> = found.iter().map(|own| own.unwrap_or_default()).collect();
-            array_of(&own, &to, Some(found.iter().map(Option::is_some).collect()))?
+            array_of(&own, to, Some(found.iter().map(Option::is_some).collect()))?
         }
         (DataType::FixedSizeBinary(width), _) => {
             let found: Vec<_> = finder.each(|value| value.uuid())?;
@@ -181,9 +188,6 @@ fn nearest(value: &Primitive<'_>, width: Width) -> Option<f64> {
 }
 
 fn key_in(value: &Primitive<'_>, sort: Sort, keys: Keys) -> Option<i256> {
-    if let Domain::Float(width) = keys.domain {
-        return Some(key(width.key_of(nearest(value, width)?)));
-    }
     let (_, own, domain) = value.key().filter(|(own, ..)| sort.takes(*own))?;
     let converted = domain.convert(key(own), keys.domain);
     (keys.contains(converted.key) && (converted.exact || sort != Sort::Exact)).then_some(converted.key)

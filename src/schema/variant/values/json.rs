@@ -12,7 +12,7 @@ use super::shredded::Shredded;
 use crate::error::{Result, unexpected};
 use crate::schema::keys::{Domain, Width, key};
 use crate::schema::text::{format_float, format_key, format_uuid};
-use crate::schema::variant::get::Sort;
+use crate::schema::variant::sort::Sort;
 
 /// Appends a string with its quotes.
 type Quote = fn(&str, &mut Vec<u8>);

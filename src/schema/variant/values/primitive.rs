@@ -6,7 +6,7 @@ use arrow::error::ArrowError;
 use parquet_variant::{EMPTY_VARIANT_METADATA, Variant, VariantList};
 
 use crate::schema::keys::{Clock, Domain, NANOS_PER_DAY};
-use crate::schema::variant::get::Sort;
+use crate::schema::variant::sort::Sort;
 
 pub enum Primitive<'a> {
     /// The library has fewer years than the format, and so not those that DuckDB writes for infinity.
