@@ -93,6 +93,7 @@ pub(crate) trait Footer: Send + Sync {
     fn schema(&self) -> &Arc<FileSchema>;
     fn row_counts(&self) -> &[u64];
     /// Its keys and values that are text. It is empty unless the reader [keeps them](FooterReader::keeping_metadata).
+    #[cfg_attr(not(feature = "write"), allow(dead_code))]
     fn metadata(&self) -> &[(String, String)];
     /// The memory that keeping this footer costs.
     fn size(&self) -> usize;
@@ -110,6 +111,7 @@ pub(crate) trait Footer: Send + Sync {
     /// Unless `by_index`, its readers find their way without the offset index or the row index.
     fn open(self: Arc<Self>, file: &OpenFile, row_group: usize, by_index: bool) -> Result<Arc<dyn RowGroup>>;
 
+    #[cfg_attr(not(feature = "write"), allow(dead_code))]
     fn annotation(&self, _: &FileField) -> Option<Annotation> {
         None
     }

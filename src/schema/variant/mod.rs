@@ -16,13 +16,13 @@ use super::file::{Extension, FileField, Kind};
 use super::values::Values;
 use crate::error::Result;
 
-pub(crate) use super::layouts::{METADATA, VALUE, is_variant_type, variant_type};
+pub(crate) use super::layouts::{METADATA, VALUE, variant_type};
 pub(crate) use get::{Route, VariantGet};
 #[cfg(all(any(test, fuzzing), feature = "variant"))]
 pub(crate) use values::check_variant;
-#[cfg(feature = "write")]
-pub(crate) use values::write_json;
 pub(crate) use values::{as_json, unshred};
+#[cfg(feature = "write")]
+pub(crate) use {super::layouts::is_variant_type, values::write_json};
 
 const TYPED_VALUE: &str = "typed_value";
 

@@ -14,9 +14,9 @@ use super::unshred::{cut_at, variants_of};
 use crate::error::{Error, ErrorKind, Result, unexpected};
 use crate::schema::file::{FileField, Kind};
 use crate::schema::keys::{Domain, Keys, Width, array_of, key};
+use crate::schema::layouts::is_variant_type;
 use crate::schema::text::quoted;
 use crate::schema::values::Values;
-use crate::schema::variant::is_variant_type;
 use crate::schema::variant::sort::Sort;
 use crate::schema::variant::step::Step;
 
