@@ -1,7 +1,7 @@
 //! AES in the two modes that Parquet uses.
 
 use aws_lc_rs::aead::{self, Aad, LessSafeKey, Nonce, UnboundKey};
-use aws_lc_rs::cipher::{self, DecryptingKey, DecryptionContext, UnboundCipherKey};
+use aws_lc_rs::cipher::{self, DecryptionContext, StreamingDecryptingKey, UnboundCipherKey};
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use bytes::Bytes;
 use unionscan_kernels::recycle;
@@ -10,7 +10,8 @@ use crate::error::{Error, Result};
 
 pub(super) struct Cipher {
     gcm: LessSafeKey,
-    ctr: DecryptingKey,
+    ctr: &'static cipher::Algorithm,
+    key: Box<[u8]>,
 }
 
 fn room_for(len: usize) -> Result<Vec<u8>> {
@@ -25,10 +26,7 @@ impl Cipher {
             24 => (&aead::AES_192_GCM, &cipher::AES_192),
             _ => (&aead::AES_256_GCM, &cipher::AES_256),
         };
-        Ok(Self {
-            gcm: LessSafeKey::new(UnboundKey::new(gcm, key).map_err(Error::internal)?),
-            ctr: UnboundCipherKey::new(ctr, key).and_then(DecryptingKey::ctr).map_err(Error::internal)?,
-        })
+        Ok(Self { gcm: LessSafeKey::new(UnboundKey::new(gcm, key).map_err(Error::internal)?), ctr, key: key.into() })
     }
 
     /// GCM. `None` unless the tag proves that this key encrypted just this text, under this AAD.
@@ -47,10 +45,14 @@ impl Cipher {
 
     /// CTR, which cannot tell a changed byte.
     pub fn open_unchecked(&self, nonce: &[u8; 12], text: &[u8]) -> Result<Bytes> {
-        let (mut counter, mut out) = (1u128.to_be_bytes(), room_for(text.len())?);
+        let mut counter = 1u128.to_be_bytes();
         counter[..nonce.len()].copy_from_slice(nonce);
-        out[..text.len()].copy_from_slice(text);
-        self.ctr.decrypt(&mut out[..text.len()], DecryptionContext::Iv128(counter.into())).map_err(Error::internal)?;
-        Ok(recycle::shared_bytes(out, text.len()))
+        // Only a stream decrypts without a copy first. It wants room for one more block.
+        let mut out = room_for(text.len() + self.ctr.block_len())?;
+        let len = UnboundCipherKey::new(self.ctr, &self.key)
+            .and_then(|key| StreamingDecryptingKey::ctr(key, DecryptionContext::Iv128(counter.into())))
+            .and_then(|mut stream| stream.update(text, &mut out).map(|done| done.written().len()))
+            .map_err(Error::internal)?;
+        Ok(recycle::shared_bytes(out, len))
     }
 }
