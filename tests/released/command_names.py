@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -54,8 +55,12 @@ def json_keys(binary: str) -> Iterator[str]:
     query = [FLIGHTS, "--where", "arr_delay > 600"]
     reports = {
         "explain --format json": run(binary, "explain", *query, "--format", "json").stdout,
-        "schema --format json": run(binary, "schema", FLIGHTS, "--format", "json").stdout,
     }
+    for subcommand, *options in (["schema"], ["summary"], ["summary", "--layout"], ["verify"]):
+        call = " ".join([subcommand, *options, "--format json"])
+        reports[call] = run(binary, subcommand, FLIGHTS, *options, "--format", "json").stdout
+    with tempfile.TemporaryDirectory() as elsewhere:
+        reports["index --format json"] = run(binary, "index", FLIGHTS, "--index", elsewhere, "--format", "json").stdout
     for subcommand in ("scan", "count", "explain"):
         messages = run(binary, subcommand, *query, "--stats=json").stderr
         reports[f"{subcommand} --stats=json"] = messages.splitlines()[-1]

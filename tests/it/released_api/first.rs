@@ -1,10 +1,4 @@
-//! The public Rust API of commit ec355962fbc8. If this file stops compiling, so does some user's code.
-//!
-//! Add to it at each release, and change nothing that is here. A type parameter stands for every type that a caller
-//! may pass as an `impl Trait` argument.
-
-#![allow(dead_code, reason = "most of these functions only have to compile")]
-#![allow(clippy::type_complexity, reason = "signatures are written out in full")]
+//! What commit ec355962fbc8 released.
 
 use std::collections::HashMap;
 use std::fmt::{Debug, Display};
@@ -335,14 +329,6 @@ fn batches_into_reader(batches: Batches) -> impl RecordBatchReader + Send + 'sta
 
 fn warning_paths(warning: &Warning) -> impl Iterator<Item = &str> {
     Warning::paths(warning)
-}
-
-/// Compiles only if the type has these traits, and those that every public type has.
-macro_rules! implements {
-    ($type:ty: $($traits:tt)+) => {{
-        fn check<T: Debug + Send + Sync + Unpin + 'static + $($traits)+>() {}
-        check::<$type>();
-    }};
 }
 
 fn traits() {
