@@ -101,9 +101,9 @@ async fn sql_makes_a_table_with_options_or_columns() {
 async fn a_table_takes_a_key_file_and_the_fields_of_a_variant_are_those_that_come_back() {
     let (fixtures, folder) = (format!("{FLIGHTS}/../../tests/fixtures"), tempfile::tempdir().unwrap());
     let path = format!("{fixtures}/variant/spark_shredded.parquet");
-    let batches = Scan::new([&path]).batch_size(3000).run().unwrap().next().unwrap();
+    let batches = unionscan::Scan::new([&path]).batch_size(3000).run().unwrap().next().unwrap();
     let context = session(&path, Options::new(), batches.unwrap()).await;
-    assert_eq!(agree(&context, "SELECT v['value'] AS x FROM files WHERE id = 1 AND v['value'] IS NOT NULL").await, 1);
+    assert_eq!(agree(&context, "SELECT v.value AS x FROM files WHERE id = 1 AND v.value IS NOT NULL").await, 1);
 
     UnionscanFactory::default().register(&context);
     let keys = folder.path().join("keys.json");
